@@ -16,10 +16,10 @@ import pandas as pd
 
 from benchmarks.store import Store
 from gpsmith import KernelSearchRegressor
-from gpsmith._gp.fitting import bic_score
-from gpsmith._gp.geometry import Geometry
+from gpsmith._gp.fitting.fit import bic_score
+from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._kernels.warm_up import warm_up
-from gpsmith._workers import one_thread
+from gpsmith._runtime.workers import one_thread
 
 
 def gpy_greedy(t, y):

@@ -9,7 +9,7 @@ import time
 import numpy as np
 
 from gpsmith import GPRegressor
-from gpsmith._workers import one_thread
+from gpsmith._runtime.workers import one_thread
 
 
 def measure(n, n_inducing):

@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks import step_peers
 from gpsmith import Kernel
 from gpsmith._gp.data import Data
-from gpsmith._gp.exact import Exact
-from gpsmith._gp.sparse import Sparse
+from gpsmith._gp.inference.exact import Exact
+from gpsmith._gp.inference.sparse import Sparse
 from gpsmith._kernels.covariance import Covariance
 
 KERNEL = Kernel.parse("LIN * RQ * LIN + PER * LIN + RQ * SE")

@@ -3,7 +3,7 @@
     python -m benchmarks.workers FILE [--repeats 3] [--max-evaluations N]
 
 FILE is the monthly Mauna Loa CO2 series, with the time first and the value last; gpsmith's own copy
-is src/gpsmith/_data/co2.csv. Run it on a quiet machine with at least two cores.
+is src/gpsmith/_samples/co2.csv. Run it on a quiet machine with at least two cores.
 
 Each pair of searches has its own seed, and each search a new process. The clock covers `fit`, and
 so the start of the workers, but not the imports before it. A second `fit` finds them started.

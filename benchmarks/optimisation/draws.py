@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpsmith._bayesopt.graphs import joining
-from gpsmith._bayesopt.junction import JunctionTree
+from gpsmith._bayesopt.graphs.graph import joining
+from gpsmith._bayesopt.graphs.junction import JunctionTree
 from gpsmith._bayesopt.space import Space
 
 LEVELS = 51

@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.optimisation.draws import Draw
 from benchmarks.optimisation.published import FULL_ACCURACY, PublishedModel, climb_hill, refit
 from benchmarks.store import Store, markdown
-from gpsmith._bayesopt.graphs import joining
-from gpsmith._bayesopt.models import observed
+from gpsmith._bayesopt.graphs.graph import joining
+from gpsmith._bayesopt.surrogate.models import observed
 
 STORE = Store("optimisation/fit_speed")
 

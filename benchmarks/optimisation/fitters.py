@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.optimisation.draws import GRAPHS, Draw, edge_f1
 from benchmarks.optimisation.published import FITTERS, PublishedModel, lowest_summed_bound, refit
 from benchmarks.store import Store, markdown
-from gpsmith._bayesopt.graph_search import learn_graph
-from gpsmith._bayesopt.models import observed
+from gpsmith._bayesopt.graphs.graph_search import learn_graph
+from gpsmith._bayesopt.surrogate.models import observed
 
 STORE = Store("optimisation/fitters")
 EVALUATIONS, INITIAL, RELEARN_EVERY, NOISE = 300, 10, 15, 0.15**0.5

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from gpsmith._bayesopt.fitting import Effort, fit, scheduled_effort
-from gpsmith._bayesopt.models import CliqueModel, Group
-from gpsmith._bayesopt.terms import TermSum
-from gpsmith._bayesopt.zooming import zoom
+from gpsmith._bayesopt.acquisition.zooming import zoom
+from gpsmith._bayesopt.surrogate.fitting import Accuracy, fit, scheduled_effort
+from gpsmith._bayesopt.surrogate.models import CliqueModel, Group
+from gpsmith._bayesopt.surrogate.terms import TermSum
 from gpsmith._gp.linalg import cholesky, solve
 
 
@@ -53,7 +53,7 @@ def refit(fitter, model, data, progress, rng):
     if fitter == "hill":
         return climb_hill(model, data, rng)
     if fitter in FULL_ACCURACY:
-        return fit(model, data, Effort(FULL_ACCURACY[fitter], {}))
+        return fit(model, data, Accuracy(FULL_ACCURACY[fitter], {}))
     return fit(model, data, scheduled_effort(fitter, progress, model.space.dimension))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import gpsmith
 from benchmarks.optimisation.draws import Draw, edge_f1
 from benchmarks.store import Store, markdown
-from gpsmith._bayesopt.graphs import joining
+from gpsmith._bayesopt.graphs.graph import joining
 
 STORE = Store("optimisation/recovery")
 DIMENSION, POINTS, NOISE = 16, 400, 0.1

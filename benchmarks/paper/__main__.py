@@ -12,7 +12,7 @@ from benchmarks.paper.methods import ABLATED, ABLATIONS, LIVE, PAPER, ROW_COUNTS
 from benchmarks.paper.runs import FitCache, run, timed
 from benchmarks.paper.tasks import REPORTED, make_task
 from benchmarks.store import RESULTS, Store
-from gpsmith._workers import one_thread
+from gpsmith._runtime.workers import one_thread
 
 SEEDS = range(5)
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from gpsmith import Optimizer
-from gpsmith._search.dtergens.settings import Settings
-from gpsmith._search.dtergens.strategy import Learner, batches
+from gpsmith._search.strategies.dtergens.settings import Settings
+from gpsmith._search.strategies.dtergens.strategy import Learner, batches
 
 DRAWS = 32  # of the policies, for one θ
 PATIENCE = 10  # θ in a row that give nothing new

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gpsmith._bayesopt.confidence import exploration_weight
-from gpsmith._bayesopt.surrogate import Surrogate, candidate_pool
-from gpsmith._search.dtergens.generator import Generator
-from gpsmith._search.dtergens.rollouts import terms_at
-from gpsmith._search.dtergens.settings import Settings
+from gpsmith._bayesopt.acquisition.confidence import exploration_weight
+from gpsmith._bayesopt.surrogate.ranked import Surrogate, candidate_pool
+from gpsmith._search.strategies.dtergens.generator import Generator
+from gpsmith._search.strategies.dtergens.rollouts import terms_at
+from gpsmith._search.strategies.dtergens.settings import Settings
 from gpsmith._search.trials import Proposal
 
 N_INITIAL, POOL, PATIENCE = 8, 256, 8

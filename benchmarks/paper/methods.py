@@ -4,9 +4,9 @@ from functools import partial
 
 from benchmarks.paper.additive import additive_dtergens
 from benchmarks.paper.fixed_length import fixed_length
-from gpsmith._search.dtergens.settings import Settings
-from gpsmith._search.dtergens.strategy import dtergens
-from gpsmith._search.strategies import STRATEGIES
+from gpsmith._search.strategies.dtergens.settings import Settings
+from gpsmith._search.strategies.dtergens.strategy import dtergens
+from gpsmith._search.strategies.registry import STRATEGIES
 
 # These fit each candidate from a cold start, as the paper does, and so share one cache of fits.
 PAPER = {

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.paper.methods import ABLATIONS, PAPER, ROW_COUNTS
 from benchmarks.store import markdown
-from gpsmith._search.dtergens.settings import Settings
+from gpsmith._search.strategies.dtergens.settings import Settings
 
 
 def spread(values):

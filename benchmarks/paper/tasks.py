@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from gpsmith._gp.data import Data
-from gpsmith._gp.geometry import Geometry
-from gpsmith._gp.sparse import Sparse
+from gpsmith._gp.fitting.geometry import Geometry
+from gpsmith._gp.inference.sparse import Sparse
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel
 from gpsmith._search.gp_scorer import GPScorer

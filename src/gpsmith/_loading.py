@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from gpsmith._estimators import saving
 from gpsmith._estimators.regressor import GPRegressor
 from gpsmith._estimators.searcher import KernelSearchRegressor
-from gpsmith._files import PathLike, document_kind, read_saved
+from gpsmith._formats import model as saving
+from gpsmith._runtime.files import PathLike, document_kind, read_saved
 
 
 def load(path: PathLike) -> Any:

@@ -18,14 +18,14 @@ except ModuleNotFoundError as error:
         "gpsmith.optuna needs Optuna. Install it with: pip install 'gpsmith[optuna]'"
     ) from error
 
-from gpsmith._bayesopt.fitting import FITTERS
-from gpsmith._bayesopt.learning import Learnt
+from gpsmith._bayesopt.graphs.structure import STRUCTURES, name_pairs, read_structure
 from gpsmith._bayesopt.proposer import Proposer
 from gpsmith._bayesopt.space import Space
-from gpsmith._bayesopt.structure import STRUCTURES, name_pairs, read_structure
+from gpsmith._bayesopt.surrogate.fitting import FITTERS
+from gpsmith._bayesopt.surrogate.learning import Learnt
 from gpsmith._bayesopt.variables import Choices, Integers, Interval, Variable
-from gpsmith._checks import check_choice, check_count, resolve_seed
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.checks import check_choice, check_count, resolve_seed
 
 __all__ = ["AdditiveSampler"]
 

@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from explaining.samples import (
+from explain.samples import (
     MARKUP,
     MATHEMATICS,
     MONTHS,

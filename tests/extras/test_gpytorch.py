@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from explaining.samples import EXPORTS, fit, table
+from explain.samples import EXPORTS, fit, table
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script:DeprecationWarning")
 

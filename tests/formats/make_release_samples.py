@@ -1,7 +1,7 @@
 """Save the samples in `release-1`. It must run on commit 1e807eb, whose files they pin.
 
-    pip install --no-deps --target DIR git+file://$PWD@1e807eb
-    PYTHONPATH=DIR python tests/formats/make_release_samples.py
+pip install --no-deps --target DIR git+file://$PWD@1e807eb
+PYTHONPATH=DIR python tests/formats/make_release_samples.py
 """
 
 import json

@@ -4,21 +4,21 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from gpsmith._bayesopt.acquisition import Hazard, Improvement, caution
-from gpsmith._bayesopt.belief import Belief
-from gpsmith._bayesopt.candidates import Region
-from gpsmith._bayesopt.confidence import exploration_weight
-from gpsmith._bayesopt.edge_sampling import random_forest
-from gpsmith._bayesopt.effects import Effect, effect_curves
-from gpsmith._bayesopt.graphs import Graph
-from gpsmith._bayesopt.learning import Learner, Learnt
-from gpsmith._bayesopt.models import Model
-from gpsmith._bayesopt.moves import choose_move
+from gpsmith._bayesopt.acquisition.candidates import Region
+from gpsmith._bayesopt.acquisition.confidence import exploration_weight
+from gpsmith._bayesopt.acquisition.criteria import Hazard, Improvement, caution
+from gpsmith._bayesopt.acquisition.moves import choose_move
+from gpsmith._bayesopt.graphs.edge_sampling import random_forest
+from gpsmith._bayesopt.graphs.graph import Graph
 from gpsmith._bayesopt.space import Space
-from gpsmith._bayesopt.warping import likeliest_warp, standardised, with_failures_marked
+from gpsmith._bayesopt.surrogate.belief import Belief
+from gpsmith._bayesopt.surrogate.effects import Effect, effect_curves
+from gpsmith._bayesopt.surrogate.learning import GraphLearner, Learnt
+from gpsmith._bayesopt.surrogate.models import AdditiveModel
+from gpsmith._bayesopt.surrogate.warping import likeliest_warp, standardised, with_failures_marked
 from gpsmith._gp.linalg import cholesky
-from gpsmith._records import Floats
-from gpsmith._workers import one_thread
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.workers import one_thread
 
 _DESIGN_SIZE = 10
 MAX_MODELLED = 1000  # finished trials; beyond it, the best half and the latest half
@@ -49,7 +49,7 @@ class Proposer:
         expected_evaluations: int = 200,
     ):
         self._space, self._seed = space, seed
-        self._learner = Learner(space, structure, fitter, expected_evaluations)
+        self._learner = GraphLearner(space, structure, fitter, expected_evaluations)
 
     def propose(
         self,
@@ -115,7 +115,7 @@ class Proposer:
         rng, rows = np.random.default_rng([self._seed, 2, len(y)]), _modelled(y)
         return self._learner.learn(learnt, len(y), X[rows], y[rows], rng)
 
-    def _current_model(self, learnt: Learnt | None, n: int) -> Model:
+    def _current_model(self, learnt: Learnt | None, n: int) -> AdditiveModel:
         model = self._learner.value_model(learnt)
         if self._learner.structure == "random":
             rng = np.random.default_rng([self._seed, 3, n])

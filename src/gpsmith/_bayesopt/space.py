@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gpsmith._bayesopt.graphs import Graph
+from gpsmith._bayesopt.graphs.graph import Graph
 from gpsmith._bayesopt.variables import Choices, Integers, Interval, Variable, is_number
-from gpsmith._checks import check_choice, suggestion
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.checks import check_choice, suggestion
 
 MAX_VARIABLES = 500
 MAX_CHOICES = 1000

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpsmith._checks import suggestion
+from gpsmith._runtime.checks import suggestion
 
 
 def is_number(value: Any) -> bool:

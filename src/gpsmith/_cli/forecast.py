@@ -48,11 +48,11 @@ def forecast(
     """Continue a time series. Prints CSV: time, mean, lower, upper."""
     started = time.time()
 
-    from gpsmith._checks import check_seconds
-    from gpsmith._files import is_document
     from gpsmith._forecasting.calendar import MAX_HORIZON
     from gpsmith._forecasting.series import Series
-    from gpsmith._workers import cluster
+    from gpsmith._runtime.checks import check_seconds
+    from gpsmith._runtime.files import is_document
+    from gpsmith._runtime.workers import cluster
 
     deadline = started + check_seconds("--max-time", max_time)
     check_level(level)

@@ -35,7 +35,7 @@ def minimize(
     from gpsmith._optimizer.command import Command
     from gpsmith._optimizer.loop import run
     from gpsmith._optimizer.optimizer import Optimizer
-    from gpsmith._workers import count_workers
+    from gpsmith._runtime.workers import count_workers
 
     variables, workers = _read_space(space), count_workers(jobs)
     function = Command(command, Space.from_data(variables).names)

@@ -44,7 +44,7 @@ def search(
     decimal: options.Decimal = None,
 ) -> None:
     """Find the kernel of a table or a time series, and say what it means."""
-    from gpsmith._workers import cluster
+    from gpsmith._runtime.workers import cluster
 
     check_outputs(file, out, report, checkpoint)
     data = read_training(file, target, columns, missing, date_format, decimal)
@@ -74,13 +74,13 @@ def search(
 
 def demo(report: Annotated[Path, _REPORT] = Path("gpsmith-demo.html")) -> None:
     """Search the bundled CO2 series from Mauna Loa, and write a report."""
-    with resources.as_file(resources.files("gpsmith") / "_data" / "co2.csv") as path:
+    with resources.as_file(resources.files("gpsmith") / "_samples" / "co2.csv") as path:
         search(str(path), report=report, max_evaluations=60, seed=0)
 
 
 def check_outputs(source: str, *paths: Path | None) -> None:
     """Refuse, before the work starts, a path that cannot be written or would destroy another."""
-    from gpsmith._files import check_writable
+    from gpsmith._runtime.files import check_writable
 
     taken = {Path(source).resolve()}
     for path in filter(None, paths):

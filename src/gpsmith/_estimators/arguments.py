@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, column_or_1d
 
-from gpsmith._checks import suggestion
-from gpsmith._model.columns import Column
-from gpsmith._records import Floats
+from gpsmith._data.columns import Column
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.checks import suggestion
 
 
 def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:

@@ -9,18 +9,18 @@ import pandas as pd
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from gpsmith._checks import check_count, resolve_seed
 from gpsmith._estimators.arguments import as_frame, as_noise, as_target, matching_frame
 from gpsmith._estimators.conventions import Regressor
-from gpsmith._estimators.saving import write_model
-from gpsmith._files import PathLike
+from gpsmith._explain.account import Account
+from gpsmith._formats.model import write_model
 from gpsmith._model.components import Component, find_components
 from gpsmith._model.model import Model
 from gpsmith._model.training import Training
 from gpsmith._model.updating import condition_on
-from gpsmith._records import Floats
-from gpsmith._report.account import Account
-from gpsmith._search.trials import Trial
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.checks import check_count, resolve_seed
+from gpsmith._runtime.files import PathLike
+from gpsmith._search.trials import Evaluation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,7 +43,7 @@ class GPEstimator(Regressor):
         *,
         named: bool,
         seed: int,
-        trials: list[Trial] | None = None,
+        trials: list[Evaluation] | None = None,
         notes: list[str] | None = None,
     ) -> Self:
         """Become fitted. Whatever can fail does so before anything changes."""

@@ -5,14 +5,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from gpsmith._checks import check_count, resolve_seed
+from gpsmith._discovery.pilot import check_transform, choose_warping
+from gpsmith._discovery.single import fit_kernel
 from gpsmith._estimators.base import GPEstimator
 from gpsmith._kernels.expression import Kernel, as_kernel, terms_of
 from gpsmith._model.engines import choose_method
 from gpsmith._model.model import Model
-from gpsmith._model.pilot import check_transform, choose_warping
-from gpsmith._model.single import fit_kernel
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.checks import check_count, resolve_seed
 
 
 class GPRegressor(GPEstimator):

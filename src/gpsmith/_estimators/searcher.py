@@ -8,19 +8,19 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from gpsmith._checks import check_choice, check_count, check_seconds, resolve_seed
+from gpsmith._discovery.averaging import rank_trials
+from gpsmith._discovery.discovery import Request, discover, promote
+from gpsmith._discovery.pilot import check_transform
 from gpsmith._estimators.base import GPEstimator
 from gpsmith._estimators.regressor import GPRegressor
-from gpsmith._files import PathLike
 from gpsmith._kernels.expression import Kernel, terms_of
-from gpsmith._model.averaging import rank_trials
-from gpsmith._model.discovery import Request, discover, promote
 from gpsmith._model.model import Model
-from gpsmith._model.pilot import check_transform
+from gpsmith._runtime.checks import check_choice, check_count, check_seconds, resolve_seed
+from gpsmith._runtime.files import PathLike
+from gpsmith._runtime.workers import count_workers
 from gpsmith._search.gp_scorer import CRITERIA
 from gpsmith._search.grammar import parse_factors
-from gpsmith._search.strategies import STRATEGIES
-from gpsmith._workers import count_workers
+from gpsmith._search.strategies.registry import STRATEGIES
 
 MAX_BATCH = 1000
 

@@ -12,8 +12,8 @@ from gpytorch.distributions import MultivariateNormal
 
 from gpsmith._exports.recipe import encode, fitted_terms, input_scaling, jitter, whole_posterior
 from gpsmith._exports.torch_kernels import product_kernel
+from gpsmith._gp.inference.posterior import Posterior
 from gpsmith._gp.linalg import cholesky, inverse_factor
-from gpsmith._gp.posterior import Posterior
 from gpsmith._model.model import Member
 
 

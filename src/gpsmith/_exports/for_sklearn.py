@@ -15,19 +15,19 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from gpsmith._exports.recipe import (
-    Fitted,
+    FittedFactor,
     encode,
     fitted_terms,
     input_scaling,
     jitter,
     whole_posterior,
 )
-from gpsmith._gp.posterior import Posterior
+from gpsmith._gp.inference.posterior import Posterior
 from gpsmith._kernels.base import BASES
 from gpsmith._model.model import Member
 from gpsmith._model.target import Target
 from gpsmith._model.training import Training
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
 
 _SMOOTHNESS = {"MAT12": 0.5, "MAT32": 1.5, "MAT52": 2.5}
 _BLOCK_ROWS = 64
@@ -73,7 +73,7 @@ def to_sklearn(member: Member, by_name: bool) -> Pipeline:
     return Pipeline([("inputs", _inputs(training, by_name, origin)), ("gp", regressor)])
 
 
-def _factor(fitted: Fitted, origin: Floats) -> kernels.Kernel:
+def _factor(fitted: FittedFactor, origin: Floats) -> kernels.Kernel:
     name, columns, values = fitted.factor.name, fitted.columns, dict(fitted.values)
     for role in {"origin", "place"} & values.keys():
         values[role] = values[role] - origin[columns]

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpsmith._gp.posterior import Posterior
+from gpsmith._data.columns import Column, encode_frame
+from gpsmith._gp.inference.posterior import Posterior
 from gpsmith._kernels.base import LINEAR_ROLES
 from gpsmith._kernels.expression import Factor, terms_of
-from gpsmith._model.columns import Column, encode_frame
 from gpsmith._model.model import Member
 from gpsmith._model.training import Training
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
 
 
-class Fitted(NamedTuple):
+class FittedFactor(NamedTuple):
     """A factor, the inputs that it reads, and the arguments of its formula in `BASES`."""
 
     factor: Factor
@@ -24,7 +24,7 @@ class Fitted(NamedTuple):
     values: dict[str, Floats]
 
 
-def fitted_terms(member: Member) -> Iterator[tuple[float, list[Fitted]]]:
+def fitted_terms(member: Member) -> Iterator[tuple[float, list[FittedFactor]]]:
     """Yield each term's variance and factors."""
     cov, theta = member.cov, member.theta
     for t, term in enumerate(terms_of(member.kernel)):
@@ -34,7 +34,7 @@ def fitted_terms(member: Member) -> Iterator[tuple[float, list[Fitted]]]:
                 role: theta[i] if role in LINEAR_ROLES else np.exp(theta[i])
                 for role, i in slots.items()
             }
-            factors.append(Fitted(factor, cov.columns_of(factor), values))
+            factors.append(FittedFactor(factor, cov.columns_of(factor), values))
         yield math.exp(theta[cov.variances[t]]), factors
 
 

@@ -6,7 +6,7 @@ import gpytorch
 import torch
 from gpytorch import kernels
 
-from gpsmith._exports.recipe import Fitted
+from gpsmith._exports.recipe import FittedFactor
 
 
 class _Fitted(kernels.Kernel):
@@ -71,7 +71,7 @@ _OWN = {
 }
 
 
-def product_kernel(variance: float, factors: list[Fitted]) -> kernels.Kernel:
+def product_kernel(variance: float, factors: list[FittedFactor]) -> kernels.Kernel:
     """Return one term. WN counts as 1, so the diagonal of a term with it is its noise."""
     parts = [_factor(f) for f in factors if f.columns]
     if not parts:
@@ -83,7 +83,7 @@ def product_kernel(variance: float, factors: list[Fitted]) -> kernels.Kernel:
     return scaled
 
 
-def _factor(fitted: Fitted) -> gpytorch.kernels.Kernel:
+def _factor(fitted: FittedFactor) -> gpytorch.kernels.Kernel:
     name, columns, values = fitted.factor.name, fitted.columns, dict(fitted.values)
     if name == "BEFORE":
         values["width"] = -values["width"]

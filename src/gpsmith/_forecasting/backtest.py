@@ -9,7 +9,7 @@ import numpy as np
 from gpsmith._estimators.base import GPEstimator
 from gpsmith._forecasting.naive import best_season, seasonal_naive
 from gpsmith._forecasting.series import Series
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
 
 LEAST_TIMES = 12
 

@@ -16,7 +16,7 @@ from gpsmith._forecasting.lattices import (
     rough_date_lattice,
 )
 from gpsmith._forecasting.numbers import is_even, number_lattice
-from gpsmith._records import Ints
+from gpsmith._runtime.arrays import Ints
 
 Mask = NDArray[np.bool_]
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpsmith._records import Ints
+from gpsmith._runtime.arrays import Ints
 
 DAY, WEEK, YEAR = 86_400.0, 604_800.0, 31_556_952.0  # in seconds
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gpsmith._records import Floats, Ints
+from gpsmith._runtime.arrays import Floats, Ints
 
 
 def seasonal_naive(slots: Ints, values: Floats, wanted: Ints, season: int) -> Floats:

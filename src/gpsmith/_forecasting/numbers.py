@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gpsmith._forecasting.lattices import YEAR, Lattice
-from gpsmith._records import Floats, Ints
+from gpsmith._runtime.arrays import Floats, Ints
 
 _PARTS_OF_A_YEAR = {2: "half-year", 4: "quarter", 12: "month", 24: "half-month"}
 _SHORT_STEPS = {365.2425 / 7: "week", 365.2425: "day", 8765.82: "hour"}  # by their number in a year

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gpsmith._forecasting.calendar import Calendar, find_calendar
 from gpsmith._model.training import Training
-from gpsmith._records import Floats, Ints
+from gpsmith._runtime.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpsmith._kernels.covariance import Covariance, Embedding
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
 
 
 class Data(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
 
 # Fractions of the mean diagonal, tried in turn after the caller's own.
 _JITTERS = (1e-10, 1e-8, 1e-6, 1e-4)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from gpsmith._kernels import codes
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
 
 # "origin" and "place" are held as they are, and the others as logarithms. A "roughness" is the
 # lengthscale of PER, and a "closeness" ℓ stands for CAT's ρ = exp(−1/2ℓ²); neither has a unit.

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpsmith._checks import suggestion
 from gpsmith._kernels import codes, derivatives, values
 from gpsmith._kernels.base import BASES, Role
 from gpsmith._kernels.expression import Factor, Kernel, terms_of
 from gpsmith._kernels.lanes import WIDTH
-from gpsmith._records import Floats, Ints
+from gpsmith._runtime.arrays import Floats, Ints
+from gpsmith._runtime.checks import suggestion
 
 
 class Parameter(NamedTuple):

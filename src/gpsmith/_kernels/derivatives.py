@@ -23,7 +23,7 @@ from gpsmith._kernels.codes import (
 from gpsmith._kernels.compiler import compiled, inlined
 from gpsmith._kernels.lanes import WIDTH, differ, full, load, load_clipped, store
 from gpsmith._kernels.values import OWN_LANE, correlation, factor_value, row_feature
-from gpsmith._records import Floats, Ints
+from gpsmith._runtime.arrays import Floats, Ints
 
 
 @inlined

@@ -8,9 +8,9 @@ atom    = "(" sum ")" | NAME ["(" column {"," column} ")"]
 import re
 from typing import NoReturn
 
-from gpsmith._checks import suggestion
 from gpsmith._kernels.base import BASES
 from gpsmith._kernels.factor import Factor, Term, check_length, multiply
+from gpsmith._runtime.checks import suggestion
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 100

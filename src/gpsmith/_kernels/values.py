@@ -35,7 +35,7 @@ from gpsmith._kernels.lanes import (
     store,
     store_clipped,
 )
-from gpsmith._records import Floats, Ints
+from gpsmith._runtime.arrays import Floats, Ints
 
 OWN_LANE = -1  # in place of a row of u: pair each row of v with itself
 

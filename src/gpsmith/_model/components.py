@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpsmith._gp.windowed import LocalPosterior
+from gpsmith._data.columns import Column
+from gpsmith._gp.inference.windowed import LocalPosterior
 from gpsmith._kernels.base import Role
 from gpsmith._kernels.expression import Kernel, terms_of
-from gpsmith._model.columns import Column
 from gpsmith._model.engines import sample_rows
 from gpsmith._model.model import Member
 

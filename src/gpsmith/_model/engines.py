@@ -5,16 +5,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gpsmith._checks import check_count
 from gpsmith._gp.data import Data
-from gpsmith._gp.exact import Exact
-from gpsmith._gp.fitting import Engine
-from gpsmith._gp.inducing import greedy_rows
-from gpsmith._gp.sparse import Sparse
-from gpsmith._gp.windowed import Windowed
+from gpsmith._gp.fitting.fit import Engine
+from gpsmith._gp.inference.exact import Exact
+from gpsmith._gp.inference.inducing import greedy_rows
+from gpsmith._gp.inference.sparse import Sparse
+from gpsmith._gp.inference.windowed import Windowed
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._model.training import Training
-from gpsmith._records import Floats, Ints
+from gpsmith._runtime.arrays import Floats, Ints
+from gpsmith._runtime.checks import check_count
 
 # How a GP is computed. A sparse one is asked for by a count, and held as its inducing rows.
 Method = Literal["exact", "windowed"] | int

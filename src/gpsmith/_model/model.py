@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from gpsmith._gp.fitting import Engine
-from gpsmith._gp.posterior import Posterior
-from gpsmith._gp.windowed import LocalPosterior
+from gpsmith._data.columns import encode_frame
+from gpsmith._gp.fitting.fit import Engine
+from gpsmith._gp.inference.posterior import Posterior
+from gpsmith._gp.inference.windowed import LocalPosterior
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel
-from gpsmith._model.columns import encode_frame
 from gpsmith._model.engines import Inference, make_engine
 from gpsmith._model.training import Training
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
 
 Transform = Literal["log", "power"] | None
 

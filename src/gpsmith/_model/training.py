@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from gpsmith._data.columns import MAX_COLUMNS, Column, encode_frame, read_column
+from gpsmith._data.donors import complete
+from gpsmith._data.identifiers import is_identifier
 from gpsmith._gp.data import Data
-from gpsmith._gp.geometry import Geometry
+from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel
-from gpsmith._model.columns import MAX_COLUMNS, Column, encode_frame, read_column
-from gpsmith._model.donors import complete
-from gpsmith._model.identifiers import is_identifier
 from gpsmith._model.target import Target, Transform
-from gpsmith._records import Floats, Ints
+from gpsmith._runtime.arrays import Floats, Ints
 
 MAX_ROWS = 20_000_000
 

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from gpsmith._checks import suggestion
+from gpsmith._runtime.checks import suggestion
 
 
 class Command:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from rich.console import Console
 
-from gpsmith._checks import check_count
 from gpsmith._optimizer.claims import Claims
 from gpsmith._optimizer.optimizer import Optimizer
 from gpsmith._optimizer.trial import Trial
-from gpsmith._progress import progress_bar
-from gpsmith._workers import count_workers, run_tasks
+from gpsmith._runtime.checks import check_count
+from gpsmith._runtime.progress import progress_bar
+from gpsmith._runtime.workers import count_workers, run_tasks
 
 Function = Callable[[dict[str, Any]], float | None]
 

@@ -9,25 +9,25 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from gpsmith._bayesopt.effects import Effect
-from gpsmith._bayesopt.fitting import FITTERS
+from gpsmith._bayesopt.graphs.structure import read_structure
 from gpsmith._bayesopt.proposer import Proposer
 from gpsmith._bayesopt.space import Space
-from gpsmith._bayesopt.structure import read_structure
-from gpsmith._checks import check_choice, check_count, resolve_seed
-from gpsmith._files import PathLike, check_writable
+from gpsmith._bayesopt.surrogate.effects import Effect
+from gpsmith._bayesopt.surrogate.fitting import FITTERS
 from gpsmith._optimizer.study import (
     Added,
     Asked,
     Fitted,
-    Settings,
     Study,
+    StudySettings,
     Told,
     journal_at,
     lock_beside,
 )
 from gpsmith._optimizer.trial import Trial, check_value
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.checks import check_choice, check_count, resolve_seed
+from gpsmith._runtime.files import PathLike, check_writable
 
 MAX_BATCH = 1000
 
@@ -76,7 +76,7 @@ class Optimizer:
     ):
         variables = Space.from_data(space)
         graph = read_structure(structure, variables)
-        settings = Settings(
+        settings = StudySettings(
             variables.to_data(),
             graph if isinstance(graph, str) else variables.name_edges(graph),
             check_choice("fitter", fitter, FITTERS),
@@ -216,7 +216,7 @@ def read_optimizer(path: PathLike, *, follow: bool = False) -> Optimizer:
     return optimizer
 
 
-def _resume(path: PathLike, wanted: Settings, seed_given: bool) -> Study:
+def _resume(path: PathLike, wanted: StudySettings, seed_given: bool) -> Study:
     """Open the journal at `path`, or start it. Only the fitter and its pace may change."""
     check_writable(path)
     with lock_beside(path):

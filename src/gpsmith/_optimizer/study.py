@@ -9,17 +9,17 @@ from typing import Any
 import msgspec
 from filelock import FileLock
 
-from gpsmith._bayesopt.learning import Learnt
 from gpsmith._bayesopt.space import Space
-from gpsmith._files import PathLike, check_writable
-from gpsmith._journal import Journal
+from gpsmith._bayesopt.surrogate.learning import Learnt
 from gpsmith._optimizer.trial import Trial
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.files import PathLike, check_writable
+from gpsmith._runtime.journal import Journal
 
 KIND, VERSION = "optimizer", 1
 
 
-class Settings(msgspec.Struct):
+class StudySettings(msgspec.Struct):
     space: dict[str, dict[str, Any]]
     structure: str | list[tuple[str, str]]
     fitter: str
@@ -51,8 +51,8 @@ class Fitted(msgspec.Struct, tag="fit", tag_field="event"):
 Event = Asked | Told | Added | Fitted
 
 
-def journal_at(path: PathLike) -> Journal[Settings, Event]:
-    return Journal(path, KIND, VERSION, Settings, Event)
+def journal_at(path: PathLike) -> Journal[StudySettings, Event]:
+    return Journal(path, KIND, VERSION, StudySettings, Event)
 
 
 def lock_beside(path: PathLike, label: str = "") -> FileLock:
@@ -63,7 +63,7 @@ def lock_beside(path: PathLike, label: str = "") -> FileLock:
 class Study:
     """The events so far, and the trials they amount to. Read and record inside `current()`."""
 
-    def __init__(self, settings: Settings):
+    def __init__(self, settings: StudySettings):
         self.settings, self.space = settings, Space.from_data(settings.space)
         self.events: list[Event] = []
         self.trials: dict[int, Trial] = {}

@@ -1,1 +1,1 @@
-"""Words, plots and HTML pages. matplotlib and Jinja2 are imported only by what draws."""
+"""Plots and HTML pages. matplotlib and Jinja2 are imported only by what draws."""

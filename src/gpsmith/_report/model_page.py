@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from gpsmith._files import PathLike, check_writable
-from gpsmith._report import series_panels, table_panels
-from gpsmith._report.account import Account
-from gpsmith._report.check_panels import check_section
-from gpsmith._report.drawing import Panel
-from gpsmith._report.page import Section, Table, write_page
-from gpsmith._report.scales import Scale
-from gpsmith._report.search_panels import search_section
-from gpsmith._report.words import counted, listed, percent
+from gpsmith._explain.account import Account
+from gpsmith._explain.scales import Scale
+from gpsmith._explain.words import counted, listed, percent
+from gpsmith._report.charts import series_panels, table_panels
+from gpsmith._report.charts.check_panels import check_section
+from gpsmith._report.charts.drawing import Panel
+from gpsmith._report.charts.search_panels import search_section
+from gpsmith._report.page import PageTable, Section, write_page
+from gpsmith._runtime.files import PathLike, check_writable
 
 _MAX_CHARTED_COMPONENTS = 30
 _WARPS = {"log": "logarithm", "power": "square root"}
@@ -119,4 +119,6 @@ def _settings_section(account: Account, recipe: str) -> Section:
         ["Inference", str(inference)],
     ]
     text = "The same data, version and settings give the same result, unless a time limit is set."
-    return Section("settings", "To repeat this run", [text], tables=[Table([], rows)], code=recipe)
+    return Section(
+        "settings", "To repeat this run", [text], tables=[PageTable([], rows)], code=recipe
+    )

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NamedTuple
 
-from gpsmith._files import PathLike, write_atomically
-from gpsmith._report.account import Line
-from gpsmith._report.drawing import SMALL, WIDE, Panel, as_address
+from gpsmith._explain.account import Line
+from gpsmith._report.charts.drawing import SMALL, WIDE, Panel, as_address
 from gpsmith._report.templating import render
+from gpsmith._runtime.files import PathLike, write_atomically
 
 _CHART_BYTES = 2_500_000  # of all the images in a page
 
 
-class Table(NamedTuple):
+class PageTable(NamedTuple):
     header: list[str]
     rows: list[list[str]]
 
@@ -22,7 +22,7 @@ class Section(NamedTuple):
     title: str
     paragraphs: Sequence[str] = ()
     panels: Sequence[Panel] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[PageTable] = ()
     points: Sequence[str] = ()
     code: str = ""
     is_expendable: bool = False  # its last charts give way if the page grows too large

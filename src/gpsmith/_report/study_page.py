@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from gpsmith._bayesopt.effects import Effect
-from gpsmith._files import PathLike, check_writable
-from gpsmith._records import Floats
-from gpsmith._report.account import Line
-from gpsmith._report.drawing import BLUE, GREY, ORANGE, Panel, curve, dots, finish, levels
-from gpsmith._report.graph_chart import graph_panel
-from gpsmith._report.page import Section, Table, write_page
+from gpsmith._bayesopt.surrogate.effects import Effect
+from gpsmith._explain.account import Line
+from gpsmith._explain.words import counted, listed, number
+from gpsmith._report.charts.drawing import BLUE, GREY, ORANGE, Panel, curve, dots, finish, levels
+from gpsmith._report.charts.graph_chart import graph_panel
+from gpsmith._report.page import PageTable, Section, write_page
 from gpsmith._report.templating import call
-from gpsmith._report.words import counted, listed, number
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.files import PathLike, check_writable
 
 _MAX_CURVES, _MAX_CHOICES, _MAX_PAIRS = 24, 12, 8
 _LEAST_REACH = 0.05  # of the strongest variable's, for a variable to be named
@@ -44,7 +44,7 @@ def write_study_page(
         sections.append(_effect_section(effects, space, best.params))
     if best is not None:
         rows = [[name, _shown(value), _range(space[name])] for name, value in best.params.items()]
-        table = Table(["Variable", "Best value", "Searched"], rows)
+        table = PageTable(["Variable", "Best value", "Searched"], rows)
         sections.append(Section("best", "The best trial", tables=[table]))
     text = "The same version, settings and results give the same suggestions."
     sections.append(

@@ -5,7 +5,7 @@ import time
 
 from gpsmith._kernels.warm_up import warm_up
 from gpsmith._search import gp_scorer  # noqa: F401  (so that a worker has it before the first job)
-from gpsmith._search.trials import Job, Scorer, Trial, failure
+from gpsmith._search.trials import Evaluation, Job, Scorer, failure
 
 PREPARE = f"{__name__}:prepare"
 SKIPPED = failure("The time ran out before it started.")
@@ -15,11 +15,11 @@ def prepare() -> None:
     warm_up(announce=False)
 
 
-def attempt(scorer: Scorer, task: tuple[Job, bool]) -> Trial:
+def attempt(scorer: Scorer, task: tuple[Job, bool]) -> Evaluation:
     """Score a job; past its deadline, only if it is needed because the search has no result."""
     job, needed = task
     if time.time() > job.deadline and not needed:
-        return Trial(job.kernel, SKIPPED, 0.0)
+        return Evaluation(job.kernel, SKIPPED, 0.0)
     start = time.perf_counter()
     try:
         outcome = scorer(job)
@@ -32,4 +32,4 @@ def attempt(scorer: Scorer, task: tuple[Job, bool]) -> Trial:
         if isinstance(cause, KeyboardInterrupt):
             raise cause from None
         outcome = failure(f"{type(error).__name__}: {error}")
-    return Trial(job.kernel, outcome, time.perf_counter() - start)
+    return Evaluation(job.kernel, outcome, time.perf_counter() - start)

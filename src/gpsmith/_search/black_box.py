@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array
 
-from gpsmith._checks import check_choice, check_count, check_seconds, resolve_seed
-from gpsmith._files import PathLike
-from gpsmith._gp.geometry import Geometry
-from gpsmith._gp.inheritance import Parent, log_gains
-from gpsmith._gp.priors import make_prior
-from gpsmith._gp.starts import screened_start
+from gpsmith._gp.fitting.geometry import Geometry
+from gpsmith._gp.fitting.inheritance import Parent, log_gains
+from gpsmith._gp.fitting.priors import make_prior
+from gpsmith._gp.fitting.starts import screened_start
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel, length
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.checks import check_choice, check_count, check_seconds, resolve_seed
+from gpsmith._runtime.files import PathLike
+from gpsmith._runtime.workers import count_workers
 from gpsmith._search.checkpoint import Checkpoint, fingerprint
 from gpsmith._search.grammar import PAPER_FACTORS, Grammar, parse_factors
 from gpsmith._search.loop import Plan, run_search
-from gpsmith._search.strategies import STRATEGIES
+from gpsmith._search.strategies.registry import STRATEGIES
 from gpsmith._search.trials import Candidate, Job, Outcome
-from gpsmith._workers import count_workers
 
 _MAX_CALLS = 8  # of the objective, for one candidate
 

@@ -7,12 +7,12 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from gpsmith._files import PathLike, check_writable
-from gpsmith._journal import Journal
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel
+from gpsmith._runtime.files import PathLike, check_writable
+from gpsmith._runtime.journal import Journal
 from gpsmith._search.grammar import Grammar
-from gpsmith._search.trials import Outcome, Status, Trial, failure
+from gpsmith._search.trials import Evaluation, Outcome, Status, failure
 
 _VERSION = 1
 _MAX_LOGARITHM, _MAX_POSITION = 100.0, 1e6  # a fit keeps its parameters far below these
@@ -30,18 +30,18 @@ class SavedTrial(msgspec.Struct, omit_defaults=True):
     message: str = ""
 
     @classmethod
-    def of(cls, trial: Trial) -> "SavedTrial":
+    def of(cls, trial: Evaluation) -> "SavedTrial":
         o = trial.outcome
         score = None if trial.failed else o.score
         return cls(
             str(trial.kernel), o.status, trial.seconds, score, o.theta, o.evidence, o.message
         )
 
-    def restore(self) -> Trial:
+    def restore(self) -> Evaluation:
         outcome = failure(self.message)
         if self.score is not None and self.status != "failed":
             outcome = Outcome(self.score, self.theta, self.evidence, self.status)
-        return Trial(Kernel.parse(self.kernel), outcome, self.seconds)
+        return Evaluation(Kernel.parse(self.kernel), outcome, self.seconds)
 
 
 def check_parameters(cov: Covariance, theta: Sequence[float]) -> None:
@@ -52,7 +52,7 @@ def check_parameters(cov: Covariance, theta: Sequence[float]) -> None:
         raise ValueError(f"The parameters do not suit the kernel {cov.kernel}.")
 
 
-def check_trial(trial: Trial, bind: Callable[[Kernel], Covariance]) -> None:
+def check_trial(trial: Evaluation, bind: Callable[[Kernel], Covariance]) -> None:
     if not trial.failed:
         check_parameters(bind(trial.kernel), trial.outcome.theta)
 
@@ -88,7 +88,7 @@ class Checkpoint:
                 f"The checkpoint {path} is of another search: {'; '.join(differences)}. "
                 "Repeat that search, or name a new checkpoint file."
             )
-        self._lines: list[Trial] = []
+        self._lines: list[Evaluation] = []
         for number, entry in enumerate(entries, start=2):
             with self._journal.blaming(number):
                 self._lines.append(entry.restore())
@@ -100,7 +100,7 @@ class Checkpoint:
             with self._journal.blaming(number):
                 check_trial(trial, grammar.bind)
 
-    def append(self, trial: Trial) -> None:
+    def append(self, trial: Evaluation) -> None:
         self._journal.append(SavedTrial.of(trial))
 
 

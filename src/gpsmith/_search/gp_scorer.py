@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpsmith._gp.data import Data
-from gpsmith._gp.fitting import Engine, bic_score, fit
-from gpsmith._gp.geometry import Geometry
-from gpsmith._gp.inheritance import Parent
-from gpsmith._gp.newton import Effort, Fit
+from gpsmith._gp.fitting.fit import Engine, bic_score, fit
+from gpsmith._gp.fitting.geometry import Geometry
+from gpsmith._gp.fitting.inheritance import Parent
+from gpsmith._gp.fitting.newton import Effort, Fit
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import is_flat, length
 from gpsmith._search.grammar import Grammar

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpsmith._gp.geometry import Geometry
-from gpsmith._gp.priors import make_prior
-from gpsmith._gp.starts import default_start
+from gpsmith._gp.fitting.geometry import Geometry
+from gpsmith._gp.fitting.priors import make_prior
+from gpsmith._gp.fitting.starts import default_start
 from gpsmith._kernels.base import BASES
 from gpsmith._kernels.codes import DOT
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Factor, Kernel, Term, as_kernel, length, terms_of
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
 
 PAPER_FACTORS = ("SE", "RQ", "LIN", "PER")
 # Safety caps on a proposal, far above what scores reward: factors, terms, and factors in a term.

@@ -11,12 +11,12 @@ import numpy as np
 
 from gpsmith._kernels.expression import Kernel, length
 from gpsmith._kernels.warm_up import warm_up
-from gpsmith._progress import Advance, progress_bar
+from gpsmith._runtime.progress import Advance, progress_bar
+from gpsmith._runtime.workers import Pool, one_thread, start_workers
 from gpsmith._search.attempt import PREPARE, SKIPPED, attempt
 from gpsmith._search.checkpoint import Checkpoint
 from gpsmith._search.grammar import Grammar, room_left
-from gpsmith._search.trials import Context, Job, Proposal, Scorer, Strategy, Trial, failure
-from gpsmith._workers import Pool, one_thread, start_workers
+from gpsmith._search.trials import Context, Evaluation, Job, Proposal, Scorer, Strategy, failure
 
 Ending = Literal["budget", "time", "interrupt", "exhausted"]
 
@@ -35,11 +35,11 @@ class Plan:
 
 
 class Run(NamedTuple):
-    trials: list[Trial]  # in the order proposed, and at least one did not fail
+    trials: list[Evaluation]  # in the order proposed, and at least one did not fail
     ending: Ending
 
     @property
-    def best(self) -> Trial:
+    def best(self) -> Evaluation:
         return max(self.trials, key=lambda trial: trial.score)
 
     def notes(self) -> list[str]:
@@ -93,10 +93,10 @@ def run_search(strategy: Strategy, scorer: Scorer, grammar: Grammar, plan: Plan)
 
 
 class _Loop:
-    def __init__(self, pool: Pool[tuple[Job, bool], Trial], plan: Plan, advance: Advance):
+    def __init__(self, pool: Pool[tuple[Job, bool], Evaluation], plan: Plan, advance: Advance):
         self.pool, self.plan, self.advance = pool, plan, advance
-        self.seen: dict[Kernel, Trial] = {}
-        self.best: Trial | None = None
+        self.seen: dict[Kernel, Evaluation] = {}
+        self.best: Evaluation | None = None
 
     def run(self, strategy: Strategy, grammar: Grammar) -> Ending:
         plan = self.plan
@@ -127,7 +127,7 @@ class _Loop:
             for trial in done.values():
                 self._report(trial, len(done))
             for i, result in results:
-                trial = result or Trial(jobs[i].kernel, failure("Its worker crashed."), 0.0)
+                trial = result or Evaluation(jobs[i].kernel, failure("Its worker crashed."), 0.0)
                 if trial.outcome != SKIPPED:
                     done[trial.kernel] = trial
                     # A fit that the clock may have cut short would not repeat.
@@ -146,7 +146,7 @@ class _Loop:
         usable = parent if parent and not parent.failed else None
         return Job(proposal.kernel, usable, proposal.may_stop, seed, self.plan.deadline)
 
-    def _report(self, trial: Trial, n_done: int) -> None:
+    def _report(self, trial: Evaluation, n_done: int) -> None:
         if not trial.failed and (self.best is None or trial.score > self.best.score):
             self.best = trial
         self.advance(len(self.seen) + n_done, f"best: {self.best.kernel}" if self.best else "")

@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
     message: str = ""  # why it failed
 
 
-class Trial(NamedTuple):
+class Evaluation(NamedTuple):
     kernel: Kernel
     outcome: Outcome
     seconds: float
@@ -79,7 +79,7 @@ class Proposal(NamedTuple):
 
 class Job(NamedTuple):
     kernel: Kernel
-    parent: Trial | None = None
+    parent: Evaluation | None = None
     may_stop: bool = False
     seed: int = 0
     deadline: float = math.inf  # on the clock of `time.time`
@@ -89,7 +89,7 @@ class Context(NamedTuple):
     """All that a strategy may know. It must not depend on the budget, so that runs can continue."""
 
     grammar: Grammar
-    seen: Mapping[Kernel, Trial]  # grows between batches, in the order of the proposals
+    seen: Mapping[Kernel, Evaluation]  # grows between batches, in the order of the proposals
     rng: np.random.Generator
     batch_size: int
 

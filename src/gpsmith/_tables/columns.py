@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
 from gpsmith._tables import dates, numbers, zones
 from gpsmith._tables.cells import BLANK, NO_VALUE, Cells, among, keep, matches, quoted, sample
 from gpsmith._tables.limits import check_limit
@@ -20,7 +20,7 @@ _DATE_NAME = r"(?i)\b(date|day|week|month|quarter)\b"
 
 
 @dataclass
-class Column:
+class TypedColumn:
     """Reads `table.columns[position]`, and gathers the notes on it."""
 
     table: Table

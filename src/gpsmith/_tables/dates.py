@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
 from gpsmith._tables.cells import Cells, keep, matches
 
 Dates = NDArray[np.datetime64]

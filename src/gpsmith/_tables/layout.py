@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpsmith._records import Ints
+from gpsmith._runtime.arrays import Ints
 from gpsmith._tables.cells import NO_VALUE, Cells, Mask, among, keep, matches, quoted, tidy
 from gpsmith._tables.dates import CLOCK, DATE
 from gpsmith._tables.numbers import NUMBER, normalise

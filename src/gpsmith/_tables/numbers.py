@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpsmith._records import Floats, Ints
+from gpsmith._runtime.arrays import Floats, Ints
 from gpsmith._tables.cells import Cells, keep, matches, sample
 
 

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from gpsmith._checks import check_choice
-from gpsmith._files import PathLike
+from gpsmith._runtime.checks import check_choice
+from gpsmith._runtime.files import PathLike
 from gpsmith._tables.binary import parquet_table, workbook_grid
 from gpsmith._tables.dates import check_date_format
 from gpsmith._tables.layout import find_table

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from gpsmith._checks import suggestion
+from gpsmith._runtime.checks import suggestion
 from gpsmith._tables.cells import quoted
-from gpsmith._tables.columns import Column, Kind
+from gpsmith._tables.columns import Kind, TypedColumn
 from gpsmith._tables.table import Table
 
 
@@ -32,12 +32,14 @@ def training_data(
     By default the target is the last column and the inputs are the others.
     """
     named = [j for j in range(len(table.names)) if not table.header or table.header[j]]
-    output = Column(table, named[-1] if target is None else _find(table, target))
+    output = TypedColumn(table, named[-1] if target is None else _find(table, target))
     notes = list(table.notes)
     if columns is None:
         inputs = _default_inputs(table, output.position, named, notes)
     else:
-        inputs = [Column(table, j) for j in dict.fromkeys(_find(table, name) for name in columns)]
+        inputs = [
+            TypedColumn(table, j) for j in dict.fromkeys(_find(table, name) for name in columns)
+        ]
     _check_choice(output, inputs)
 
     y = output.read("number")
@@ -86,7 +88,7 @@ def prediction_inputs(table: Table, kinds: Mapping[str, Kind]) -> tuple[pd.DataF
             if j is None or (taken[j] > 1 and table.names[j] != name)
         ]:
             raise ValueError(f"{_no_column(table, absent)} The model needs {_listed(list(kinds))}.")
-    columns = [Column(table, j) for j in positions]
+    columns = [TypedColumn(table, j) for j in positions]
     frame = pd.DataFrame(
         {
             name: column.read(kind, strict=False)
@@ -97,9 +99,11 @@ def prediction_inputs(table: Table, kinds: Mapping[str, Kind]) -> tuple[pd.DataF
     return frame, table.notes + [note for column in columns for note in column.notes]
 
 
-def _default_inputs(table: Table, target: int, named: list[int], notes: list[str]) -> list[Column]:
+def _default_inputs(
+    table: Table, target: int, named: list[int], notes: list[str]
+) -> list[TypedColumn]:
     """Take the other columns that hold values. Unnamed ones are row numbers or remarks."""
-    others = [Column(table, j) for j in range(len(table.names)) if j != target]
+    others = [TypedColumn(table, j) for j in range(len(table.names)) if j != target]
     filled = [column for column in others if column.n_present]
     inputs = [column for column in filled if column.position in named] or filled
     used = {column.name for column in inputs}
@@ -108,7 +112,7 @@ def _default_inputs(table: Table, target: int, named: list[int], notes: list[str
     return inputs
 
 
-def _check_choice(output: Column, inputs: list[Column]) -> None:
+def _check_choice(output: TypedColumn, inputs: list[TypedColumn]) -> None:
     source = output.source.name
     if not inputs:
         raise ValueError(

@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from gpsmith._records import Ints
+from gpsmith._runtime.arrays import Ints
 from gpsmith._tables.cells import Cells, quoted, sample
 from gpsmith._tables.limits import check_shape
 from gpsmith._tables.numbers import evident_mark

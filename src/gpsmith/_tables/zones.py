@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from gpsmith._records import Floats
+from gpsmith._runtime.arrays import Floats
 from gpsmith._tables.cells import Cells, matches
 
 # Many zones share their rules, and these are the names that most readers know them by.

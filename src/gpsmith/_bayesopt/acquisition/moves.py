@@ -1,0 +1,58 @@
+"""The trust region of the next suggestion: how many variables may move, and how far.
+
+A step moves every variable a little, which suits a smooth valley. A leap moves a few variables
+anywhere, which finds the better basins of an additive function. Each gets a share of the
+suggestions that follows what it has lately gained. Once progress stalls, the model is likely too
+sure of itself, so leaps become more frequent and bolder.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpsmith._runtime.arrays import Floats
+
+_LEAPING = 3  # variables
+_LEAP_SHARES = (0.15, 0.6)
+_STEP_REACH = 0.2
+_STEP_BOLDNESS = 0.7
+_LEAP_BOLDNESS, _STALLED_BOLDNESS = (1.0, 1.5), (2.0, 10.0)
+_STALLED_LEAP_SHARE = 0.7
+_STALL_TRIALS, _STALL_GAIN = 20, 0.02
+_MEMORY = 30  # trials
+
+
+class Move(NamedTuple):
+    reach: Floats  # how far each code may move from the anchor
+    boldness: float  # multiplies the model's standard deviation
+
+
+def choose_move(X: Floats, y: Floats, rng: np.random.Generator) -> Move:
+    """X and y are the successful trials, in order."""
+    D = X.shape[1]
+    few = min(_LEAPING, (D + 1) // 2)
+    stalled = _is_stalled(y)
+    if rng.random() < (_STALLED_LEAP_SHARE if stalled else _leap_share(X, y, few)):
+        boldness = np.exp(rng.uniform(*np.log(_STALLED_BOLDNESS if stalled else _LEAP_BOLDNESS)))
+        return Move((rng.permutation(D) < few).astype(float), boldness)
+    return Move(np.full(D, _STEP_REACH), _STEP_BOLDNESS)
+
+
+def _is_stalled(y: Floats) -> bool:
+    """Say whether the latest trials gained next to nothing, beside the whole latter half."""
+    if len(y) < 2 * _STALL_TRIALS:
+        return False
+    best = np.minimum.accumulate(y / 2)  # halves cannot overflow
+    return best[-_STALL_TRIALS] - best[-1] <= _STALL_GAIN * (best[len(y) // 2] - best[-1])
+
+
+def _leap_share(X: Floats, y: Floats, few: int) -> float:
+    """A leap is told by its few differences from an earlier point, so nothing need be stored."""
+    recent = np.arange(max(1, len(y) - _MEMORY), len(y))
+    leapt = np.array([(X[:t] != X[t]).sum(axis=1).min() <= few for t in recent])
+    gains = -np.diff(np.minimum.accumulate(y / 2))[recent - 1]
+    if not gains.any() or leapt.all() or not leapt.any():
+        return 0.5
+    gains /= gains.max()
+    by_leap, by_step = gains[leapt].mean(), gains[~leapt].mean()
+    return np.clip(by_leap / (by_leap + by_step), *_LEAP_SHARES)

@@ -1,0 +1,1 @@
+"""Graphs of which variables interact, and how they are learnt."""

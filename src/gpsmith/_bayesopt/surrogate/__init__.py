@@ -1,0 +1,1 @@
+"""GPs that stand in for an expensive function."""

@@ -1,0 +1,221 @@
+"""Additive GP priors over a dependency graph.
+
+Every parameter is a logarithm, for inputs in the unit cube and standardised values. A model's
+`theta` starts with the noise variance, then each variable's lengthscale ℓ_i, then its scale σ_i.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpsmith._bayesopt.graphs.graph import Edge, Graph, maximal_cliques
+from gpsmith._bayesopt.space import Space
+from gpsmith._bayesopt.surrogate.terms import Term, TermSum
+from gpsmith._gp.data import Data
+from gpsmith._gp.inference.exact import Exact
+from gpsmith._runtime.arrays import Floats
+
+_TAILS = 4.0  # the degrees of freedom of each Student's t
+_LENGTHSCALE, _LENGTHSCALE_SPREAD, _SCALE_SPREAD = 0.4, 0.3, 0.7
+_JOINT_LENGTHSCALE, _JOINT_SPREAD = 0.5, 0.4  # of the term over all variables; the first times √D
+
+
+class Group(NamedTuple):
+    """Parameters of one kind, with their bounds and a hierarchical prior.
+
+    Their mean is normal about `centre`. Each departs from that mean by a Student's t of width
+    `spread`, so variables borrow strength from each other while a few can differ greatly.
+    """
+
+    size: int
+    centre: float
+    doubt: float  # the standard deviation of the mean
+    spread: float
+    lower: float
+    upper: float
+
+    def log_prior(self, values: Floats) -> tuple[float, Floats]:
+        if not self.size:
+            return 0.0, values
+        mean = values.mean()
+        offset, gaps = (mean - self.centre) / self.doubt, (values - mean) / self.spread
+        value = -0.5 * offset**2 - 0.5 * (_TAILS + 1) * np.log1p(gaps**2 / _TAILS).sum()
+        slopes = -(_TAILS + 1) * gaps / (_TAILS + gaps**2) / self.spread
+        return value, slopes - slopes.mean() - offset / self.doubt / self.size
+
+
+class AdditiveModel(ABC):
+    """A graph and parameter values. Subclasses say which terms the graph stands for."""
+
+    def __init__(self, space: Space, graph: Graph = frozenset(), theta: Floats | None = None):
+        self.space, self.graph = space, graph
+        self.theta = self.by_group("centre") if theta is None else theta
+        self.lengthscales = slice(1, 1 + space.dimension)
+        self.scales = slice(1 + space.dimension, 1 + 2 * space.dimension)
+
+    @abstractmethod
+    def terms(self) -> list[Term]: ...
+
+    @abstractmethod
+    def weights(self, theta: Floats) -> Floats:
+        """Return the weights of `self.kernel` that `theta` stands for."""
+
+    @abstractmethod
+    def pull_back(self, theta: Floats, gradient: Floats) -> Floats:
+        """Turn a gradient by the weights into one by `theta`."""
+
+    @abstractmethod
+    def term_weights(self, term: Term) -> Floats:
+        """Return ln v, then each ln ℓ, of a term that comes and goes with edges."""
+
+    @abstractmethod
+    def with_graph(self, graph: Graph, log_variances: Mapping[Edge, float]) -> Self:
+        """Keep the parameters. A model that needs a variance for a new edge looks it up."""
+
+    def groups(self) -> list[Group]:
+        D = self.space.dimension
+        return [
+            Group(1, -9.0, 4.0, 1.0, -20.0, 1.0),
+            Group(
+                D, math.log(_LENGTHSCALE), 0.7, _LENGTHSCALE_SPREAD, math.log(0.02), math.log(50)
+            ),
+            Group(D, -math.log(D), 2.5, _SCALE_SPREAD, -22.0, 9.0),
+        ]
+
+    def by_group(self, field: str) -> Floats:
+        """Return a field of each parameter's group."""
+        groups = self.groups()
+        return np.repeat([float(getattr(g, field)) for g in groups], [g.size for g in groups])
+
+    @cached_property
+    def kernel(self) -> TermSum:
+        return TermSum(self.space, self.terms())
+
+    @property
+    def noise_variance(self) -> float:
+        return math.exp(self.theta[0])
+
+    def gram(self, X: Floats) -> Floats:
+        """Return the covariance of observations at X, noise included."""
+        K = self.kernel.gram(self.weights(self.theta), X)
+        K.flat[:: len(X) + 1] += self.noise_variance
+        return K
+
+    def log_likelihood(self, theta: Floats, data: Exact) -> tuple[float, Floats]:
+        """Return the value and its gradient, from one Cholesky factorisation."""
+        engine_theta = np.append(self.kernel.to_engine(self.weights(theta)), theta[0])
+        value, by_engine = data.value_and_gradient(self.kernel.covariance, engine_theta)
+        gradient = self.pull_back(theta, self.kernel.from_engine(by_engine[:-1]))
+        gradient[0] = by_engine[-1]
+        return value, gradient
+
+    def log_prior(self, theta: Floats) -> tuple[float, Floats]:
+        total, gradient, start = 0.0, np.empty(len(theta)), 0
+        for group in self.groups():
+            part = slice(start, start + group.size)
+            value, gradient[part] = group.log_prior(theta[part])
+            total, start = total + value, part.stop
+        return total, gradient
+
+
+class CliqueModel(AdditiveModel):
+    """One SE term for each maximal clique G, with variance σ_G = √Σ σ_i² over its members.
+
+    It has the same 2D + 1 parameters whatever the graph (Han, Arora and Scarlett, 2021).
+    """
+
+    def terms(self) -> list[Term]:
+        return [Term(clique) for clique in maximal_cliques(self.graph, self.space.dimension)]
+
+    def weights(self, theta: Floats) -> Floats:
+        squares = np.bincount(self.kernel.owner, self._squared_scales(theta))
+        return np.append(0.5 * np.log(squares), theta[self.lengthscales][self.kernel.member])
+
+    def pull_back(self, theta: Floats, gradient: Floats) -> Floats:
+        owner, member, squares = self.kernel.owner, self.kernel.member, self._squared_scales(theta)
+        shares = squares / np.bincount(owner, squares)[owner]  # ∂ln σ_G/∂ln σ_i = σ_i²/σ_G²
+        result = np.zeros(len(theta))
+        result[self.lengthscales] = np.bincount(member, gradient[-len(member) :])
+        result[self.scales] = np.bincount(member, gradient[owner] * shares)
+        return result
+
+    def term_weights(self, term: Term) -> Floats:
+        members = list(term.scope)
+        log_variance = 0.5 * np.logaddexp.reduce(2 * self.theta[self.scales][members])
+        return np.append(log_variance, self.theta[self.lengthscales][members])
+
+    def with_graph(self, graph: Graph, log_variances: Mapping[Edge, float]) -> Self:
+        return type(self)(self.space, graph, self.theta)
+
+    def _squared_scales(self, theta: Floats) -> Floats:
+        return np.exp(2 * theta[self.scales])[self.kernel.member]
+
+
+class LayeredModel(AdditiveModel):
+    """A term for each variable, one for each edge, one over all the variables, and a constant.
+
+    Main effects are permanent, so adding an edge takes nothing away, and each edge has its own
+    variance. The term over all variables holds whatever is not additive; it has its own
+    lengthscales, which are expected to grow as √D (Hvarfner, Hellsten and Nardi, 2024).
+
+    After the scales, `theta` holds the edges' variances in sorted order, that term's variance,
+    and its lengthscales.
+    """
+
+    def terms(self) -> list[Term]:
+        everything = tuple(range(self.space.dimension))
+        scopes: Sequence[tuple[int, ...]] = [*((i,) for i in everything), *sorted(self.graph)]
+        return [*map(Term, scopes), Term(everything, "MAT52"), Term(())]
+
+    def groups(self) -> list[Group]:
+        D = self.space.dimension
+        return [
+            *super().groups(),
+            Group(len(self.graph), -math.log(D), 4.0, 1.5, -22.0, 9.0),
+            Group(1, -1.0, 3.0, 1.0, -22.0, 12.0),
+            Group(
+                D,
+                math.log(_JOINT_LENGTHSCALE * math.sqrt(D)),
+                1.0,
+                _JOINT_SPREAD,
+                math.log(0.02),
+                math.log(1e4),
+            ),
+        ]
+
+    def weights(self, theta: Floats) -> Floats:
+        return np.append(theta, 0.0)[self._source]
+
+    def pull_back(self, theta: Floats, gradient: Floats) -> Floats:
+        return np.bincount(self._source, gradient)[:-1].astype(float, copy=False)
+
+    def term_weights(self, term: Term) -> Floats:
+        log_variance = self._edge_variances[term.scope]
+        return np.append(log_variance, self.theta[self.lengthscales][list(term.scope)])
+
+    def with_graph(self, graph: Graph, log_variances: Mapping[Edge, float]) -> Self:
+        known = self._edge_variances
+        variances = [known[e] if e in known else log_variances[e] for e in sorted(graph)]
+        end = self.scales.stop
+        theta = np.concatenate([self.theta[:end], variances, self.theta[end + len(self.graph) :]])
+        return type(self)(self.space, graph, theta)
+
+    @cached_property
+    def _edge_variances(self) -> dict[tuple[int, ...], float]:
+        return dict(zip(sorted(self.graph), self.theta[self.scales.stop :], strict=False))
+
+    @cached_property
+    def _source(self) -> np.ndarray:
+        """Where each weight is in `theta`. One past its end is the constant's ln v, fixed at 0."""
+        size, D = len(self.theta), self.space.dimension
+        variances = np.arange(self.scales.start, size - D)
+        shared = self.lengthscales.start + self.kernel.member[:-D]
+        return np.concatenate([variances, [size], shared, np.arange(size - D, size)])
+
+
+def observed(X: Floats, z: Floats) -> Exact:
+    return Exact(Data(X, z))

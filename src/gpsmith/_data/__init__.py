@@ -1,0 +1,1 @@
+"""Users' rows: the schema of their columns, their encoding, and missing inputs."""

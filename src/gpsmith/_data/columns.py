@@ -1,0 +1,144 @@
+"""Users' input columns, and the numbers that stand for them."""
+
+import datetime
+import re
+import zoneinfo
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from gpsmith._runtime.arrays import Floats
+
+MAX_COLUMNS = 2000
+UNSEEN, NO_LEVEL = -1.0, -2.0  # the codes of a level that training lacked, and of a missing one
+
+Kind = Literal["number", "date", "category"]
+
+_EPOCH, _DAY = pd.Timestamp("1970-01-01", tz="UTC").as_unit("s"), pd.Timedelta(days=1).as_unit("s")
+
+
+@dataclass(frozen=True)
+class Column:
+    """Dates are encoded as days since 1970 in UTC, and levels as their positions in `levels`."""
+
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+    timezone: str | None = None
+    centre: float = 0.0
+    scale: float = 1.0
+    ignored: Literal["", "constant", "identifier"] = ""
+
+    def encode(self, values: pd.Series) -> Floats:
+        if self.kind == "category":
+            codes = pd.Index(self.levels, dtype=object).get_indexer(_labels(values))
+            return np.where(values.isna(), NO_LEVEL, codes)
+        typed = _typed(values)
+        if values.isna().all():
+            return np.full(len(values), np.nan)
+        if (kind := _kind(typed)) != self.kind:
+            raise ValueError(
+                f"Column {self.name!r} held {self.kind}s in training, but now holds values such as "
+                f"{_example(values, self.kind)!r}, of kind {kind}. Convert the column."
+            )
+        if kind == "number":
+            numbers = typed.to_numpy(dtype=np.float64, na_value=np.nan)
+            if (np.abs(numbers) > 1e150).any():
+                raise ValueError(
+                    f"Column {self.name!r} holds infinity or a number over 1e150. "
+                    "Remove it, or mark it as missing."
+                )
+            return numbers
+        if typed.dt.tz is None:
+            typed = typed.dt.tz_localize(self.timezone or "UTC", True, "shift_forward")
+        return ((typed - _EPOCH) / _DAY).to_numpy(dtype=np.float64, na_value=np.nan)
+
+    def decode(self, codes: Floats) -> pd.Series:
+        """Undo `encode`; dates to the millisecond."""
+        if self.kind == "category":
+            levels = pd.Categorical.from_codes(np.maximum(codes, -1).astype(int), self.levels)
+            return pd.Series(levels, name=self.name)
+        if self.kind == "number":
+            return pd.Series(codes, name=self.name)
+        dates = pd.Series(np.round(codes * 86_400_000).astype("datetime64[ms]"), name=self.name)
+        return dates.dt.tz_localize("UTC").dt.tz_convert(self.timezone)
+
+    def with_levels_of(self, values: pd.Series) -> "Column":
+        if self.kind != "category":
+            return self
+        new = set(_labels(values.dropna())) - set(self.levels)
+        return replace(self, levels=self.levels + tuple(sorted(new)))
+
+
+def read_column(name: str, values: pd.Series) -> Column:
+    """Find a column's kind, and its levels or time zone."""
+    typed = _typed(values)
+    kind = _kind(typed)
+    if kind == "category" and not isinstance(values.dtype, pd.CategoricalDtype):
+        numbers = pd.to_numeric(values.dropna(), errors="coerce")
+        if numbers.notna().mean() > 0.8 and numbers.nunique() > 10:
+            raise ValueError(
+                f"Column {name!r} holds numbers, but also {_example(values, 'number')!r}. Mark "
+                "such values as missing, or give the column the dtype 'category'."
+            )
+    zone = _zone_name(typed) if kind == "date" and typed.dt.tz is not None else None
+    return Column(name, kind, timezone=zone).with_levels_of(values)
+
+
+def is_zone(name: str) -> bool:
+    """Say whether the name is one that a model can keep: an IANA zone or an offset."""
+    with suppress(KeyError, ValueError, OSError):
+        offset = re.fullmatch(r"UTC([-+]([01][0-9]|2[0-3]):[0-5][0-9])?", name)
+        return bool(offset or zoneinfo.ZoneInfo(name))
+    return False
+
+
+def _zone_name(times: pd.Series) -> str:
+    """Name the zone of any library; dateutil gives a path, and some only an offset."""
+    name = str(times.dt.tz).rpartition("zoneinfo/")[2].removesuffix("')")
+    if not is_zone(name) and times.notna().any():
+        name = str(datetime.timezone(times.max().utcoffset()))
+    return name if is_zone(name) else "UTC"
+
+
+def encode_frame(columns: Sequence[Column], frame: pd.DataFrame) -> Floats:
+    return np.column_stack([column.encode(frame.iloc[:, i]) for i, column in enumerate(columns)])
+
+
+def _typed(values: pd.Series) -> pd.Series:
+    """Convert what plainly is numbers or dates, such as ISO dates that were read as text."""
+    if isinstance(values.dtype, pd.PeriodDtype):
+        return values.dt.to_timestamp()
+    if values.dtype.kind == "m":
+        return values / _DAY
+    if values.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: column {values.name!r}. Use real numbers.")
+    if _kind(values) == "category" and not isinstance(values.dtype, pd.CategoricalDtype):
+        with suppress(ValueError, TypeError):
+            return pd.to_numeric(values).astype(float)
+        for utc in (False, True):  # the offsets differ on either side of summer time
+            with suppress(ValueError, TypeError):
+                return pd.to_datetime(values, format="ISO8601", utc=utc)
+    return values
+
+
+def _kind(values: pd.Series) -> Kind:
+    if values.dtype.kind == "M":
+        return "date"
+    return "number" if values.dtype.kind in "biuf" else "category"
+
+
+def _labels(values: pd.Series) -> list[str]:
+    """Spell levels as text, so that 1, 1.0 and "1" are one level."""
+    return [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values.tolist()]
+
+
+def _example(values: pd.Series, wanted: Kind) -> object:
+    odd = values.dropna()
+    if wanted == "number" and odd.dtype.kind != "M":
+        odd = odd[pd.to_numeric(odd, errors="coerce").isna()] if odd.dtype != "category" else odd
+    return odd.tolist()[0]

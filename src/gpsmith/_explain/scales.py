@@ -1,0 +1,106 @@
+"""Places, lengths and rates along one input column, in its own units and with dates as dates."""
+
+import re
+
+import numpy as np
+
+from gpsmith._data.columns import Column
+from gpsmith._explain.words import number, position
+from gpsmith._model.training import Training
+from gpsmith._runtime.arrays import Floats
+
+_DAYS = {
+    "year": 365.2425,
+    "month": 365.2425 / 12,
+    "week": 7.0,
+    "day": 1.0,
+    "hour": 1 / 24,
+    "minute": 1 / 1440,
+    "second": 1 / 86400,
+}
+_CALENDAR = {"year": "yearly", "month": "monthly", "week": "weekly", "day": "daily"}
+_TIME_NAME = re.compile(r"(decimal[ _]?)?(time|date|year|yr)", re.IGNORECASE)
+_YEARS = 1000, 2300
+
+
+class Scale:
+    """Takes standardised values of the input at `index`.
+
+    A column of numbers counts time if it is named after a unit, such as "days", or if it is named
+    "time" or "date" and all its values could be calendar years.
+    """
+
+    def __init__(self, training: Training, index: int = 0):
+        self.column: Column = training.inputs[index]
+        self.name, self._is_series = self.column.name, training.is_series
+        values = np.unique(training.data.X[:, index])
+        self.low, self.high = float(values[0]), float(values[-1])
+        self.span = self.high - self.low
+        self.gap = float(np.median(np.diff(values))) if len(values) > 1 else 0.0
+        self._holds_years = bool(
+            self.column.kind == "number"
+            and _TIME_NAME.fullmatch(self.name)
+            and _YEARS[0] <= self.value(self.low) <= self.value(self.high) <= _YEARS[1]
+        )
+        self._unit = "year" if self._holds_years else self.name.lower().removesuffix("s")
+        self._days = 1.0 if self.column.kind == "date" else _DAYS.get(self._unit)
+
+    def assumption(self) -> list[str]:
+        guessed = self._holds_years and self.name.lower() != "year"
+        return [f"Column {self.name!r} is read as calendar years."] if guessed else []
+
+    def value(self, x: float) -> float:
+        return self.column.centre + self.column.scale * x
+
+    def values(self, x: Floats) -> np.ndarray:
+        """Return numbers, levels, or dates in the column's own time zone."""
+        values = self.column.decode(self.column.centre + self.column.scale * x)
+        return (values.dt.tz_localize(None) if self.column.kind == "date" else values).to_numpy()
+
+    def point(self, x: float) -> str:
+        if self.column.kind == "category":
+            return self.column.levels[int(x)] if x >= 0 else "missing"
+        gap = self.gap * self.column.scale
+        if self.column.kind == "date":
+            unit = "Y" if gap > 360 else "M" if gap > 27 else "D" if gap > 0.9 else "m"
+            moment = self.values(np.array([x]))[0].astype(f"M8[{unit if gap > 6e-4 else 'ms'}]")
+            return str(moment).replace("T", " ")
+        reach = self.span * self.column.scale
+        text = position(self.value(x), min(reach, 100 * gap) if self._is_series else reach)
+        return text.replace(",", "") if self._holds_years else text
+
+    def place(self, x: float) -> str:
+        is_dated = self.column.kind == "date" or self._holds_years
+        return self.point(x) if is_dated else f"{self.name} = {self.point(x)}"
+
+    def length(self, x: float, digits: int = 3) -> str:
+        size = x * self.column.scale
+        if self._days is None:
+            text = number(size, digits)
+            return f"{text} unit{'s' * (text != '1')} of {self.name}"
+        days = size * self._days
+        unit = self._calendar_unit(x) or next(
+            (u for u, one in _DAYS.items() if days >= 2 * one and u != "week"), "second"
+        )
+        text = number(days / _DAYS[unit], digits)
+        return f"{text} {unit}{'s' * (text != '1')}"
+
+    def every(self, period: float, *, roughly: bool = False) -> str:
+        length = self.length(period, 2 if roughly else 3).removeprefix("1 ")
+        return f"{'about ' * roughly}every {length}"
+
+    def rhythm(self, period: float) -> str:
+        """Return a word such as "yearly", or nothing."""
+        return _CALENDAR.get(self._calendar_unit(period), "")
+
+    def step(self) -> tuple[float, str]:
+        """Return the length that rates refer to, and its name."""
+        if self._days is None:
+            return 1 / self.column.scale, f"per unit of {self.name}"
+        days = self.span * self.column.scale * self._days
+        unit = next((u for u, one in _DAYS.items() if days >= 3 * one), "second")
+        return _DAYS[unit] / self._days / self.column.scale, f"per {unit}"
+
+    def _calendar_unit(self, x: float) -> str:
+        days = x * self.column.scale * (self._days or 0.0)
+        return next((u for u in _CALENDAR if abs(days / _DAYS[u] - 1) < 0.015), "")

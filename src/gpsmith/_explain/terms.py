@@ -1,0 +1,154 @@
+"""The terms of a fitted GP, as functions of the standardised inputs."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ive
+
+from gpsmith._gp.inference.posterior import Posterior
+from gpsmith._gp.inference.windowed import LocalPosterior
+from gpsmith._kernels.base import Role
+from gpsmith._kernels.expression import terms_of
+from gpsmith._model.engines import sample_rows
+from gpsmith._model.model import Member
+from gpsmith._runtime.arrays import Floats, Ints
+
+_ROWS = 2000
+_SEGMENTS = 20  # of a windowed GP; each costs a factorisation
+_FLAT = 40.0  # a log lengthscale at which PER is 1
+
+
+class Step(NamedTuple):
+    """An AFTER (+1) or BEFORE (−1) factor."""
+
+    side: int
+    place: float
+    width: float
+    column: int
+
+
+class Terms:
+    def __init__(self, member: Member):
+        self.member, self.cov, self.theta = member, member.cov, member.theta
+        self.factors = terms_of(member.kernel)
+        self.signal = np.flatnonzero(~self.cov.is_white).tolist()
+
+    def names(self, t: int) -> set[str]:
+        return {factor.name for factor in self.factors[t]} - {"C"}
+
+    def columns(self, t: int) -> list[int]:
+        return sorted({j for factor in self.factors[t] for j in self.cov.columns_of(factor)})
+
+    def lengths(self, t: int, role: Role) -> list[float]:
+        return [math.exp(self.theta[i]) for slots in self.cov.slots[t] for i in slots.get(role, [])]
+
+    def steps(self, t: int) -> list[Step]:
+        return [
+            Step(
+                1 if factor.name == "AFTER" else -1,
+                float(self.theta[slots["place"][0]]),
+                math.exp(self.theta[slots["width"][0]]),
+                self.cov.parameters[slots["place"][0]].column,
+            )
+            for factor, slots in zip(self.factors[t], self.cov.slots[t], strict=True)
+            if "place" in slots
+        ]
+
+    def window(self, t: int) -> tuple[float, float]:
+        """Return the stretch of a series in which a term's steps let it act."""
+        steps = self.steps(t)
+        return (
+            max((step.place for step in steps if step.side > 0), default=-math.inf),
+            min((step.place for step in steps if step.side < 0), default=math.inf),
+        )
+
+    @cached_property
+    def rows(self) -> Ints:
+        """Some rows of the training data, in order, at which the terms are measured."""
+        X = self.member.training.data.X
+        rows = np.arange(len(X))
+        if isinstance(posterior := self.member.posterior, LocalPosterior):
+            rows = rows[np.isin(posterior._segments(X), self._segments)]
+        kept = sample_rows(len(rows), _ROWS)
+        return rows[np.union1d(kept, [0, len(rows) - 1])]
+
+    @property
+    def is_partial(self) -> bool:
+        """Say whether some stretches of a long series go unread."""
+        return bool(np.any(np.diff(self._segments) > 1))
+
+    def stretches(self) -> list[Floats]:
+        """Return the times of `rows`, by segment of a windowed GP."""
+        X = self.member.training.data.X[self.rows]
+        return [X[rows, 0] for _, rows in self._groups(X)]
+
+    def split(self, X: Floats) -> tuple[Floats, Floats]:
+        """Return each term's mean as a slow and a cyclic part, both (terms, rows).
+
+        PER is a constant, exp(−1/ℓ²) I₀(1/ℓ²), plus cosines. So LIN·PER holds a line beside its
+        cycle, and the term with each PER replaced by its constant gives that slow part exactly.
+        """
+        theta, constants = self.theta.copy(), np.ones((len(self.factors), 1))
+        for i, parameter in enumerate(self.cov.parameters):
+            if parameter.role == "roughness":
+                constants[parameter.term] *= ive(0, math.exp(-2 * theta[i]))
+                theta[i] = _FLAT
+        whole, slow = np.empty((2, len(self.factors), len(X)))
+        for segment, rows in self._groups(X):
+            posterior = self._means_only[segment]
+            whole[:, rows] = posterior.term_means(X[rows])
+            slow[:, rows] = constants * replace(posterior, theta=theta).term_means(X[rows])
+        return slow, whole - slow
+
+    def averages(self, X: Floats, terms: list[int] | None = None) -> tuple[Floats, Floats]:
+        """Average some terms over the rows of X, of shape (points, rows, columns).
+
+        Returns each point's mean, and the variance of its distance from the average of all points.
+        The data cannot tell which term owns a constant, and that doubt would hide a curve's shape.
+        """
+        means, variances = np.empty((2, len(X)))
+        for segment, points in self._groups(X[:, 0]):
+            posterior, shape = self._posterior(segment), X[points].shape[:2]
+            A = self.cov.embed(self.theta[:-1], X[points].reshape(-1, X.shape[2]))
+            K = self.cov.matrix(A, self.cov.embed(self.theta[:-1], posterior.Z), terms=terms)
+            K = K.reshape(*shape, -1).mean(axis=1)
+            means[points] = K @ posterior.weights
+            V, V_B = posterior._whiten(K)
+            C = self.cov.matrix(A, terms=terms).reshape(*shape, *shape).mean(axis=(1, 3))
+            C += V_B.T @ V_B - V.T @ V
+            variances[points] = C.diagonal()
+            if points.all():
+                variances += C.mean() - 2 * C.mean(axis=1)
+        return means, np.maximum(variances, 0.0)
+
+    def own_variance(self, t: int, X: Floats) -> Floats:
+        """Return the variance that a term has before it meets the data."""
+        A = self.cov.embed(self.theta[:-1], X)
+        return self.cov.white_by_term(A)[t] + self.cov.diagonal(A, [t])
+
+    @cached_property
+    def _segments(self) -> Ints:
+        if not isinstance(posterior := self.member.posterior, LocalPosterior):
+            return np.zeros(1, dtype=np.int64)
+        last = posterior._segments(self.member.training.data.X[-1:])[0]
+        return np.unique(np.linspace(0, last, _SEGMENTS).round().astype(np.int64))
+
+    def _posterior(self, segment: int) -> Posterior:
+        posterior = self.member.posterior
+        return posterior._near(segment) if isinstance(posterior, LocalPosterior) else posterior
+
+    @cached_property
+    def _means_only(self) -> dict[int, Posterior]:
+        return {s: replace(self._posterior(s), L=np.empty(0)) for s in self._segments.tolist()}
+
+    def _groups(self, X: Floats) -> Iterator[tuple[int, np.ndarray]]:
+        """Give each row to the nearest of the segments that are read."""
+        nearest = np.zeros(len(X), dtype=np.int64)
+        if isinstance(posterior := self.member.posterior, LocalPosterior):
+            nearest = np.abs(posterior._segments(X)[:, None] - self._segments).argmin(axis=1)
+        for i in np.unique(nearest):
+            yield int(self._segments[i]), nearest == i

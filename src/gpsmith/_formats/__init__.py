@@ -1,0 +1,1 @@
+"""The structs of saved models, and the migrations between their versions."""

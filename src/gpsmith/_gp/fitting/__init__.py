@@ -1,0 +1,1 @@
+"""Priors, starting values and the optimisers that fit a kernel's parameters."""

@@ -1,0 +1,88 @@
+"""Fit one covariance to one data set, from start to finish."""
+
+import math
+
+import numpy as np
+
+from gpsmith._gp.fitting.descent import descend
+from gpsmith._gp.fitting.geometry import Geometry
+from gpsmith._gp.fitting.inheritance import Parent
+from gpsmith._gp.fitting.newton import Effort, Fit, newton_fit
+from gpsmith._gp.fitting.priors import Prior, count_parameters, make_prior, natural_steps
+from gpsmith._gp.fitting.starts import screened_start
+from gpsmith._gp.inference.exact import Exact
+from gpsmith._gp.inference.sparse import Sparse
+from gpsmith._gp.inference.windowed import Windowed
+from gpsmith._gp.linalg import FitError
+from gpsmith._kernels.covariance import Covariance
+from gpsmith._runtime.arrays import Floats
+
+Engine = Exact | Sparse | Windowed
+
+
+def fit(
+    engine: Engine,
+    cov: Covariance,
+    geometry: Geometry,
+    effort: Effort,
+    *,
+    parent: Parent | None = None,
+    restarts: int = 0,
+    seed: int = 0,
+) -> Fit:
+    """Maximise the posterior of theta, from a screened start and `restarts` random ones."""
+    prior, rng = make_prior(cov, geometry), np.random.default_rng(seed)
+
+    def value(theta: Floats) -> float:
+        return engine.value(cov, theta)
+
+    fits, failure = [], None
+    for attempt in range(1 + restarts):
+        source, draws = (None, rng) if attempt else (parent, None)
+        try:
+            with np.errstate(all="ignore"):
+                start = screened_start(value, cov, geometry, prior, source, draws, effort.deadline)
+                if isinstance(engine, Sparse):
+                    fits.append(_sparse_fit(engine, cov, geometry, prior, start, effort))
+                else:
+                    fits.append(newton_fit(engine, cov, geometry, prior, start, effort))
+        except FitError as error:
+            failure = error
+        else:
+            effort = effort._replace(bar=max(effort.bar, fits[-1].log_evidence))
+    if not fits:
+        raise FitError(str(failure))
+    return max(fits, key=lambda found: found.log_evidence)
+
+
+def bic_score(log_likelihood: float, cov: Covariance, n: int) -> float:
+    """Return −BIC/2, which approximates the log evidence."""
+    return log_likelihood - 0.5 * count_parameters(cov) * math.log(n)
+
+
+def _sparse_fit(
+    engine: Sparse, cov: Covariance, geometry: Geometry, prior: Prior, start: Floats, effort: Effort
+) -> Fit:
+    n = len(engine.data.y)
+
+    def loss(theta: Floats) -> tuple[float, Floats]:
+        value, gradient = engine.value_and_gradient(cov, theta)
+        return prior.penalty(theta) - value, prior.penalty_gradient(theta) - gradient
+
+    steps = natural_steps(cov, geometry, start)
+    steps = np.where(steps < 1, steps / 4, steps)
+    # ftol is relative to the loss, which is of the order of n.
+    options = {"maxiter": effort.max_iter, "ftol": effort.tolerance / (10 * n), "maxcor": 20}
+    occam = -bic_score(0.0, cov, n)
+    found = descend(
+        loss,
+        start,
+        prior.lower,
+        prior.upper,
+        options=options,
+        steps=steps,
+        deadline=effort.deadline,
+        bar=prior.penalty(start) - effort.bar - occam,
+    )
+    bound = prior.penalty(found.x) - found.loss
+    return Fit(found.x, bound, bound - occam, found.n_steps, finished=not found.given_up)

@@ -1,0 +1,52 @@
+"""Likely periods of a target along one column."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft, ndimage
+
+from gpsmith._runtime.arrays import Floats
+
+_OVERSAMPLING = 8  # frequencies per cycle over the span
+_MAX_BINS = 2**17
+
+
+class Peak(NamedTuple):
+    strength: float  # power over that of nearby frequencies; noise alone reaches about 10
+    period: float
+
+
+def find_periods(x: Floats, y: Floats, resolution: float, count: int) -> list[Peak]:
+    """Return up to `count` peaks of the detrended periodogram that are no harmonic of a higher one.
+
+    Times may be uneven: they are binned on a grid much finer than `resolution`, their usual gap,
+    so one FFT serves every frequency.
+    """
+    span = np.ptp(x)
+    if span < 5 * resolution:
+        return []
+    t = (x - x.min()) / span
+    powers = np.vander(2 * t - 1, 4 if span > 20 * resolution else 2)
+    residual = y - powers @ np.linalg.lstsq(powers, y)[0]
+    bins = min(int(8 * span / resolution), _MAX_BINS)
+    binned = np.bincount(np.rint(t * bins).astype(int), residual)
+    size = fft.next_fast_len(_OVERSAMPLING * bins)
+    cycles = np.arange(size // 2 + 1) * bins / size  # over the span
+    wanted = cycles <= min(span / resolution, bins / 2) / 2
+    cycles, power = cycles[wanted], np.abs(fft.rfft(binned, size)[wanted]) ** 2 + 1e-300
+
+    background = ndimage.median_filter(power[::_OVERSAMPLING], size=21, mode="reflect")
+    strength = power / np.repeat(background, _OVERSAMPLING)[: len(power)]
+    tops = np.flatnonzero(power == ndimage.maximum_filter1d(power, 3 * _OVERSAMPLING))
+    tops = tops[cycles[tops] >= 1.5]
+    # Power alone favours slow drift, and strength alone sharp harmonics, so rank by both.
+    tops = tops[np.argsort(-np.sqrt(power[tops]) * strength[tops])[: 8 * count]]
+
+    def is_harmonic(i: int, of: int) -> bool:
+        order = round(cycles[i] / cycles[of])
+        return 2 <= order <= 6 and strength[of] > 10 and abs(cycles[i] / order - cycles[of]) < 0.2
+
+    kept = [i for i in tops if not any(is_harmonic(i, j) for j in tops[power[tops] > power[i]])]
+    # The first peak may be a harmonic of a weaker one, which then comes next.
+    kept[1:] = sorted(kept[1:], key=lambda j: not is_harmonic(kept[0], j))
+    return [Peak(float(strength[i]), float(span / cycles[i])) for i in kept[:count]]

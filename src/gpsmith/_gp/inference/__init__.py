@@ -1,0 +1,1 @@
+"""Ways to compute a GP with Gaussian noise, behind the one protocol in `protocol.py`."""

@@ -1,0 +1,18 @@
+"""The scale on which a component's contribution to the target is drawn."""
+
+import numpy as np
+
+from gpsmith._model.training import Training
+from gpsmith._report.charts.drawing import band_of
+from gpsmith._runtime.arrays import Floats
+
+
+def contribution(training: Training, mean: Floats, variance: Floats) -> tuple[Floats, str]:
+    """Return a band about the component's own average, and the label of its axis."""
+    target, name = training.target, training.target_name
+    band = target.scale * band_of(mean - mean.mean(), variance)
+    if target.transform == "log":
+        if np.abs(band).max() < 1.5:
+            return 100 * np.expm1(band), f"change in {name} (%)"
+        return band, f"change in the logarithm of {name}"
+    return band, f"change in {'the square root of ' * bool(target.transform)}{name}"

@@ -1,0 +1,1 @@
+"""Files, journals, workers, progress and checks of arguments: nothing here knows about GPs."""

@@ -1,0 +1,1 @@
+"""Generators of the kernels to try. `registry.py` lists them."""

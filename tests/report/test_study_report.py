@@ -1,0 +1,46 @@
+"""The optimiser's report."""
+
+import pytest
+from explain.samples import MARKUP, MATHEMATICS, study
+from report.pages import chart_texts, read_page, sections
+
+import gpsmith
+from gpsmith._cli.report import report
+
+
+def test_a_saved_study_is_reported_and_stays_as_it_was(tmp_path):
+    optimizer, saved, path = study(), tmp_path / "study.jsonl", tmp_path / "report.html"
+    optimizer.save(saved)
+    before = saved.read_bytes()
+    report(saved, path)
+    assert saved.read_bytes() == before
+    page = read_page(path)
+    assert sections(page) == ["finding", "progress", "graph", "effects", "best", "settings"]
+    assert "31 trials, 1 failed, 1 pending" in page.header.text
+    finding = page.select_one("#finding").text
+    assert f"in trial {optimizer.best.id}." in finding
+    assert f"the most first: {MARKUP}" in finding
+    assert f"{MARKUP} with depth" in finding
+    assert "as given, not learnt" in finding
+    assert not page.select("[onerror]")
+    assert len(page.select("#effects img")) == 4
+    assert {MATHEMATICS, "relu", "None"} <= set(chart_texts(page.select_one("#effects")))
+    again = eval(page.select_one("#settings pre").text, {"gpsmith": gpsmith})
+    assert again._study.settings == optimizer._study.settings
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ([], "No result yet"),
+        ([None, None], "No result yet"),
+        ([2.0] * 12, "No model yet"),
+        ([10.0**k for k in range(-6, 6)], "Best value: 1e-06, in trial 0."),
+    ],
+)
+def test_a_young_or_odd_study_has_a_report(values, words, tmp_path):
+    optimizer = gpsmith.Optimizer({"x": {"low": 0, "high": 1}}, random_state=0)
+    for i, value in enumerate(values):
+        optimizer.add({"x": i / 12}, value)
+    optimizer.report(tmp_path / "report.html")
+    assert words in read_page(tmp_path / "report.html").select_one("#finding").text

@@ -1,1 +1,0 @@
-from commands.conftest import folder  # noqa: F401
