@@ -29,8 +29,6 @@ from gpsmith._runtime.checks import check_choice, check_count, resolve_seed
 
 __all__ = ["AdditiveSampler"]
 
-_PROPOSED = "gpsmith:proposed"
-
 
 class AdditiveSampler(BaseSampler):
     """Sample with an additive Gaussian process that learns which parameters interact.
@@ -75,6 +73,7 @@ class AdditiveSampler(BaseSampler):
         # The latest fit and what it was for. Everything else is read from the study each time.
         self._learnt: Learnt | None = None
         self._subject: Any = None
+        self._proposed: dict[int, dict[str, float]] = {}
         self._mutex = threading.Lock()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -100,13 +99,13 @@ class AdditiveSampler(BaseSampler):
         param_name: str,
         param_distribution: BaseDistribution,
     ) -> Any:
-        self._raise_error_if_multi_objective(study)
+        _check_one_objective(study)
         return self._independent.sample_independent(study, trial, param_name, param_distribution)
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
-        self._raise_error_if_multi_objective(study)
+        _check_one_objective(study)
         if not search_space:
             return {}
         space = Space({name: _variable(values) for name, values in search_space.items()})
@@ -123,23 +122,32 @@ class AdditiveSampler(BaseSampler):
         with self._mutex:
             if self._subject != (study.study_name, search_space):
                 self._subject, self._learnt = (study.study_name, dict(search_space)), None
-            history = _history(study, trial, search_space, space)
+            history = _history(study, trial, search_space, space, self._proposed)
             point, self._learnt = proposer.propose(*history, learnt=self._learnt, turn=trial.number)
             params = {n: _to_optuna(search_space[n], v) for n, v in space.decode(point).items()}
             # A running trial shows its parameters only one by one, so tell other workers now.
             proposed = {n: search_space[n].to_internal_repr(v) for n, v in params.items()}
-            study._storage.set_trial_system_attr(trial._trial_id, _PROPOSED, proposed)
+            self._proposed[trial.number] = proposed
         return params
 
 
+def _check_one_objective(study: Study) -> None:
+    if len(study.directions) > 1:
+        raise ValueError("AdditiveSampler takes one objective. Use another sampler.")
+
+
 def _history(
-    study: Study, asking: FrozenTrial, distributions: dict[str, BaseDistribution], space: Space
+    study: Study,
+    asking: FrozenTrial,
+    distributions: dict[str, BaseDistribution],
+    space: Space,
+    proposed: dict[int, Any],
 ) -> tuple[Floats, Floats, Floats]:
     """Return the finished points, their values to minimise (NaN if none), and the running ones."""
     sign = -1.0 if study.direction == StudyDirection.MAXIMIZE else 1.0
     finished, values, running = [], [], []
-    for trial in study._get_trials(deepcopy=False, use_cache=False):
-        params = _parameters(trial, distributions)
+    for trial in study.get_trials(deepcopy=False):
+        params = _parameters(trial, distributions, proposed.get(trial.number, {}))
         if params is None or trial.number == asking.number:
             continue
         if trial.state.is_finished():
@@ -152,9 +160,11 @@ def _history(
     return np.reshape(finished, shape), np.array(values), np.reshape(running, shape)
 
 
-def _parameters(trial: FrozenTrial, distributions: dict[str, Any]) -> dict[str, Any] | None:
+def _parameters(
+    trial: FrozenTrial, distributions: dict[str, Any], proposed: dict[str, float]
+) -> dict[str, Any] | None:
     """Return a trial's values of our variables, or None if it does not lie in their space."""
-    params, proposed = {}, trial.system_attrs.get(_PROPOSED, {})
+    params = {}
     for name, distribution in distributions.items():
         if trial.distributions.get(name) == distribution:
             internal = distribution.to_internal_repr(trial.params[name])
@@ -162,7 +172,12 @@ def _parameters(trial: FrozenTrial, distributions: dict[str, Any]) -> dict[str, 
             internal = proposed[name]
         else:
             return None
-        if not distribution._contains(internal):  # an enqueued value may lie outside the range
+        # An enqueued value may lie outside the range.
+        if (
+            not getattr(distribution, "low", 0)
+            <= internal
+            <= getattr(distribution, "high", math.inf)
+        ):
             return None
         if _is_stepped(distribution):
             internal = round((internal - distribution.low) / distribution.step)

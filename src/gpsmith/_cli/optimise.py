@@ -29,16 +29,22 @@ def minimize(
         str, typer.Option(help="auto, tree, graph, partition or random.")
     ] = "auto",
     seed: Seed = None,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Fail a trial that takes longer.")
+    ] = None,
 ) -> None:
     """Minimise the number on the last line of a command's output. Prints the best trial."""
     from gpsmith._bayesopt.space import Space
     from gpsmith._optimizer.command import Command
     from gpsmith._optimizer.loop import run
     from gpsmith._optimizer.optimizer import Optimizer
+    from gpsmith._runtime.checks import check_seconds
     from gpsmith._runtime.workers import count_workers
 
     variables, workers = _read_space(space), count_workers(jobs)
-    function = Command(command, Space.from_data(variables).names)
+    function = Command(
+        command, Space.from_data(variables).names, check_seconds("--timeout", timeout)
+    )
     if function.unused:
         print(f"Note: the command has no placeholder for {function.unused}.", file=sys.stderr)
     optimizer = Optimizer(

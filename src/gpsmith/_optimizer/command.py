@@ -1,12 +1,13 @@
 """A user's program as the function to minimise."""
 
 import json
+import math
 import re
 import shutil
-import subprocess
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from gpsmith._optimizer.processes import last_line
 from gpsmith._runtime.checks import suggestion
 
 
@@ -16,8 +17,8 @@ class Command:
     Other braces stay as they are. The last line of output that is not blank is the result.
     """
 
-    def __init__(self, arguments: Sequence[str], names: Collection[str]):
-        self._arguments = arguments
+    def __init__(self, arguments: Sequence[str], names: Collection[str], timeout: float = math.inf):
+        self._arguments, self._timeout = arguments, timeout
         self._placeholder = re.compile(r"\{(" + "|".join(map(re.escape, names)) + r")\}")
         if not self._placeholder.search(arguments[0]) and shutil.which(arguments[0]) is None:
             raise FileNotFoundError(
@@ -36,19 +37,7 @@ class Command:
             self._placeholder.sub(lambda match: _as_text(params[match[1]]), word)
             for word in self._arguments
         ]
-        last = b""
-        with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
-            try:
-                for line in process.stdout or ():
-                    last = line.strip().rpartition(b"\r")[2] or last
-            except BaseException:
-                process.terminate()
-                raise
-        if process.returncode:
-            raise ChildProcessError(
-                f"The command {words} ended with status {process.returncode}. "
-                "Run it by hand to see why."
-            )
+        last = last_line(words, self._timeout)
         try:
             return float(last)
         except ValueError:
