@@ -18,15 +18,18 @@ def read(tmp_path_factory):
 @pytest.fixture(scope="session")
 def train(read):
     def train(content, target=None, columns=None, **flags):
-        return training_data(read(content, **flags), target=target, columns=columns)
+        roles = {
+            k: flags.pop(k) for k in ("categorical", "noise", "labels", "series") if k in flags
+        }
+        return training_data(read(content, **flags), target=target, columns=columns, **roles)
 
     return train
 
 
 @pytest.fixture(scope="session")
 def predict(read):
-    def predict(content, kinds, **flags):
-        return prediction_inputs(read(content, **flags), kinds)
+    def predict(content, kinds, known=None, **flags):
+        return prediction_inputs(read(content, **flags), kinds, known)
 
     return predict
 

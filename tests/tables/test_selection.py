@@ -51,7 +51,7 @@ def test_empty_and_unnamed_columns_are_left_out(train):
         (FILE, "site", None, r"should hold numbers, but has 'A' \(line 2\).*--target"),
         (FILE, None, ["flow"], "both the target and an input"),
         ("x,y,y\n1,2,3\n", "y", None, "several columns.*'y_2', 'y_3'"),
-        ("y\n1\n2\n", None, None, "no input column"),
+        ("x:y\n1:a\n2:b\n", None, None, "should hold numbers.*--delimiter"),
         ("x,y\n1,\n2,\n", None, None, "'y' .* has no values. Change --target"),
         ("x,y\n,1\n2021-01-01,\n", None, None, "No row"),
     ],

@@ -5,7 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-File = Annotated[str, Argument(help="CSV or other text, Excel or Parquet; - for standard input.")]
+File = Annotated[
+    str, Argument(help="CSV or other text, a workbook, Parquet or JSON; - for standard input.")
+]
 Target = Annotated[str | None, Option(help="The column to predict. By default the last.")]
 Columns = Annotated[
     str | None, Option(help="The inputs, as A,B: names or positions. By default all the others.")
@@ -15,6 +17,13 @@ Missing = Annotated[
 ]
 DateFormat = Annotated[str | None, Option(help="How dates are written, as in %d/%m/%Y.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, '.' or ',', if it is unclear.")]
+Sheet = Annotated[str | None, Option(help="The workbook's sheet: a name or a position.")]
+Delimiter = Annotated[str | None, Option(help="The character between cells, or tab or space.")]
+Encoding = Annotated[str | None, Option(help="The text's encoding, such as cp1251 or shift_jis.")]
+Categorical = Annotated[
+    str | None, Option(help="Inputs, as A,B, whose numbers are codes rather than amounts.")
+]
+Noise = Annotated[str | None, Option(help="The column of the target's standard errors.")]
 Level = Annotated[float, Option(help="The probability that an interval holds a new observation.")]
 
 Out = Annotated[Path | None, Option(help="Save the model in this file.")]

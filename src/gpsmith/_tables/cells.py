@@ -48,3 +48,8 @@ def sample(cells: Cells, size: int = 1000) -> Cells:
 def quoted(text: str) -> str:
     """Show a file's text in a message: short, and with control characters escaped."""
     return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
+def listed(names: list[str]) -> str:
+    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
+    return ", ".join(map(quoted, names[:20])) + more

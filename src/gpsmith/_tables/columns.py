@@ -1,6 +1,7 @@
 """Give one column its type. Whatever is assumed or lost on the way gets a note or an error."""
 
 import re
+import shlex
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,22 +10,30 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from gpsmith._runtime.arrays import Floats
-from gpsmith._tables import dates, numbers, zones
+from gpsmith._tables import dates, formats, numbers
+from gpsmith._tables.calendars import DateReader
 from gpsmith._tables.cells import BLANK, NO_VALUE, Cells, among, keep, matches, quoted, sample
 from gpsmith._tables.limits import check_limit
+from gpsmith._tables.names import folded
+from gpsmith._tables.periods import NOUNS, Periods, fiscal_years
 from gpsmith._tables.table import Table
 
 Kind = Literal["number", "date", "category"]
 
-_DATE_NAME = r"(?i)\b(date|day|week|month|quarter)\b"
+_DATE_NAME = r"(?i)\b(date|day|week|month|quarter|period)\b"
+_CODE_NAME = r"(?i)(^|[\W_])(zip|plz|id|sku|(zip|post|postal)?code)$"
+_CODE = r"\pL+-?\d+\pL*|\d+\pL"
+# Beside these, "NA" is North America or Namibia.
+_PLACE = r"[A-Z]{2}|EMEA|APAC|APJ|LATAM|MEA|MENA|ANZ|EUR|ASIA|Europe|Asia"
 
 
-@dataclass
+@dataclass(eq=False)
 class TypedColumn:
     """Reads `table.columns[position]`, and gathers the notes on it."""
 
     table: Table
     position: int
+    levels: tuple[str, ...] = ()  # that a model knows
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -38,9 +47,13 @@ class TypedColumn:
         """Choose the kind from the cells. A few stray words do not make a category."""
         cells = sample(self.cells)
         form = self.source.date_format
-        if form and np.mean(~np.isnat(dates.parse_with_format(cells, form))) > 0.5:
+        if form and np.mean(~np.isnat(formats.parse_with_format(cells, form))) > 0.5:
             return "date"
-        if dates.are_numeric_dates(cells):
+        if len(cells.unique()) > 1 and fiscal_years(cells) is not None:
+            return "number"
+        if dates.are_numeric_dates(cells) or (
+            Periods(cells).formats and Periods(self.cells).is_evident()
+        ):
             return "date"
         is_number = matches(numbers.normalise(cells), f"{numbers.NUMBER}|{dates.CLOCK}")
         is_date = matches(cells, f"{dates.DATE}|{dates.SHORT}")
@@ -51,29 +64,60 @@ class TypedColumn:
         fits = is_date if kind == "date" else is_number
         n_values, n_labels = (len(cells.filter(mask).unique()) for mask in (fits, ~fits))
         if _are_few((~fits).sum(), len(cells)) or n_values > max(10, n_labels):
+            if kind == "number":
+                self._hint_at_other_kinds(cells)
             return kind
         if fits.any():
             self.notes.append(f"{self.title} mixes {kind}s and text, so it is read as categories.")
         return "category"
 
+    def holds_labels(self) -> bool:
+        """Say whether a target is text, rather than mostly numbers or dates."""
+        cells = sample(self.cells)
+        is_value = matches(numbers.normalise(cells), f"{numbers.NUMBER}|{dates.CLOCK}|{dates.DATE}")
+        return bool(2 * is_value.sum() <= len(cells))
+
     def read(self, kind: Kind, *, strict: bool = True) -> pd.Series:
         """Return the column as `kind`. Unreadable cells become missing, if there are few."""
         if kind == "category":
             return pd.Series(self._categories(), name=self.name)
-        values = self._numbers() if kind == "number" else self._dates()
+        if kind == "number":
+            values = pd.Series(self._numbers())
+        else:
+            values = DateReader(self.table, self.position, self.cells, self.notes).read()
         bad = np.flatnonzero(pd.isna(values) & np.asarray(self.cells.is_valid()))
         if len(bad):
             cited = self.table.cite(self.position, bad)
             if len(bad) == self.n_present or (strict and not _are_few(len(bad), self.n_present)):
                 flag = "--date-format" if kind == "date" else "--decimal"
+                flag += " and --delimiter" * (len(self.table.names) == 1)
                 raise ValueError(
                     f"{self.title} of {self.source.name} should hold {kind}s, but has {cited}. "
                     f"Correct these cells, list them with --missing, check {flag}, or choose "
-                    "other columns with --target or --columns."
+                    f"other columns with --target or --columns.{self._if_codes() * strict}"
                 )
-            self.notes.append(f"{self.title} has unreadable {kind}s, taken as missing: {cited}.")
-        series = pd.Series(values, name=self.name)
-        return self._without_sentinels(series) if kind == "number" else self._in_its_zone(series)
+            self.notes.append(
+                f"{self.title} has unreadable {kind}s, taken as missing: {cited}."
+                + self._if_codes() * bool(strict and matches(self.cells.take(bad), _CODE).any())
+            )
+        values = values.rename(self.name)
+        return self._without_sentinels(values) if kind == "number" else values
+
+    def _if_codes(self) -> str:
+        return f" If it is an input that holds codes, add --categorical {shlex.quote(self.name)}."
+
+    def _hint_at_other_kinds(self, cells: Cells) -> None:
+        """Say which flag to add if what is read as numbers may be periods or codes."""
+        forms = Periods(cells).formats if len(cells) > 1 else []
+        if forms and (matches(cells, r"\d{6}").all() or re.search(_DATE_NAME, self.name)):
+            hints = [f"{NOUNS[form[-2:]]}, add --date-format {form}" for form in forms]
+            self.notes.append(f"If {quoted(self.name)} holds {'; if '.join(hints)}.")
+        elif re.search(_DATE_NAME, self.name) and matches(cells, r"[2-5]\d{4}(\.\d+)?").all():
+            self.notes.append(f"{self.title} looks like a spreadsheet's day count, not dates.")
+        elif matches(cells, r"\d+").all() and 2 * len(cells.unique()) <= len(cells):
+            is_padded = matches(cells, r"0\d\d+").any() or matches(cells, r"\d{5}").all()
+            if is_padded or re.search(_CODE_NAME, self.name):
+                self.notes.append(f"{self.title} is read as amounts.{self._if_codes()}")
 
     def _without(self, markers: tuple[str, ...]) -> Cells:
         cells = self.table.columns[self.position]
@@ -81,25 +125,53 @@ class TypedColumn:
 
     def _categories(self) -> pd.Categorical:
         cells = self._without(BLANK)
+        if self._is_na_a_label(cells.drop_null().unique()):
+            written = self.table.columns[self.position]
+            cells = pc.if_else(matches(written, "NA"), written, cells)
         labels = cells.drop_null().unique()
         remedy = "Leave it out with --columns or, if it holds dates, give --date-format."
         check_limit(f"{self.title} of {self.source.name}", "categories", len(labels), remedy)
-        if len(labels) > 10 and (len(labels) == len(cells) or matches(labels, r"\d.*").all()):
+        is_meant = self.levels or matches(labels, r"\d+").all()
+        if (
+            not is_meant
+            and len(labels) > 10
+            and (len(labels) == len(cells) or matches(labels, r"\d.*").all())
+        ):
             self.notes.append(
                 f"{self.title} is read as {len(labels):,} categories, such as "
                 f"{quoted(labels[0].as_py())}. {remedy}"
             )
-        return pd.Categorical(pc.utf8_normalize(cells, "NFC").to_pylist())
+        values = pd.Categorical(pc.utf8_normalize(cells, "NFC").to_pylist())
+        spelling = {folded(label): label for label in values.categories}
+        twins = [(a, b) for a in values.categories if (b := spelling[folded(a)]) != a]
+        if twins and not self.levels:
+            self.notes.append(
+                f"{self.title} has labels that differ only in case or spacing, and are kept "
+                f"apart: {' and '.join(map(quoted, twins[0]))}."
+            )
+        return values
+
+    def _is_na_a_label(self, others: Cells) -> bool:
+        if (
+            "na" in self.source.missing
+            or not matches(self.table.columns[self.position], "NA").any()
+        ):
+            return False
+        if self.levels:
+            return "NA" in self.levels
+        is_label = 2 * matches(others, _PLACE).sum() > len(others)
+        if is_label:
+            self.notes.append(f"{self.title} has 'NA' as a label. If it is none, add --missing NA.")
+        return bool(is_label)
 
     def _numbers(self) -> Floats:
         if 2 * matches(cells := sample(self.cells), dates.CLOCK).sum() > len(cells):
             self.notes.append(f"{self.title} holds times, which are read as hours.")
             return dates.parse_hours(self.cells)
-        if len(cells) > 1 and matches(cells, r"(?:19|20)\d\d(?:0[1-9]|1[0-2])").all():
-            self.notes.append(f"If {quoted(self.name)} holds months, add --date-format %Y%m.")
-        elif re.search(_DATE_NAME, self.name) and matches(cells, r"[2-5]\d{4}(\.\d+)?").all():
-            self.notes.append(f"{self.title} looks like a spreadsheet's day count, not dates.")
-        elif symbol := numbers.shared_symbol(cells):
+        if fiscal_years(cells) is not None and (years := fiscal_years(self.cells)) is not None:
+            self.notes.append(f"{self.title} holds fiscal years, read as the first year in each.")
+            return years
+        if symbol := numbers.shared_symbol(cells):
             self.notes.append(f"{self.title} is read as the numbers beside its {symbol} signs.")
         return numbers.parse_numbers(self.cells, self._decimal_mark())
 
@@ -119,11 +191,16 @@ class TypedColumn:
         marks, cited = self.table.decimal_marks, self.table.cite(self.position, rows[:1])
         if not own and (marks == {"."} or (marks == {","} and delimiter not in (",", None))):
             return next(iter(marks))
+        # No program writes both "990" and "1,200" unless the mark divides thousands.
+        is_grouped = (
+            matches(written, r".*0\D*").any() and matches(self.cells, r"\D*[1-9]\d\d?\D*").any()
+        )
+        is_money = matches(written, r"[-(]?[$£¥₹].*").all()  # signs that go with decimal points
+        if not own and not has_points.any() and "," not in marks and (is_grouped or is_money):
+            return "."
         if not own and has_points.all():
             if delimiter is None or (delimiter == "," and not marks):
                 return "."
-            # No program writes both "990" and "1.200" unless the point divides thousands.
-            is_grouped = matches(written, ".*0").any() and matches(self.cells, r"[1-9]\d\d?").any()
             if not marks and delimiter != ";" and not is_grouped:
                 self.notes.append(f"If the point in {cited} divides thousands, add --decimal ,")
                 return "."
@@ -146,54 +223,6 @@ class TypedColumn:
                 f"If that means no value, add --missing={lowest:.12g}."
             )
         return values
-
-    def _in_its_zone(self, times: pd.Series) -> pd.Series:
-        """Give times that were read as UTC the zone that they were written in, if any."""
-        is_zoned = matches(self.cells, dates.ZONED) | ("%z" in (self.source.date_format or ""))
-        is_zoned &= times.notna().to_numpy()
-        if not is_zoned.any():
-            return times
-        if n_bare := times.count() - is_zoned.sum():
-            self.notes.append(f"{self.title} lacks a time zone in {n_bare:,} cells, taken as UTC.")
-        if name := self.table.zones.get(self.position):
-            return times.dt.tz_localize("UTC").dt.tz_convert(name)
-        offsets = zones.written_offsets(self.cells.filter(is_zoned))
-        zone = zones.find_zone(pd.DatetimeIndex(times[is_zoned]), offsets)
-        if np.ptp(offsets):
-            self.notes.append(f"{self.title} has several UTC offsets. Its zone is taken as {zone}.")
-        return times.dt.tz_localize("UTC").dt.tz_convert(zone)
-
-    def _dates(self) -> dates.Dates:
-        if form := self.source.date_format:
-            values = dates.parse_with_format(self.cells, form)
-        if not form or np.isnat(values).all():  # the format may be meant for another column
-            form, values = self._only_reading()
-        if "%y" in form and not np.isnat(values).all():
-            years = values[~np.isnat(values)].astype("datetime64[Y]")
-            first, last = years.min(), years.max()
-            message = f"{self.title} has two-digit years, which read as {first} to {last}."
-            if last - first > np.timedelta64(90, "Y"):
-                raise ValueError(f"{message} Write the years with four digits.")
-            self.notes.append(message)
-        return values
-
-    def _only_reading(self) -> tuple[str, dates.Dates]:
-        readings = dates.best_readings(self.cells)
-        (form, values), *rivals = readings.items()
-        is_short = form in ("%y-%m", "%m-%y") and not np.isnat(values).all()
-        if not rivals and not is_short:
-            return form, values
-        row = int(np.argmax(~np.isnat(values) & (values != rivals[0][1] if rivals else True)))
-        mark = "/" if "/" in self.cells[row].as_py() else "-"
-        choices = " or ".join(
-            f"--date-format {form.replace('-', mark)} for {reading[row].astype('datetime64[D]')}"
-            for form, reading in readings.items()
-        )
-        raise ValueError(
-            f"{self.title} of {self.source.name} is ambiguous: the order of day, month and year "
-            f"in {self.table.cite(self.position, [row])} is not clear. Use {choices}, or leave "
-            "the column out with --columns."
-        )
 
 
 def _are_few(n_bad: int, n_cells: int) -> bool:

@@ -1,6 +1,5 @@
 """Dates and times of day. One format reads a whole column, so no two cells can disagree on it."""
 
-import re
 from collections.abc import Callable
 
 import numpy as np
@@ -20,7 +19,8 @@ _DAY = "|".join(
     [
         r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d\d(?:\d\d)?",
         r"\d\d?\. ?\d\d?\. ?\d\d(?:\d\d)?",
-        r"\d{4}[-/M]\d\d?|\d\d?[-/]\d{4}|\d{4}[- ]?Q[1-4]|Q[1-4][- ]\d{4}|\d{4}-W\d\d",
+        r"\d{4}[-/Mm]\d\d?|\d\d?[-/]\d{4}|\d{4}[- ]?[Ww]\d\d?",
+        r"\d{4}[-/. ]?[Qq][1-4]|(?:[Qq][1-4][-/' ]{0,2}|[1-4]Q ?)\d\d(?:\d\d)?",
         r"\d{4}年\d\d?月(?:\d\d?日)?",
         rf"(?:{_DAY_NUMBER}[-/ ]?)?{_MONTH}[-/ ]?\d\d(?:\d\d)?",
         rf"{_MONTH}[-/ ]{_DAY_NUMBER},?[-/ ]\d{{4}}|\d{{4}}[-/ ]{_MONTH}(?:[-/ ]\d\d?)?",
@@ -45,17 +45,6 @@ _FORMATS = (
 )
 
 
-def check_date_format(date_format: str) -> None:
-    try:
-        if "%" not in date_format:
-            raise ValueError("it has no % codes")
-        pd.to_datetime(["?"], format=date_format, errors="coerce")
-    except (ValueError, re.error) as error:
-        raise ValueError(
-            f"--date-format is {date_format!r}: {error}. Use strptime codes, such as %d/%m/%Y."
-        ) from None
-
-
 def are_numeric_dates(cells: Cells) -> bool:
     cells = cells.drop_null()
     return bool(
@@ -64,25 +53,13 @@ def are_numeric_dates(cells: Cells) -> bool:
     )
 
 
-def parse_with_format(cells: Cells, date_format: str) -> Dates:
-    """Read with the user's format, which may leave out the time of day."""
-    if date_format.startswith("%y"):
-        cells = pc.replace_substring_regex(cells, r"^(\d\D)", r"0\1")
-    dates = _each_once(cells, lambda distinct: _strptime(distinct, date_format))
-    if (np.isnat(dates) & np.asarray(cells.is_valid())).any():
-        days, times = _split(cells)
-        with_time = _each_once(days, lambda distinct: _strptime(distinct, date_format)) + times
-        return np.where(np.isnat(dates), with_time, dates)
-    return dates
-
-
 def best_readings(cells: Cells) -> dict[str, Dates]:
     """Return, by format, the different readings that leave the fewest cells unread."""
-    days, times = _split(cells)
+    days, times = split(cells)
     coded = days.dictionary_encode(null_encoding="encode")
     plain, rows = _plain_days(coded.dictionary), np.asarray(coded.indices)
     counts = np.bincount(rows)
-    readings = {form: _strptime(plain, form) for form in _FORMATS}
+    readings = {form: strptime(plain, form) for form in _FORMATS}
     n_read = {form: counts[~np.isnat(dates)].sum() for form, dates in readings.items()}
     most = max(n_read.values())
     distinct = {readings[f].tobytes(): f for f in reversed(_FORMATS) if n_read[f] == most}
@@ -98,24 +75,30 @@ def parse_hours(cells: Cells) -> Floats:
     return h + m / 60 + s / 3600
 
 
-def _split(cells: Cells) -> tuple[Cells, NDArray[np.timedelta64]]:
+def split(cells: Cells) -> tuple[Cells, NDArray[np.timedelta64]]:
     """Split cells into the day, as text, and the time since midnight UTC."""
     days = pc.replace_substring_regex(cells, f"(?:T|,? +){_TIME}$", "")
     times = pc.extract_regex(cells, f"(?:T| )(?P<time>{_TIME})$").flatten()[0].fill_null("00:00")
 
     def on_one_day(distinct: Cells) -> Dates:
+        is_next = matches(distinct, "24:00.*")  # the midnight that ends the day
+        distinct = pc.replace_substring_regex(distinct, "^24:00", "00:00")
         distinct = pc.replace_substring(distinct, ",", ".")
-        return _strptime(pc.replace_substring_regex(distinct, "^(.)", r"2000-01-01 \1"), "mixed")
+        times = strptime(pc.replace_substring_regex(distinct, "^(.)", r"2000-01-01 \1"), "mixed")
+        return times + is_next * np.timedelta64(1, "D")
 
-    return days, _each_once(times, on_one_day) - np.datetime64("2000-01-01")
+    return days, each_once(times, on_one_day) - np.datetime64("2000-01-01")
 
 
 def _plain_days(days: Cells) -> Cells:
     """Bring the spellings of one order of fields to one form: "March 1st, 2020" is "Mar-1-2020"."""
     quarters = [
-        (pattern.replace("#", str(quarter)), rf"\1-{3 * quarter - 2}")
-        for quarter in (1, 2, 3, 4)
-        for pattern in (r"^(\d{4})[- ]?Q#$", r"^Q#[- ](\d{4})$")
+        (pattern.replace("#", str(quarter)), plain.replace("#", month))
+        for quarter, month in enumerate(("Jan", "Apr", "Jul", "Oct"), 1)
+        for pattern, plain in (
+            (r"^(\d{4})[-/. ]?[Qq]#$", r"# \1"),
+            (r"^(?:[Qq]#[-/' ]*|#Q ?)(\d+)$", r"# \1"),
+        )
     ]
     days = keep(days, matches(days, f"{DATE}|{SHORT}|{_COMPACT}|{_DOTTED_MONTH}"))
     for pattern, plain in (
@@ -124,9 +107,9 @@ def _plain_days(days: Cells) -> Cells:
         (r"(\d)(?:st|nd|rd|th)\b", r"\1"),
         (r"\.? ?([A-Za-z]{3})[A-Za-z]*\.?", r"-\1-"),
         (r"(\d)\. ", r"\1."),
-        (r"(\d)M(\d)", r"\1-\2"),
+        (r"(\d)[Mm](\d)", r"\1-\2"),
         (r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3"),
-        (r"(W\d\d)$", r"\1-1"),
+        (r"[- ]?[Ww](\d\d?)$", r"-W\1-1"),
         (r"^(\d[-/]\d\d?)$", r"0\1"),
         (r"[-/, 年月日]+", "-"),
     ):
@@ -134,12 +117,12 @@ def _plain_days(days: Cells) -> Cells:
     return pc.utf8_trim(days, "-")
 
 
-def _each_once(cells: Cells, parse: Callable[[Cells], Dates]) -> Dates:
+def each_once(cells: Cells, parse: Callable[[Cells], Dates]) -> Dates:
     coded = cells.dictionary_encode(null_encoding="encode")
     return parse(coded.dictionary)[np.asarray(coded.indices)]
 
 
-def _strptime(cells: Cells, form: str) -> Dates:
+def strptime(cells: Cells, form: str) -> Dates:
     # pandas reads "now" and "today" under any format, so a cell must have a digit.
     texts = keep(cells, matches(cells, r".*\d.*")).to_numpy(zero_copy_only=False)
     dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True)

@@ -35,6 +35,7 @@ class _Rows:
     lengths: Ints
     extents: Ints  # the lengths, less the empty cells at the end
     lines: Ints
+    places: Ints
 
     def row(self, i: int) -> list[str]:
         return self.cells.slice(self.starts[i], self.extents[i]).to_pylist()
@@ -76,7 +77,16 @@ def find_table(grid: Grid) -> Table:
     used = [j for j in range(width) if labels[j] or pc.max(columns[j]).as_py()]
     span = slice(used[0], used[-1] + 1)
     names = unique_names(labels[span])
-    return Table(source, header and header[span], names, columns[span], rows.lines[body], notes)
+    header, places = header and header[span], _places(rows, first, stop)
+    return Table(source, header, names, columns[span], rows.lines[body], places, notes)
+
+
+def _places(rows: _Rows, first: int, stop: int) -> Ints:
+    """Number the data rows, with gaps for blank ones, unless the whole file is double-spaced."""
+    places = rows.places[max(first - 1, 0) : stop]
+    steps = np.diff(places)
+    places = (places - places[0]) // (np.gcd.reduce(steps) if len(steps) > 1 else 1)
+    return places[1:] - 1 if first else places
 
 
 def _rows_of(grid: Grid) -> _Rows:
@@ -89,7 +99,9 @@ def _rows_of(grid: Grid) -> _Rows:
     if grid.source.delimiter is None:  # a sheet has no short rows, only empty cells
         lengths = np.full_like(lengths, lengths.max())
     kept = extents > 0
-    return _Rows(cells, starts[kept], lengths[kept], extents[kept], grid.lines[kept])
+    return _Rows(
+        cells, *(part[kept] for part in (starts, lengths, extents, grid.lines, grid.places))
+    )
 
 
 def _classify(grid: Grid, rows: _Rows, chosen: Ints) -> tuple[Mask, Mask]:
@@ -203,7 +215,8 @@ def _check_lengths(grid: Grid, rows: _Rows, body: Ints, width: int) -> list[str]
         raise ValueError(
             f"In {source.name}, {source.at(rows.lines[i])} has {rows.extents[i]} cells where the "
             f"table has {width}: {quoted((source.delimiter or ' ').join(rows.row(i)))}. Give every "
-            "column a name and a cell, and put quotes around a cell that holds the separator."
+            "column a name and a cell, put quotes around a cell that holds the separator, or "
+            "name the separator with --delimiter."
         )
     if not is_short.any():
         return []

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5, 1.234,5, 1 234,5, (12), 12-, $12 and 12%."""
+"""Numbers as people write them: 1,234.5, 1.234,5, 1 234,5, (12), 12-, $12, $(12), $ - and 12%."""
 
 from contextlib import suppress
 
@@ -21,7 +21,7 @@ _BY_MARK = {
     ",": rf"[-+]?{_unsigned(',', '. ')}",
 }
 _SYMBOLS = "$€£¥₹%"
-_SYMBOL = f"[{_SYMBOLS}]"
+_SYMBOL, _MONEY = f"[{_SYMBOLS}]", f"[{_SYMBOLS.removesuffix('%')}]"
 # Any number that is not grouped by plain spaces, which could as well divide two cells.
 NUMBER = rf"[-+]?{_SYMBOL}?(?:{_unsigned('.', ',')}|{_unsigned(',', '.')}){_SYMBOL}?"
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # a number under both marks, with different values
@@ -35,7 +35,8 @@ def normalise(cells: Cells) -> Cells:
         ("[\u2009\u202f]", "\xa0"),
         (r"(\d) (\d{3})\b", "\\1\xa0\\2"),
         (rf"[ \xa0]?({_SYMBOL})[ \xa0]?", r"\1"),
-        (r"^\((.*)\)$", r"-\1"),
+        (rf"^({_MONEY})[-—]+$|^[-—]+({_MONEY})$", r"\1\20"),  # an account's zero
+        (rf"^({_SYMBOL}?)\((.*)\)({_SYMBOL}?)$", r"-\1\2\3"),
         (r"^(.*\d)-$", r"-\1"),
         (rf"^({_SYMBOL})-", r"-\1"),
         (r"(\d)[dD]([-+]\d+)$", r"\1e\2"),  # Fortran's exponent

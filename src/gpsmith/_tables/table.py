@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -12,7 +13,7 @@ import pyarrow as pa
 
 from gpsmith._runtime.arrays import Ints
 from gpsmith._tables.cells import Cells, quoted, sample
-from gpsmith._tables.limits import check_shape
+from gpsmith._tables.limits import LimitError, check_shape
 from gpsmith._tables.numbers import evident_mark
 
 
@@ -24,10 +25,30 @@ class Source:
     missing: tuple[str, ...] = ()
     date_format: str | None = None
     decimal: str | None = None
-    delimiter: str | None = None  # " " if aligned by spaces; None for Excel and Parquet
+    delimiter: str | None = None  # " " if aligned by spaces; None unless the file is text
 
     def at(self, line: int) -> str:
         return f"row {line}" if self.delimiter is None else f"line {line}"
+
+    def spell(self, value: object) -> str:
+        """Write a typed cell as text that reads back as the same value."""
+        if isinstance(value, float):
+            return repr(value).removesuffix(".0").replace(".", self.decimal or ".")
+        return "" if value is None else str(value)
+
+
+@contextmanager
+def damage_reported(source: Source, kind: str) -> Iterator[None]:
+    """Report a damaged file, for which libraries raise errors of a dozen types."""
+    try:
+        yield
+    except (LimitError, MemoryError, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # a panic in Rust is no Exception
+        raise ValueError(
+            f"{source.name} is damaged, or is not {kind} ({quoted(str(error))}). "
+            "Save it again, or export it as CSV."
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -37,6 +58,7 @@ class Grid:
     source: Source
     rows: pa.LargeListArray
     lines: Ints
+    places: Ints  # these count blank rows, but not comments or lines within a cell
     notes: list[str] = field(default_factory=list)
     last_comment: list[str] = field(default_factory=list)  # above the rows; it may name them
 
@@ -50,6 +72,7 @@ class Table:
     names: list[str]
     columns: list[Cells]
     lines: Ints
+    places: Ints  # from 0, with a gap for each blank row or subtotal
     notes: list[str]
     zones: dict[int, str] = field(default_factory=dict)  # by position, if the file names them
 
@@ -63,6 +86,15 @@ class Table:
         cells = self.columns[position]
         shown = [f"{quoted(cells[i].as_py())} ({self.source.at(self.lines[i])})" for i in rows[:5]]
         return ", ".join(shown) + (f" and {len(rows) - 5:,} more" if len(rows) > 5 else "")
+
+
+def table_of(source: Source, header: list[str], columns: list[Cells], nested: list[str]) -> Table:
+    """Make the table of a format that names its columns and has nothing around them."""
+    if not columns or not len(columns[0]):
+        raise ValueError(f"{source.name} holds no data. Check that it was saved in full.")
+    notes = [f"Left out {quoted(name)}, which holds lists or records." for name in nested]
+    places = np.arange(len(columns[0]))
+    return Table(source, header, unique_names(header), columns, places + 1, places, notes)
 
 
 def collect(

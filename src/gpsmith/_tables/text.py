@@ -8,36 +8,33 @@ from dataclasses import replace
 from itertools import islice
 
 import clevercsv
-from bs4 import UnicodeDammit
+import numpy as np
 
 from gpsmith._tables.dates import CLOCK, DATE
 from gpsmith._tables.limits import LIMITS, check_limit
 from gpsmith._tables.numbers import NUMBER
 from gpsmith._tables.table import Grid, Source, collect
 
-# Tried in order, unless there is a byte-order mark. A table has too few words for statistical
-# detectors, which misjudge even valid UTF-8.
-_ENCODINGS = ["utf-8", "windows-1252"]
 _DELIMITERS = "\t;,|"
 _COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|%(?=\s|%)|//|```)")  # but not "#DIV/0!"
 _SPACE = re.compile(r"[ \t]+")
 _WIDE_GAP = re.compile(r"[ \t]{2,}|\t")  # between cells that have spaces in them
 
 
-def text_grid(source: Source, content: bytes) -> Grid:
-    decoded = UnicodeDammit(content, user_encodings=_ENCODINGS)
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    if "\0" in text[:16]:
-        raise ValueError(f"{source.name} is not text that can be read. Save it as UTF-8 CSV.")
-    notes = []
-    if not encoding.startswith("utf"):
-        notes.append(f"Read as {encoding} text. If names look wrong, save the file as UTF-8.")
+def check_delimiter(given: str) -> str:
+    delimiter = {"\\t": "\t", "tab": "\t", "space": " "}.get(given.lower(), given)
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise ValueError(f"--delimiter is {given!r}. Give one character, or tab or space.")
+    return delimiter
+
+
+def text_grid(source: Source, text: str, delimiter: str | None, notes: list[str]) -> Grid:
     check_limit(source.name, "rows", max(text.count("\n"), text.count("\r")))
 
     head = list(islice(filter(str.strip, _lines(source, text[:2_000_000])), 20_000))
     comments = next((i for i, line in enumerate(head) if not _COMMENT.match(line)), 0)
     body = [line.strip(" \n") for line in head if not _COMMENT.match(line)][:200]
-    delimiter = _delimiter(body, source.decimal)
+    is_given, delimiter = delimiter is not None, delimiter or _delimiter(body, source.decimal)
     source = replace(source, delimiter=delimiter)
 
     lines = _lines(source, text)
@@ -46,14 +43,18 @@ def text_grid(source: Source, content: bytes) -> Grid:
         lines = (gap.sub("\t", line.strip()) for line in lines)
         delimiter = "\t"
     elif (
-        delimiter == "\t" and not source.decimal and re.fullmatch(r"-?\d+,\d+", "".join(body[-1:]))
+        delimiter == "\t"
+        and not (is_given or source.decimal)
+        and re.fullmatch(r"-?\d+,\d+", "".join(body[-1:]))
     ):
-        notes.append("Read as one column. If its commas divide two columns, add --decimal .")
-    rows, numbers = collect(source, _records(source, lines, delimiter, notes))
+        notes.append("Read as one column. If its commas divide two columns, add --delimiter ,")
+    blanks: list[int] = []
+    rows, numbers = collect(source, _records(source, lines, delimiter, blanks, notes))
+    places = np.arange(len(numbers)) + np.searchsorted(blanks, numbers)
     comment = head[comments - 1].strip().lstrip("#%/ ") if comments else ""
     names = comment.split(None if source.delimiter == " " else delimiter)
     names = names if re.search(r"[^\W\d_]", comment) else []  # not a rule or disused data
-    return Grid(source, rows, numbers, notes, [name.strip(' "') for name in names])
+    return Grid(source, rows, numbers, places, notes, [name.strip(' "') for name in names])
 
 
 def _lines(source: Source, text: str) -> Iterator[str]:
@@ -109,9 +110,9 @@ def _is_even(lines: list[str], gap: re.Pattern[str]) -> bool:
 
 
 def _records(
-    source: Source, lines: Iterable[str], delimiter: str, notes: list[str]
+    source: Source, lines: Iterable[str], delimiter: str, blanks: list[int], notes: list[str]
 ) -> Iterator[tuple[int, list[str]]]:
-    """Yield the line number and the cells of each row that is not a comment."""
+    """Yield the line number and the cells of each row that is not a comment or blank."""
     start = end = 0  # the lines of the row being read; start is 0 between rows
     has_begun = False
     spanning = []
@@ -126,6 +127,8 @@ def _records(
         nonlocal start, end, has_begun
         for end, line in enumerate(lines, 1):
             if not start:
+                if not line.strip():
+                    blanks.append(end)
                 if not line.strip() or is_comment(line):
                     continue
                 start, has_begun = end, True
