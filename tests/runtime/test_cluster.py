@@ -6,16 +6,19 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import joblib
 import pytest
-from cli.running import PATIENCE, count_candidates, finish, run, started, wait_until
+from cli.running import PATIENCE, count_candidates, finish, monthly_sales, run, started, wait_until
 from distributed import Client
 from runtime.workloads import assert_data_travels_once, outcome
+from sklearn.model_selection import cross_val_score
 
+from gpsmith import KernelSearchRegressor
 from gpsmith._runtime import cluster as _cluster
 from gpsmith._runtime.workers import Pool
 from gpsmith._search import checkpoint
@@ -78,6 +81,20 @@ def test_parallel_config_gives_the_serial_answer(cluster):
         found = outcome()
     assert found == outcome()
     assert count_tasks(cluster) >= before + 20
+
+
+def test_searches_inside_tasks_finish_on_fewer_threads_than_searches(cluster):
+    sales = monthly_sales()
+    model = KernelSearchRegressor(max_evaluations=4, random_state=0, n_jobs=2)
+    arguments = (model, sales[["month"]], sales["sales"])
+    with ExitStack() as stack:
+        watchdog = threading.Timer(PATIENCE, cluster.scheduler.kill)
+        stack.callback(watchdog.cancel)
+        watchdog.start()
+        with joblib.parallel_config(backend="dask", client=cluster.client):
+            scores = cross_val_score(*arguments, cv=3, n_jobs=3, error_score="raise")
+    model.set_params(n_jobs=None)
+    assert scores.tolist() == cross_val_score(*arguments, cv=3).tolist()
 
 
 def test_forecast_runs_both_searches_on_the_cluster(cluster):

@@ -55,10 +55,10 @@ def test_a_journal_torn_anywhere_gives_the_same_answer(strategy, fitted):
     for cut in header, np.random.default_rng(0).integers(header, len(whole)), len(whole) - 1:
         JOURNAL.write_bytes(whole[:cut])
         fitted.clear()
-        kept = max(count_candidates(JOURNAL), 0)
+        kept = whole[: cut + 1].count(b"\n") - 1  # a line counts without its newline
         assert answer(14, *flags) == expected
         assert len(fitted) == expected["n_evaluations"] - kept
-        assert count_candidates(JOURNAL) == expected["n_evaluations"]
+        assert len(JOURNAL.read_bytes().splitlines()) == 1 + expected["n_evaluations"]
 
 
 def test_a_larger_budget_continues_the_search(fitted):
@@ -106,11 +106,15 @@ def test_a_damaged_line_is_named_and_deleting_it_mends_the_journal():
     assert answer(8, "--checkpoint", JOURNAL) == expected
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_ctrl_c_keeps_the_best_model_so_far(jobs):
+@pytest.mark.parametrize(
+    ("jobs", "sign"), [(1, signal.SIGINT), (2, signal.SIGINT), (2, signal.SIGTERM)], ids=str
+)
+def test_a_signal_keeps_the_best_model_so_far(jobs, sign):
     with started(*ENDLESS, "--checkpoint", JOURNAL, "--jobs", jobs, "--out", "m.json") as process:
         wait_until(lambda: count_candidates(JOURNAL) >= 5, process)
-        os.killpg(process.pid, signal.SIGINT)
+        if sign == signal.SIGTERM:  # as `timeout` does
+            process.terminate()
+        os.killpg(process.pid, sign)
         result = finish(process)
     assert result.status == 0, result.err
     assert "Interrupted after" in result.out
@@ -118,6 +122,15 @@ def test_ctrl_c_keeps_the_best_model_so_far(jobs):
     assert "Warning" not in result.err
     scores = [json.loads(line).get("score", -np.inf) for line in JOURNAL.read_text().splitlines()]
     assert gpsmith.load("m.json").candidates_[0].score >= max(scores)
+
+
+def test_closed_pipes_do_not_lose_the_model():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with started(*ENDLESS, "--max-evaluations", 3, "--out", "m.json", output=writer) as process:
+        os.close(writer)
+        assert finish(process).status == 0
+    assert len(gpsmith.load("m.json").candidates_) == 3
 
 
 def interrupt_at(call, function):

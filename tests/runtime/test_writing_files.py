@@ -1,5 +1,6 @@
 """A full disk or a bad path destroys nothing."""
 
+import os
 import resource
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from cli.running import count_candidates, run
 
 from gpsmith import KernelSearchRegressor
 from gpsmith._runtime.files import write_atomically
+from gpsmith._runtime.journal import Journal
 from gpsmith._runtime.workers import run_tasks
 
 SEARCH = ("search", "sales.csv", "--max-evaluations", 10, "--seed", 0, "--json")
@@ -84,3 +86,22 @@ def test_replacing_a_file_keeps_its_links_and_its_privacy():
     Path("link").symlink_to(private)
     write_atomically("link", b"new")
     assert (private.read_bytes(), private.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+def test_the_folder_is_synced_after_the_rename(folder, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda d: synced.append((os.fstat(d).st_ino, path.exists())))
+    write_atomically(path := Path("new"), b"new")
+    assert synced == [(path.stat().st_ino, False), (folder.stat().st_ino, True)]
+
+
+def test_a_whole_last_line_is_kept_without_its_newline():
+    journal = Journal("journal", "test", 1, dict, dict)
+    journal.write({}, [{"a": 1}, {"b": {"c": "é"}}])
+    whole = journal.path.read_bytes()
+    for cut in range(whole.index(b"\n"), len(whole) + 1):
+        journal.path.write_bytes(whole[:cut])
+        kept = [{"a": 1}, {"b": {"c": "é"}}][: whole[: cut + 1].count(b"\n") - 1]
+        assert journal.read()[1] == kept
+        journal.append({"d": 2})
+        assert journal.read()[1] == [*kept, {"d": 2}]

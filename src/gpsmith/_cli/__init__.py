@@ -1,13 +1,18 @@
 """The gpsmith command. Each command imports the library when it runs, so that --help is instant."""
 
 import gc
-import io
-import os
+import signal
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
 from gpsmith._cli import forecast, optimise, predict, report, search
+from gpsmith._cli.printing import note, prepare_streams
+
+_ECHO_SECONDS = 1  # `timeout` signals a command, and then at once its whole group
 
 app = typer.Typer(
     help="Find the structure a Gaussian process should have.",
@@ -28,15 +33,11 @@ app.command(context_settings=optimise.TELL_SETTINGS)(optimise.tell)
 
 def main() -> None:
     """Run a command. A mistake in its input gives one message and the exit status 2."""
-    from gpsmith._cli.printing import note
-
     gc.set_threshold(100_000)  # the imports make many objects and little garbage
-    if isinstance(sys.stdout, io.TextIOWrapper):  # as on stderr, for signs that its encoding lacks
-        sys.stdout.reconfigure(errors="backslashreplace")
+    prepare_streams()
     try:
-        app(prog_name="gpsmith")
-    except BrokenPipeError:  # the reader, such as `head`, has what it wanted
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with _terminating_as_ctrl_c():
+            app(prog_name="gpsmith")
     except MemoryError:
         note("Error: The memory ran out. Use fewer rows, columns or --jobs.")
         sys.exit(2)
@@ -44,3 +45,21 @@ def main() -> None:
         plain = isinstance(error, OSError) and error.filename
         note(f"Error: {error.filename}: {error.strerror}." if plain else f"Error: {error}")  # type: ignore[union-attr]
         sys.exit(2)
+
+
+@contextmanager
+def _terminating_as_ctrl_c() -> Iterator[None]:
+    """Batch systems and containers send SIGTERM, and leave some time to save the work."""
+    deaf_until = 0.0
+
+    def interrupt(*_: object) -> None:
+        nonlocal deaf_until
+        if time.monotonic() >= deaf_until:
+            deaf_until = time.monotonic() + _ECHO_SECONDS
+            raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

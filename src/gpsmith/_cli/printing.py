@@ -1,18 +1,37 @@
 """Results go to stdout and notes to stderr. Users' text in them cannot steer the terminal."""
 
-import re
+import io
 import sys
+from typing import Any
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from gpsmith._runtime.escapes import inert
 
 
 def show(text: str) -> None:
-    print(_inert(text))
+    print(inert(text))
 
 
 def note(text: str) -> None:
-    print(_inert(text), file=sys.stderr)
+    print(inert(text), file=sys.stderr)
 
 
-def _inert(text: str) -> str:
-    return _CONTROL.sub(lambda sign: ascii(sign[0])[1:-1], text)
+def prepare_streams() -> None:
+    """Let no command fail for a sign that its output lacks, or because its reader has left."""
+    for name in "stdout", "stderr":
+        stream = getattr(sys, name)
+        if stream is None or stream is not getattr(sys, f"__{name}__"):
+            continue
+        stream.reconfigure(errors="backslashreplace")
+        if not stream.isatty():
+            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            setattr(sys, name, io.TextIOWrapper(pipe, stream.encoding, stream.errors, None, True))
+
+
+class _Pipe(io.FileIO):
+    """Once a reader such as `head` has what it wanted, the rest is dropped and the work goes on."""
+
+    def write(self, content: Any, /) -> int:
+        try:
+            return super().write(content)
+        except BrokenPipeError:
+            return len(content)

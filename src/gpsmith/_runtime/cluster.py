@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import Any
 
-from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, WorkerPlugin, get_worker, rejoin, secede
 from distributed.comm import CommClosedError
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 15, 60
@@ -57,8 +57,15 @@ class Remote:
     def __init__(self, backend: Any, function: Callable[[Any], Any]):
         self._client, self._options = backend.client, backend.submit_kwargs
         self._name, self._unsent = f"gpsmith-{os.urandom(16).hex()}", [_Holder(function)]
+        # Inside a task, such as a fold of a cross-validation, waiting must not occupy a thread:
+        # with as many folds as threads, none would be left for their candidates.
+        self._is_nested = _is_in_task()
+        if self._is_nested:
+            secede()
 
     def close(self) -> None:
+        if self._is_nested:
+            rejoin()
         with suppress(Exception):  # a lost cluster holds nothing
             self._client.unregister_worker_plugin(self._name)
 
@@ -98,6 +105,14 @@ class Remote:
 
     def _submit(self, task: Any) -> Any:
         return self._client.submit(_call_held, self._name, task, pure=False, **self._options)
+
+
+def _is_in_task() -> bool:
+    try:
+        get_worker()
+    except ValueError:
+        return False
+    return True
 
 
 class _Holder(WorkerPlugin):

@@ -24,7 +24,7 @@ Entry = TypeVar("Entry")
 class Journal(Generic[Header, Entry]):
     """A versioned header line, then one entry per line.
 
-    An entry counts once its newline is on disk. A torn last line is ignored, and the next append
+    An entry counts once it is whole JSON. A torn last line is ignored, and the next append
     overwrites it. Callers that share a journal between processes hold a lock around their calls.
     """
 
@@ -43,9 +43,11 @@ class Journal(Generic[Header, Entry]):
     def read(self) -> tuple[Header, list[Entry]]:
         first, *lines = read_saved(self.path).split(b"\n")
         header = decode_document(first, self.path, self._kind, self._version, self._header)
+        if lines and not _is_whole(lines[-1]):
+            lines.pop()
         decoder = msgspec.json.Decoder(self._entry)
         entries = []
-        for number, line in enumerate(lines[:-1], start=2):
+        for number, line in enumerate(lines, start=2):
             with self.blaming(number):
                 entries.append(decoder.decode(line))
         return header, entries
@@ -67,12 +69,21 @@ class Journal(Generic[Header, Entry]):
             file.seek(-1, os.SEEK_END)
             if file.read(1) != b"\n":
                 file.seek(0)
-                whole = file.read().rfind(b"\n") + 1
-                if whole:
-                    file.seek(whole)
+                before, newline, last = file.read().rpartition(b"\n")
+                if newline and not _is_whole(last):
+                    file.seek(len(before) + 1)
                     file.truncate()
-                else:  # only the header, without its newline
+                else:
                     file.write(b"\n")
             file.write(msgspec.json.encode(entry) + b"\n")
             file.flush()
             os.fsync(file.fileno())
+
+
+def _is_whole(line: bytes) -> bool:
+    """No part of a JSON object is itself JSON, so a torn line cannot pass for a whole one."""
+    try:
+        msgspec.json.decode(line)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return False
+    return True

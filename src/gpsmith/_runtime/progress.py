@@ -7,6 +7,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
+from gpsmith._runtime.escapes import inert
+
 Advance = Callable[[int, str], None]
 
 
@@ -29,4 +31,4 @@ def progress_bar(title: str, total: int | None, *, show: bool) -> Iterator[Advan
         expand=True,
     ) as bar:
         task = bar.add_task(title, total=total, status="")
-        yield lambda done, status: bar.update(task, completed=done, status=status)
+        yield lambda done, status: bar.update(task, completed=done, status=inert(status))

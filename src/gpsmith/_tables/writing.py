@@ -5,6 +5,8 @@ from typing import TextIO
 
 import pandas as pd
 
+from gpsmith._runtime.escapes import inert
+
 _FORMULA = re.compile(r"\s*[-+=@＋－＝＠]|[\t\r\n]")
 # A spreadsheet set to another separator starts a new cell after it, even inside our quotes.
 _INNER_FORMULA = re.compile(r"""([;\t\r\n])(?=[ "]*[-+=@＋－＝＠])""")
@@ -30,5 +32,5 @@ def _spell(column: pd.Series) -> pd.Series:
 
 def _harmless(value: object) -> str:
     """Put an apostrophe before whatever a spreadsheet would run."""
-    text = _INNER_FORMULA.sub(r"\1'", str(value).replace("\r\n", "\n").replace("\r", "\n"))
+    text = _INNER_FORMULA.sub(r"\1'", inert(re.sub(r"\r\n?", "\n", str(value))))
     return "'" + text if _FORMULA.match(text) else text
