@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST ?= .venv-lowest
 
-.PHONY: demo test test-extras lint bench-setup
+.PHONY: demo test test-extras test-lowest lint bench-setup
 
 demo: .venv/installed
 	$(BIN)/gpsmith demo
@@ -12,6 +13,10 @@ test: lint
 # These tests need Chromium, and install torch in an environment of their own.
 test-extras: .venv-extras/installed
 	.venv-extras/bin/pytest -q tests/extras
+
+# The tests again, with each library at the lowest version that pyproject.toml allows.
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest -q $(TESTS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -29,6 +34,12 @@ bench-setup: .venv-bench/installed
 .venv-extras/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-extras
 	.venv-extras/bin/python -m pip install -q -e '.[test-extras]'
+	touch $@
+
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv $(LOWEST)
+	grep -oE '"[][a-zA-Z0-9_-]+>=[0-9.]+' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > $(LOWEST)/pins
+	$(LOWEST)/bin/python -m pip install -q -c $(LOWEST)/pins -e '.[dev]'
 	touch $@
 
 .venv-bench/installed: pyproject.toml

@@ -114,6 +114,12 @@ def test_merged_cells_fill_their_rows(train):
     assert train(file.getvalue()).X["site"].cat.codes.tolist() == [0, 0, 1, -1]
 
 
+def test_merged_cells_in_ods_get_a_note(train):
+    frame = pd.DataFrame({"site": "A", "x": [1, 2], "y": 3}).set_index(["site", "x"])
+    frame.to_excel(file := io.BytesIO(), engine="odf")
+    assert "merged cell" in train(file.getvalue()).notes[0]
+
+
 def test_a_workbook_keeps_dates_before_1900(train):
     days = [datetime.datetime(1749, 1, 1), datetime.datetime(1901, 2, 3)]
     assert train(workbook(Data=[["t", "y"], *([day, 1] for day in days)])).X["t"].tolist() == days

@@ -116,6 +116,12 @@ def test_no_header(train, above):
         ("x y\n1,5 2,5\n2,5 3,5\n", {"x": [1.5, 2.5], "y": [2.5, 3.5]}),
         ("x y\n1 200\n2 300\n", {"x": [1, 2], "y": [200, 300]}),
         ("x,tags,y\n1,a;b,3\n2,a;c,4\n", {"x": [1, 2], "tags": ["a;b", "a;c"], "y": [3, 4]}),
+        ("1,500,000\t2.5\n2,500,000\t3\n", {"column1": [1.5e6, 2.5e6], "column2": [2.5, 3]}),
+        ("a, b|y\nSmith, J|2,5\nLee, K|3,5\n", {"a, b": ["Smith, J", "Lee, K"], "y": [2.5, 3.5]}),
+        (
+            "site of the gauge,y\na\0b;c,1\nd;e,2\n",
+            {"site of the gauge": ["a\0b;c", "d;e"], "y": [1, 2]},
+        ),
         ("tag,y\n#1,3\n#2,4\n", {"tag": ["#1", "#2"], "y": [3, 4]}),
         ("site,y\nA,broken\nA,3\nB,4\n", {"site": ["A", "B"], "y": [3, 4]}),
         ("site,y\nTotal,1\nA,2\nTotal,3\n", {"site": ["Total", "A", "Total"], "y": [1, 2, 3]}),

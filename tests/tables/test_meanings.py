@@ -19,7 +19,7 @@ REGIONS = "region,area,price\nEU,1,10\nEU,2,25\n{}NA,3,30\nNA,5,45\n{}APAC,4,50\
     ],
 )
 def test_accounts(train_on_cells, cells, expected):
-    assert train_on_cells(cells).X["x"].tolist() == expected
+    assert train_on_cells(cells, "\t").X["x"].tolist() == expected
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from gpsmith._tables.table import Table
 
 Kind = Literal["number", "date", "category"]
 
-_DATE_NAME = r"(?i)\b(date|day|week|month|quarter|period)\b"
+_DATE_NAME = r"(?i)\b(date|time|day|week|month|quarter|period)\b"
 _CODE_NAME = r"(?i)(^|[\W_])(zip|plz|id|sku|(zip|post|postal)?code)$"
 _CODE = r"\pL+-?\d+\pL*|\d+\pL"
 # Beside these, "NA" is North America or Namibia.
@@ -196,7 +196,8 @@ class TypedColumn:
             matches(written, r".*0\D*").any() and matches(self.cells, r"\D*[1-9]\d\d?\D*").any()
         )
         is_money = matches(written, r"[-(]?[$£¥₹].*").all()  # signs that go with decimal points
-        if not own and not has_points.any() and "," not in marks and (is_grouped or is_money):
+        is_thousands = is_money or (is_grouped and delimiter != ";")
+        if not own and not has_points.any() and "," not in marks and is_thousands:
             return "."
         if not own and has_points.all():
             if delimiter is None or (delimiter == "," and not marks):

@@ -14,6 +14,7 @@ from xopen import xopen
 from gpsmith._runtime.checks import check_choice
 from gpsmith._runtime.files import PathLike
 from gpsmith._tables.cells import listed
+from gpsmith._tables.delimiters import check_delimiter
 from gpsmith._tables.formats import check_date_format
 from gpsmith._tables.layout import find_table
 from gpsmith._tables.limits import LIMITS, check_limit
@@ -21,7 +22,7 @@ from gpsmith._tables.parquet import parquet_table
 from gpsmith._tables.records import records_table
 from gpsmith._tables.subtotals import without_subtotals
 from gpsmith._tables.table import Source, Table, damage_reported
-from gpsmith._tables.text import check_delimiter, text_grid
+from gpsmith._tables.text import text_grid
 from gpsmith._tables.workbooks import workbook_grid
 
 # Tried in order, unless there is a byte-order mark. A table has too few words for statistical
@@ -100,7 +101,7 @@ def _unpacked(source: Source, content: bytes) -> bytes:
 def _decoded(name: str, content: bytes, encoding: str | None) -> tuple[str, list[str]]:
     notes = []
     if encoding is None:
-        decoded = UnicodeDammit(content, user_encodings=_ENCODINGS)
+        decoded = UnicodeDammit(content or b"\n", user_encodings=_ENCODINGS)
         text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
         if not encoding.startswith("utf"):
             notes.append(f"Read as {encoding} text. If names look wrong, give --encoding.")

@@ -7,25 +7,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-import clevercsv
 import numpy as np
 
-from gpsmith._tables.dates import CLOCK, DATE
+from gpsmith._tables.delimiters import find_delimiter, gap_between_cells
 from gpsmith._tables.limits import LIMITS, check_limit
-from gpsmith._tables.numbers import NUMBER
 from gpsmith._tables.table import Grid, Source, collect
 
-_DELIMITERS = "\t;,|"
 _COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|%(?=\s|%)|//|```)")  # but not "#DIV/0!"
-_SPACE = re.compile(r"[ \t]+")
-_WIDE_GAP = re.compile(r"[ \t]{2,}|\t")  # between cells that have spaces in them
-
-
-def check_delimiter(given: str) -> str:
-    delimiter = {"\\t": "\t", "tab": "\t", "space": " "}.get(given.lower(), given)
-    if len(delimiter) != 1 or delimiter in '"\r\n':
-        raise ValueError(f"--delimiter is {given!r}. Give one character, or tab or space.")
-    return delimiter
 
 
 def text_grid(source: Source, text: str, delimiter: str | None, notes: list[str]) -> Grid:
@@ -34,12 +22,12 @@ def text_grid(source: Source, text: str, delimiter: str | None, notes: list[str]
     head = list(islice(filter(str.strip, _lines(source, text[:2_000_000])), 20_000))
     comments = next((i for i, line in enumerate(head) if not _COMMENT.match(line)), 0)
     body = [line.strip(" \n") for line in head if not _COMMENT.match(line)][:200]
-    is_given, delimiter = delimiter is not None, delimiter or _delimiter(body, source.decimal)
+    is_given, delimiter = delimiter is not None, delimiter or find_delimiter(body, source.decimal)
     source = replace(source, delimiter=delimiter)
 
     lines = _lines(source, text)
     if delimiter == " ":
-        gap = _WIDE_GAP if _is_even(body, _WIDE_GAP) and not _is_even(body, _SPACE) else _SPACE
+        gap = gap_between_cells(body)
         lines = (gap.sub("\t", line.strip()) for line in lines)
         delimiter = "\t"
     elif (
@@ -64,49 +52,6 @@ def _lines(source: Source, text: str) -> Iterator[str]:
         if len(line) > longest:
             check_limit(f"A line of {source.name}", "characters", len(line))
         yield line
-
-
-def _delimiter(lines: list[str], decimal: str | None) -> str:
-    """Return the character between cells: " " for any run of spaces, a tab for one column."""
-    lines = [re.sub(r'"[^"]*"', "?0", line)[:1000] for line in lines]
-    data = [line for line in lines if re.search(r"\d", line)][-40:] or lines[-40:]
-
-    def mostly(pattern: str) -> bool:
-        return 2 * sum(bool(re.fullmatch(pattern, line)) for line in data) > len(data)
-
-    def header_above(pattern: str) -> str:
-        first = next(i for i, line in enumerate(lines) if re.fullmatch(pattern, line))
-        return lines[first - 1] if first else ""
-
-    # A sniffer would split "Mar 1, 2020", "1,5" and "1,5 2,5" at their commas.
-    time = f"{DATE}|{CLOCK}"
-    if mostly(time) and "," not in header_above(time) and not mostly(r".*:\d\d,\d+"):
-        return "\t"
-    if mostly(NUMBER) and decimal != ".":
-        header = header_above(NUMBER)
-        has_whole_number = any(re.fullmatch(r"[-+]?\d+", line) for line in lines)
-        if ("," not in header) if header else (decimal or has_whole_number):
-            return "\t"
-    spaced = rf"(?:{NUMBER})(?: +(?:{NUMBER}))+"
-    if mostly(spaced) and not mostly(".*, .*") and not re.search(r",\S", header_above(spaced)):
-        return "\t" if re.fullmatch(r"\w+", header_above(spaced)) else " "
-
-    found = [d for d in _DELIMITERS if 2 * sum(d in line for line in data) >= max(len(data), 1)]
-    if len(found) > 1:
-        dialect = clevercsv.Detector().detect("\n".join(lines[-40:]), delimiters=found)
-        return (dialect and dialect.delimiter) or found[0]
-    if found == ["\t"] and _is_even(lines, _SPACE) and not _is_even(lines, re.compile("\t")):
-        return " "  # the tabs only align the columns
-    if found:
-        return found[0]
-    gapped = r".*\s[-+.]?\d.*|.*\d\s.*"
-    return " " if mostly(gapped) and not re.fullmatch(r"\w+", header_above(gapped)) else "\t"
-
-
-def _is_even(lines: list[str], gap: re.Pattern[str]) -> bool:
-    """Check that `gap` divides every line, and each into as many cells."""
-    counts = {len(gap.findall(line)) for line in lines}
-    return len(counts) == 1 and 0 not in counts
 
 
 def _records(

@@ -1,7 +1,9 @@
 """Spreadsheets. Their cells become text too, so that one set of rules types every file."""
 
 import io
+import re
 import warnings
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
@@ -12,6 +14,7 @@ from gpsmith._tables.cells import listed, quoted
 from gpsmith._tables.table import Grid, Source, collect, damage_reported
 
 _KIND = "a workbook without a password"
+_UNMERGED = "In an .ods file, a merged cell fills only its first row. To fill all, save as .xlsx."
 
 
 def workbook_grid(source: Source, content: bytes, wanted: str | None) -> Grid:
@@ -29,9 +32,18 @@ def workbook_grid(source: Source, content: bytes, wanted: str | None) -> Grid:
         is_xlsx = b"xl/workbook.xml" in content
         values = _xlsx_values(content, sheet.name) if is_xlsx else sheet.to_python(False)
         rows, lines = collect(source, _records(source, values, sheet))
-    others = listed([name for name in names if name != sheet.name])
-    note = f"Read the sheet {quoted(sheet.name)}. Choose another with --sheet: {others}."
-    return Grid(source, rows, lines, lines, [note] if others else [])
+        notes = [_UNMERGED] if _is_ods_with_merged_rows(content) else []
+    if others := listed([name for name in names if name != sheet.name]):
+        notes.append(f"Read the sheet {quoted(sheet.name)}. Choose another with --sheet: {others}.")
+    return Grid(source, rows, lines, lines, notes)
+
+
+def _is_ods_with_merged_rows(content: bytes) -> bool:
+    """calamine does not say where they are."""
+    if b"opendocument.spreadsheet" not in content[:200]:
+        return False
+    cells = zipfile.ZipFile(io.BytesIO(content)).read("content.xml")
+    return bool(re.search(rb'number-rows-spanned="(?!1")', cells))
 
 
 def _find_sheet(source: Source, names: list[str], wanted: str) -> str:
