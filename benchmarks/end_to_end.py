@@ -78,9 +78,9 @@ def ours(t, y, goal):
         start = time.process_time()
         search = KernelSearchRegressor(max_evaluations=budget, random_state=0).fit(t[:, None], y)
         seconds, member = time.process_time() - start, search._model.members[0]
-        jacobian = np.log(member.training.target.slope(y) * y.std()).sum()
+        jacobian = np.log(member.training.warping.slope(y) * y.std()).sum()
         score = bic_score(
-            member.engine().value(member.cov, member.theta) + jacobian, member.cov, len(y)
+            member.inference.value(member.cov, member.theta) + jacobian, member.cov, len(y)
         )
         if score >= goal:
             break

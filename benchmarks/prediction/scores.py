@@ -3,7 +3,6 @@
 import time
 
 import numpy as np
-from scipy.stats import norm
 
 from gpsmith import KernelSearchRegressor
 
@@ -28,18 +27,11 @@ def search_and_score(X, y, X_test, y_test, **settings):
         "log_density": _log_density(search, X_test, y_test),
         "seconds": seconds,
         "kernel": str(search.kernel_),
-        "transform": search._model.training.target.transform,
+        "transform": search.warping_,
     }
 
 
 def _log_density(search, X, y):
     """The mean over rows, in the target's own units, of the density that the intervals are of."""
-    model = search._model
-    mean, variance = model.moments(search._inputs(X))
-    target = model.training.target
-    if target.transform and y.min() <= 0:
-        return None
-    densities = norm.logpdf(target.standardise(y), mean, np.sqrt(variance)) + np.log(
-        target.slope(y)
-    )
-    return float(densities.mean())
+    density = float(search._model.log_density(search._inputs(X), y).mean())
+    return density if np.isfinite(density) else None

@@ -9,6 +9,8 @@ from gpsmith._estimators.searcher import KernelSearchRegressor
 from gpsmith._formats import model as saving
 from gpsmith._runtime.files import PathLike, document_kind, read_saved
 
+_ESTIMATORS = {kind.__name__: kind for kind in (GPRegressor, KernelSearchRegressor)}
+
 
 def load(path: PathLike) -> Any:
     """Return the GPRegressor, KernelSearchRegressor or Optimizer that was saved at `path`."""
@@ -26,11 +28,17 @@ def load(path: PathLike) -> Any:
             "save the result."
         )
     saved = saving.read_model(content, path)
-    estimator = GPRegressor() if saved.estimator == "GPRegressor" else KernelSearchRegressor()
     with saving.blaming(path), np.errstate(all="ignore"):
+        if saved.estimator not in _ESTIMATORS:
+            raise ValueError(f"Its estimator, {saved.estimator!r:.80}, is unknown.")
+        estimator = _ESTIMATORS[saved.estimator]()
         if unknown := saved.settings.keys() - estimator.get_params().keys():
             raise ValueError(f"It has an unknown setting, {min(unknown)!r}.")
-        estimator.set_params(**saved.settings)._adopt(saved.model, **saved.state)
+        if hasattr(estimator, "select") and all(trial.failed for trial in saved.trials):
+            raise ValueError("It has no candidate.")
+        estimator.set_params(**saved.settings)._adopt(
+            saved.model, named=saved.named, seed=saved.seed, trials=saved.trials, notes=saved.notes
+        )
         if not all(np.isfinite(c.variance_share) for c in estimator.components_):
             raise ValueError("Its parameters give no finite prediction.")
     return estimator

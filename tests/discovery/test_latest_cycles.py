@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from gpsmith import GPRegressor
-from gpsmith._discovery.latest_cycles import with_persistence
+from gpsmith._discovery.latest_cycles import with_latest_cycles
 
-T = np.arange(1200.0)[:, None]
+T = np.arange(2600.0)[:, None]
 CYCLE = np.sin(2 * np.pi * T[:, 0] / 12)
 NOISE = np.random.default_rng(0).normal(0, 0.2, len(T))
 
@@ -17,14 +17,13 @@ def fixed_cycle(y):
 
 
 def error(model, truth):
-    mean = model.moments(model.training.standardise(T[-12:]))[0]
-    return np.abs(model.training.target.restore(mean) - truth[-12:]).mean()
+    return np.abs(model.predict(model.training.schema.standardise(T[-12:])) - truth[-12:]).mean()
 
 
 def test_a_spell_of_large_cycles_is_forecast_to_go_on():
-    truth = CYCLE * (2 + np.cos(T[:, 0] / 190))
+    truth = CYCLE * (2 + np.cos(T[:, 0] / 412))
     model, geometry = fixed_cycle(truth + NOISE)
-    mixed = with_persistence(model, geometry, np.inf)
+    mixed = with_latest_cycles(model, geometry, np.inf)
     assert error(mixed, truth) < 0.4 * error(model, truth)
     assert mixed.members[0].kernel == model.members[0].kernel
     assert sum(member.weight for member in mixed.members) == pytest.approx(1)
@@ -32,9 +31,9 @@ def test_a_spell_of_large_cycles_is_forecast_to_go_on():
 
 def test_a_steady_cycle_is_not_harmed():
     model, geometry = fixed_cycle(CYCLE + NOISE)
-    assert error(with_persistence(model, geometry, np.inf), CYCLE) < 0.04
+    assert error(with_latest_cycles(model, geometry, np.inf), CYCLE) < 0.04
 
 
 def test_nothing_is_added_once_the_time_is_up():
-    model, geometry = fixed_cycle(CYCLE * (2 + np.cos(T[:, 0] / 190)) + NOISE)
-    assert with_persistence(model, geometry, 0.0) is model
+    model, geometry = fixed_cycle(CYCLE * (2 + np.cos(T[:, 0] / 412)) + NOISE)
+    assert with_latest_cycles(model, geometry, 0.0) is model

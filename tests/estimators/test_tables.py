@@ -73,7 +73,7 @@ def test_the_warping_that_made_the_data_is_chosen(unwarp, expected):
     x = np.linspace(0, 20, 150)
     y = unwarp(2 * np.sin(x) + np.random.default_rng(0).normal(0, 0.2, 150))
     assert (
-        GPRegressor(random_state=0).fit(x[:, None], y)._model.training.target.transform == expected
+        GPRegressor(random_state=0).fit(x[:, None], y)._model.training.warping.transform == expected
     )
 
 

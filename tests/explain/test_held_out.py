@@ -6,8 +6,6 @@ from explain.samples import MONTHS, SEASON, STEPS, fit, noise
 
 from gpsmith._explain.held_out import hold_out_end, leave_one_out
 from gpsmith._explain.terms import Terms
-from gpsmith._gp.inference.exact import Exact
-from gpsmith._gp.inference.sparse import Sparse
 from gpsmith._report.charts.check_panels import check_section
 
 
@@ -20,12 +18,9 @@ def member(request):
 
 def predicted_without(member, rows):
     data = member.training.data
-    rest, (X, _, known) = data.take(np.setdiff1d(np.arange(120), rows)), data.take(rows)
-    is_exact = isinstance(member.inference, str)
-    engine = Exact(rest) if is_exact else Sparse(rest, data.X[member.inference])
-    posterior = engine.condition(member.cov, member.theta)
-    mean, variance = posterior.predict(X)
-    return mean, variance + posterior.noise(X) + known
+    rest, (X, _, known, _) = data.take(np.setdiff1d(np.arange(120), rows)), data.take(rows)
+    mean, variance = member.inference.on(rest).condition(member.cov, member.theta).predict(X)
+    return mean, variance + member.noise(X) + known
 
 
 def test_a_left_out_row_has_no_say_in_its_prediction(member):

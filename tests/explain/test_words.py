@@ -182,7 +182,7 @@ def test_a_search_names_the_wild_row_and_keeps_the_season():
 def test_sureness_is_the_weight_of_the_candidates_that_agree():
     y = 0.1 * STEPS + 4 * SEASON + noise()
     chosen, rival = (fit(k, MONTHS, y)._model.members[0] for k in ("LIN + PER", "PER"))
-    model = Model.of([replace(chosen, weight=0.6), replace(rival, weight=0.4)])
+    model = Model((replace(chosen, weight=0.6), replace(rival, weight=0.4)))
     trials = [Evaluation(member.kernel, Outcome(0.0), 0.0) for member in model.members]
     text = KernelSearchRegressor()._adopt(model, named=True, seed=0, trials=trials).describe()
     assert re.search("Linear trend.*uncertain: 1 of 2.*60% of the weight", text)

@@ -87,7 +87,7 @@ def test_the_sample_checkpoint_is_read_and_resumed():
         (b"", ["damaged"]),
         (b"\x80\x04\x95 a pickle.", ["not a file that gpsmith saved"]),
         (b"[" * 100_000, ["not a file that gpsmith saved"]),
-        (MODEL.replace(b'"version":1', b'"version":2'), ["version 2", "Upgrade gpsmith"]),
+        (MODEL.replace(b'"version":1', b'"version":3'), ["version 3", "Upgrade gpsmith"]),
         (MODEL.replace(b'"theta":[', b'"theta":[1,', 1), ["damaged", "do not suit the kernel"]),
         (MODEL.replace(b"Europe/Berlin", b"Europe/Atlantis"), ["damaged", "'day'"]),
         (JOURNAL, ["checkpoint, not a model"]),

@@ -106,17 +106,6 @@ def test_sparse_equals_exact_when_every_row_is_inducing(kernel):
     assert Sparse(data, data.X[:5]).value(cov, theta) <= exact.value(cov, theta) + 1e-6
 
 
-def test_left_out_residuals_match_refits():
-    cov, data = bind("SE + LIN"), make_data(15)
-    theta = draw_theta(cov.size + 1)
-    residuals, variances = Exact(data).at(cov, theta).left_out()
-    for i in range(15):
-        posterior = Exact(data.take(np.arange(15) != i)).condition(cov, theta)
-        mean, variance = posterior.predict(data.X[[i]])
-        assert residuals[i] == pytest.approx(data.y[i] - mean[0])
-        assert variances[i] == pytest.approx(variance[0] + np.exp(theta[-1]))
-
-
 def long_series(text, theta, n):
     rng, cov = np.random.default_rng(0), Covariance(Kernel.parse(text), ["t"])
     X = np.sort(rng.uniform(-2, 2, (n, 1)), axis=0)

@@ -13,8 +13,9 @@ from gpsmith._bayesopt import space
 from gpsmith._data import columns
 from gpsmith._estimators import base, searcher
 from gpsmith._forecasting.calendar import MAX_HORIZON
+from gpsmith._gp.inference import choice
 from gpsmith._kernels import factor, parser
-from gpsmith._model import engines, training
+from gpsmith._model import training
 from gpsmith._optimizer import optimizer
 from gpsmith._runtime import files as _files
 from gpsmith._runtime import workers as _workers
@@ -81,8 +82,8 @@ def test_too_many_columns():
 def test_an_exact_gp_beyond_the_memory_names_the_remedy(monkeypatch):
     x = np.arange(200.0)
     gpsmith.GPRegressor("LIN", n_inducing=None).fit(x[:, None], x).save("model.json")
-    assert json.loads(Path("model.json").read_text())["members"][0]["inference"] == "exact"
-    monkeypatch.setattr(engines, "_memory", lambda: 1e5)
+    assert json.loads(Path("model.json").read_text())["members"][0]["inference"]["name"] == "exact"
+    monkeypatch.setattr(choice, "_memory", lambda: 1e5)
     with pytest.raises(ValueError, match=r"exact GP on 200 rows.*n_inducing"):
         gpsmith.KernelSearchRegressor(n_inducing=None).fit(x[:, None], x)
     with pytest.raises(ValueError, match="exact GP on 200 rows"):

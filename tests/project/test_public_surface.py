@@ -9,6 +9,7 @@ import typer
 
 import gpsmith
 from gpsmith._cli import app
+from gpsmith._estimators.summary import FitSummary
 from gpsmith._model.components import Component
 from gpsmith._optimizer.trial import Trial
 from gpsmith._search.black_box import SearchResult
@@ -40,7 +41,7 @@ def surface():
             yield f"{public.__name__}{signature(public)}"
         if inspect.isclass(public):
             yield from members(public)
-    for record in (Candidate, Component, SearchResult, Trial):
+    for record in (Candidate, Component, FitSummary, SearchResult, Trial):
         yield f"{record.__name__}: {', '.join(f.name for f in dataclasses.fields(record))}"
     for name, command in typer.main.get_command(app).commands.items():
         words = [word for p in command.params for word in p.opts + p.secondary_opts]
@@ -49,3 +50,7 @@ def surface():
 
 def test_the_public_surface_is_the_recorded_one():
     assert list(surface()) == SNAPSHOT.read_text(encoding="utf-8").splitlines()
+
+
+if __name__ == "__main__":  # record what was added
+    SNAPSHOT.write_text("\n".join(surface()) + "\n", encoding="utf-8")

@@ -110,7 +110,7 @@ def test_a_long_series_gives_a_small_report_with_a_close_up(path, monkeypatch):
     times = pd.DataFrame({"at": pd.date_range("2020", periods=3000, freq="h")})
     y = 5 * np.sin(2 * np.pi * np.arange(3000) / 24) + np.arange(3000) / 200 + noise(3000)
     model = fit("LIN + PER", times[:400], y[:400]).update(times[400:], y[400:])
-    assert model._model.members[0].inference == "windowed"
+    assert model._model.members[0].inference.name == "windowed"
     model.report(path)
     page = read_page(path)
     assert model._account.terms.is_partial

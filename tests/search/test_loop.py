@@ -70,14 +70,14 @@ def test_a_deadline_already_past_still_gives_a_result():
 
 
 def test_a_candidate_that_fails_to_factorise_is_recorded_and_skipped(monkeypatch):
-    real_fit = gp_scorer.fit
+    real_fit = gp_scorer.fit_problem
 
     def fit(engine, cov, *args, **options):
         if length(cov.kernel) == 3:
             raise FitError("The covariance matrix is not positive definite.")
         return real_fit(engine, cov, *args, **options)
 
-    monkeypatch.setattr(gp_scorer, "fit", fit)
+    monkeypatch.setattr(gp_scorer, "fit_problem", fit)
     t = np.arange(50.0)
     y = np.sin(t) + np.random.default_rng(0).normal(0, 0.1, 50)
     model = KernelSearchRegressor(max_evaluations=25, random_state=0).fit(t[:, None], y)

@@ -25,6 +25,7 @@ Categorical = Annotated[
 ]
 Noise = Annotated[str | None, Option(help="The column of the target's standard errors.")]
 Level = Annotated[float, Option(help="The probability that an interval holds a new observation.")]
+Quantiles = Annotated[str | None, Option(help="Further columns of quantiles, as in 0.1,0.5.")]
 
 Out = Annotated[Path | None, Option(help="Save the model in this file.")]
 

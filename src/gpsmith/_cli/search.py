@@ -63,7 +63,7 @@ def search(
         model.fit(data.X, data.y)
     try:
         if as_json:
-            for line in model._notes():
+            for line in model.summary_.notes:
                 note(line)
             print(json.dumps(_summary(model, data)))
         else:
@@ -118,13 +118,14 @@ def _write_files(
     model: "KernelSearchRegressor", data: "TrainingData", out: Path | None, report: Path | None
 ) -> None:
     if data.n_dropped:  # the model never saw these rows, and its report must account for them
-        model._search_notes.append(data.summary)
+        model.add_note(data.summary)
     if out:
         model.save(out)
         note(f"Saved the model in {out}.")
     if report:
-        flags = [] if model.random_state is not None else ["--seed", str(model._seed)]
-        model._report(report, shlex.join(["gpsmith", *sys.argv[1:], *flags]), data.notes)
+        flags = [] if model.random_state is not None else ["--seed", str(model.summary_.seed)]
+        command = shlex.join(["gpsmith", *sys.argv[1:], *flags])
+        model.report(report, command=command, notes=data.notes)
         note(f"Wrote the report to {report}.")
 
 
@@ -141,16 +142,16 @@ def _ranking(model: "KernelSearchRegressor") -> str:
 
 
 def _summary(model: "KernelSearchRegressor", data: "TrainingData") -> dict[str, Any]:
-    training = model._model.training
+    summary = model.summary_
     return {
         "kernel": str(model.kernel_),
         "score": model.candidates_[0].score,
-        "target": training.target_name,
-        "columns": [column.name for column in training.inputs],
-        "transform": training.target.transform,
-        "n_rows": len(training.rows) + len(training.outliers),
-        "n_dropped": data.n_dropped + len(data.y) - len(training.rows) - len(training.outliers),
-        "outliers": list(training.outliers),
+        "target": summary.target,
+        "columns": list(summary.inputs),
+        "transform": "power" if model.warping_ == "sqrt" else model.warping_,
+        "n_rows": summary.n_rows,
+        "n_dropped": data.n_dropped + len(data.y) - summary.n_rows,
+        "outliers": summary.outliers,
         "n_evaluations": len(model.candidates_),
         "components": [
             {**dataclasses.asdict(c), "kernel": str(c.kernel)} for c in model.components_

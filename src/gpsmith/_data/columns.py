@@ -32,6 +32,7 @@ class Column:
     centre: float = 0.0
     scale: float = 1.0
     ignored: Literal["", "constant", "identifier"] = ""
+    role: Literal["time", "input"] = "input"
 
     def encode(self, values: pd.Series) -> Floats:
         if self.kind == "category":

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from gpsmith._gp.problem import Problem
 from gpsmith._kernels.expression import Kernel, is_flat, terms_of
-from gpsmith._model.model import Member
+from gpsmith._model.member import Member
 from gpsmith._model.training import Training
 from gpsmith._search.trials import Evaluation
 
@@ -17,23 +18,27 @@ _TREND_ODDS = 3.5
 _LEAST_WEIGHT = 0.02  # of the best candidate's
 
 
-def finalists(training: Training, trials: list[Evaluation], *, few: bool) -> list[Member]:
+def finalists(
+    training: Training, problem: Problem, trials: list[Evaluation], *, few: bool
+) -> list[Member]:
     """Return the good candidates, the best first. Ask for `few` if each needs another fit."""
     ranked = rank_trials(trials)
     temperature = max(1.0, _TEMPERATURE_PER_ROOT_ROW * np.sqrt(min(len(training.rows), 1000)))
     odds = np.array([(trial.score - ranked[0].score) / temperature for trial in ranked])
-    if training.is_series and _wanders(ranked[0].kernel):
+    if training.schema.is_series and _wanders(ranked[0].kernel):
         odds += [_TREND_ODDS * _has_trend(trial.kernel) for trial in ranked]
     weights = np.exp(odds - odds.max())
     if is_flat(ranked[0].kernel):  # where nothing was found, nothing is predicted
         weights[1:] = 0.0
     others = [i for i in np.argsort(-weights, kind="stable") if i and weights[i] >= _LEAST_WEIGHT]
     return [
-        Member(
-            training, ranked[i].kernel, np.array(ranked[i].outcome.theta), weight=float(weights[i])
-        )
+        as_member(ranked[i], training, problem, float(weights[i]))
         for i in [0, *others][: _FEW if few else _MANY]
     ]
+
+
+def as_member(trial: Evaluation, training: Training, problem: Problem, weight: float = 1) -> Member:
+    return Member.of(training, trial.kernel, np.array(trial.outcome.theta), problem, weight)
 
 
 def _wanders(kernel: Kernel) -> bool:

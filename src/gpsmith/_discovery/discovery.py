@@ -8,20 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpsmith._discovery.averaging import finalists
-from gpsmith._discovery.latest_cycles import with_persistence
+from gpsmith._discovery.averaging import as_member, finalists
+from gpsmith._discovery.latest_cycles import with_latest_cycles
 from gpsmith._discovery.pilot import choose_warping, without_outliers
-from gpsmith._discovery.refitting import affordable, refit
+from gpsmith._discovery.refitting import refit
 from gpsmith._discovery.single import fit_kernel
 from gpsmith._discovery.vocabulary import make_grammar
-from gpsmith._gp.fitting.fit import Engine
+from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.geometry import Geometry
-from gpsmith._gp.fitting.newton import Effort
-from gpsmith._gp.inference.exact import Exact
-from gpsmith._gp.inference.sparse import Sparse
+from gpsmith._gp.inference.protocol import Effort
+from gpsmith._gp.problem import Problem
 from gpsmith._kernels.expression import Kernel
-from gpsmith._model.engines import Method, choose_method, sample_rows
-from gpsmith._model.model import Member, Model
+from gpsmith._model.member import Member
+from gpsmith._model.model import Model
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Ints
 from gpsmith._runtime.files import PathLike
@@ -63,23 +62,23 @@ class Discovery(NamedTuple):
 
 def discover(training: Training, request: Request, started: float) -> Discovery:
     """`started` is when the time limit began, on the clock of `time.time`."""
-    method = choose_method(request.n_inducing, training)
+    training.choose_inference(request.n_inducing)  # refuses early what cannot be done
     checkpoint = _open_checkpoint(training, request)
     seed = checkpoint.seed if checkpoint else request.seed
     get_ready(request.n_jobs, verbose=request.verbose)
-    if np.ptp(training.data.y) == 0:
-        member = fit_kernel(training, Kernel.parse("C"), method, 0, seed)[0]
+    if np.ptp(training.observed.y) == 0:
+        member = fit_kernel(training, Kernel.parse("C"), request.n_inducing, 0, seed)[0]
         trial = Evaluation(member.kernel, Outcome(0.0, tuple(member.theta.tolist())), 0.0)
-        return Discovery(Model((member,)), [trial], seed, [])
+        return Discovery(Model((member,), widened=True), [trial], seed, [])
     # A checkpoint's scores hold for one warping, so the clock must have no say in choosing it.
     settled = math.inf if checkpoint else started + 0.25 * request.seconds
     training = _prepared(training, request.transform, settled)
 
-    n = len(training.rows)
+    whole = training.problem(training.choose_inference(request.n_inducing))
     rows, held_out = _search_rows(training, request)
     geometry = training.geometry(rows)
-    scorer = _scorer(training, rows, held_out, geometry, method, request)
-    is_final = method == "exact" and len(rows) == n
+    scorer = _scorer(training, whole, rows, held_out, geometry, request)
+    is_final = len(rows) == len(training.rows) and whole.inference.keeps_search_fits
     plan = Plan(
         max_evaluations=request.max_evaluations or _budget(len(rows), request),
         seed=seed,
@@ -90,15 +89,17 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
         verbose=request.verbose,
     )
     run = run_search(STRATEGIES[request.strategy].propose, scorer, scorer.grammar, plan)
-    members = finalists(training, run.trials, few=not is_final)
+    if not is_final:
+        seconds = 0.04 * request.seconds
+        whole = training.problem(training.choose_inference(request.n_inducing, seconds=seconds))
+    members = finalists(training, whole, run.trials, few=not is_final)
     if is_final:
-        return Discovery(Model.of(members), run.trials, seed, run.notes())
-    if request.n_inducing == "auto":
-        method = affordable(method, n, 0.04 * request.seconds)
+        return Discovery(Model(tuple(members), widened=True), run.trials, seed, run.notes())
     last = time.time() if run.ending == "interrupt" else started + 0.85 * request.seconds
-    model = Model.of(_refit_all(members, geometry, method, last))
-    if method == "windowed" and request.strategy == "auto" and request.base_kernels is None:
-        model = with_persistence(model, geometry, last)
+    model = Model(tuple(_refit_all(members, geometry, last)), widened=True)
+    is_default = request.strategy == "auto" and request.base_kernels is None
+    if is_default and request.n_inducing == "auto":
+        model = with_latest_cycles(model, geometry, last)
     return Discovery(model, run.trials, seed, run.notes())
 
 
@@ -106,7 +107,7 @@ def _open_checkpoint(training: Training, request: Request) -> Checkpoint | None:
     if request.checkpoint is None:
         return None
     rows, noise = training.rows, training.noise
-    X = np.nan_to_num(training.X[rows], nan=np.inf)[:, [not c.ignored for c in training.columns]]
+    X = np.nan_to_num(training.X[rows], nan=np.inf)[:, training.schema.used]
     settings = {
         "columns": [column.name for column in training.columns],
         "target": training.target_name,
@@ -139,28 +140,25 @@ def _search_rows(training: Training, request: Request) -> tuple[Ints, Ints | Non
     if n < 10:
         raise ValueError(f"criterion='holdout' needs 10 rows, and there are {n}. Use 'auto'.")
     cut = len(rows) - round(_HOLDOUT_SHARE * len(rows))
-    if not training.is_series:  # a series holds out its end
+    if not training.schema.is_series:  # a series holds out its end
         rows = np.random.default_rng(0).permutation(rows)
     return np.sort(rows[:cut]), rows[cut:]
 
 
 def _scorer(
     training: Training,
+    whole: Problem,
     rows: Ints,
     held_out: Ints | None,
     geometry: Geometry,
-    method: Method,
     request: Request,
 ) -> GPScorer:
-    data = training.data.take(rows)
-    engine: Engine = Exact(data)
-    if isinstance(method, int) and method < len(rows) // 4:  # with more, exact is the quicker
-        distinct = np.unique(data.X, axis=0)
-        engine = Sparse(data, distinct[sample_rows(len(distinct), method)])
+    problem = whole.take(rows, whole.inference.for_search(rows))
     rich = request.strategy == "auto"
-    grammar = make_grammar(training, data.X, geometry, request.base_kernels, rich=rich)
-    scored = None if held_out is None else training.data.take(held_out)
-    return GPScorer(engine, grammar, geometry, request.criterion, scored)
+    X = problem.inference.data.X
+    grammar = make_grammar(training, X, geometry, request.base_kernels, rich=rich)
+    scored = None if held_out is None else training.observed.take(held_out)
+    return GPScorer(problem, grammar, geometry, request.criterion, scored)
 
 
 def _budget(n_rows: int, request: Request) -> int:
@@ -170,9 +168,7 @@ def _budget(n_rows: int, request: Request) -> int:
     return int(np.interp(n_rows, [500, _SEARCH_ROWS], [120, 60]))
 
 
-def _refit_all(
-    members: list[Member], geometry: Geometry, method: Method, deadline: float
-) -> list[Member]:
+def _refit_all(members: list[Member], geometry: Geometry, deadline: float) -> list[Member]:
     """Refit the finalists in turn. Those that the deadline leaves no time for are dropped."""
     fitted: list[Member] = []
     start = time.time()
@@ -181,9 +177,9 @@ def _refit_all(
         if fitted and now + (now - start) / len(fitted) > deadline:
             break
         try:
-            fitted.append(refit(member, geometry, method, Effort(tolerance=0.3, deadline=deadline)))
+            fitted.append(refit(member, geometry, Effort(tolerance=0.3, deadline=deadline)))
         except KeyboardInterrupt:  # keep those that are done, or the search's own parameters
-            return fitted or [refit(member, geometry, method, Effort(deadline=0.0))]
+            return fitted or [refit(member, geometry, Effort(deadline=0.0))]
     return fitted
 
 
@@ -192,7 +188,7 @@ def promote(trial: Evaluation, model: Model, n_inducing: Any) -> Member:
     for member in model.members:
         if member.kernel == trial.kernel:
             return member
-    training, n = model.training, len(model.training.rows)
-    member = Member(training, trial.kernel, np.array(trial.outcome.theta))
-    geometry = training.geometry(sample_rows(n, _SEARCH_ROWS))
-    return refit(member, geometry, choose_method(n_inducing, training), Effort())
+    training = model.training
+    inference = training.choose_inference(n_inducing, training.bind(trial.kernel))
+    member = as_member(trial, training, training.problem(inference))
+    return refit(member, training.geometry(sample_rows(len(training.rows), _SEARCH_ROWS)), Effort())

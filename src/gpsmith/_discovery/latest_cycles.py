@@ -11,22 +11,26 @@ import numpy as np
 
 from gpsmith._discovery.single import fit_kernel
 from gpsmith._gp.fitting.geometry import Geometry
-from gpsmith._gp.inference.windowed import from_past
 from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.expression import Kernel
-from gpsmith._model.model import Member, Model
+from gpsmith._model.member import Member
+from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats, Ints
 
 # Its one cycle drifts. With a single Matérn beside it, a fit must give up fast or slow variation.
 _KERNEL = Kernel.parse("PER * MAT12 + MAT12 + MAT32")
 _ORIGINS, _LEAST_ORIGINS, _POINTS = 40, 12, 50
 _STEPS = 15
+_LONG = 2500  # rows
 _SHARES = np.linspace(0, 0.9, 10)
 
 
-def with_persistence(model: Model, geometry: Geometry, deadline: float) -> Model:
-    """Return the windowed model, with one more member if that lowers the backtest's error."""
-    training, peaks = model.training, geometry.peaks[0]
+def with_latest_cycles(model: Model, geometry: Geometry, deadline: float) -> Model:
+    """Return the model; if it is of a long series, with one more member where that helps."""
+    training = model.training
+    if not training.schema.is_curve or len(training.rows) <= _LONG:
+        return model
+    peaks = geometry.peaks[0]
     if (
         not peaks
         or time.time() > deadline
@@ -37,7 +41,7 @@ def with_persistence(model: Model, geometry: Geometry, deadline: float) -> Model
     if len(folds) < _LEAST_ORIGINS:
         return model
     try:
-        extra = fit_kernel(training, _KERNEL, "windowed", _STEPS, 0, deadline)[0]
+        extra = fit_kernel(training, _KERNEL, "auto", _STEPS, 0, deadline)[0]
         errors = [_errors(member, folds, deadline) for member in (*model.members, extra)]
     except (FitError, TimeoutError, KeyboardInterrupt):
         return model
@@ -46,7 +50,7 @@ def with_persistence(model: Model, geometry: Geometry, deadline: float) -> Model
     if not (share := float(_SHARES[losses.argmin()])):
         return model
     kept = [replace(member, weight=member.weight * (1 - share)) for member in model.members]
-    return Model.of([*kept, replace(extra, weight=share)])
+    return replace(model, members=(*kept, replace(extra, weight=share)))
 
 
 def _folds(x: Floats, period: float) -> list[Ints]:
@@ -62,6 +66,6 @@ def _errors(member: Member, folds: list[Ints], deadline: float) -> Floats:
     for rows in folds:
         if time.time() > deadline:
             raise TimeoutError
-        posterior = from_past(data, rows[0], member.cov, member.theta)
-        errors.append(posterior.predict(data.X[rows], variance=False)[0] - data.y[rows])
+        ahead = member.problem.forecast(member.cov, member.theta, np.arange(rows[0]), data.X[rows])
+        errors.append(ahead.mean[0] - data.y[rows])
     return np.concatenate(errors)

@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpsmith._gp.data import fitted_noise, sample_rows
 from gpsmith._gp.fitting.fit import fit
-from gpsmith._gp.fitting.newton import Effort, Fit
+from gpsmith._gp.fitting.newton import Fit
 from gpsmith._gp.inference.exact import Exact
+from gpsmith._gp.inference.protocol import Effort
+from gpsmith._gp.likelihoods.gaussian import Gaussian
+from gpsmith._gp.likelihoods.warping import Warping, rests_on_zero
 from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.expression import Kernel
-from gpsmith._model.engines import sample_rows
-from gpsmith._model.target import Transform, allowed_transforms, rests_on_zero
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Ints
 
@@ -28,27 +30,23 @@ class _Pilot(NamedTuple):
     merit: float
 
 
-def check_transform(transform: Any) -> None:
-    if transform not in ("auto", "log", "power", None):
-        raise ValueError(f"transform is {transform!r}. Use 'auto', 'log', 'power' or None.")
-
-
 def choose_warping(
     training: Training, transform: Any, kernel: Kernel | None = None, deadline: float = np.inf
 ) -> Training:
     """Return the training set under the warping asked for or, for "auto", the most probable."""
     if transform != "auto":
-        return training.warped(transform)
-    y = training.y[training.rows]
-    options = allowed_transforms(y) if len(np.unique(y)) > 4 else [None]
-    if np.ptp(y) < 0.2 * y.min():  # over so narrow a range, every warping is nearly straight
+        return training.under(Gaussian(Warping(transform)))
+    y = training.observed.y
+    options = [name for name in (None, "power", "log") if Warping(name).takes(y).all()]
+    # Over a narrow range, every warping is nearly straight.
+    if len(np.unique(y)) <= 4 or np.ptp(y) < 0.2 * y.min():
         options = [None]
-    if len(options) == 1:
-        return training.warped(None, rests_on_zero(y))
-    kernel = kernel or _pilot_kernel(training)
-    pilots = [p for option in options if (p := _pilot(training, option, kernel, deadline))]
-    chosen = max(pilots, key=lambda p: p.merit).training.target.transform if pilots else None
-    return training.warped(chosen, rests_on_zero(y))
+    chosen = None
+    if len(options) > 1:
+        kernel = kernel or _pilot_kernel(training)
+        pilots = [p for option in options if (p := _pilot(training, option, kernel, deadline))]
+        chosen = max(pilots, key=lambda p: p.merit).training.warping.transform if pilots else None
+    return training.under(Gaussian(Warping(chosen, floor=rests_on_zero(y))))
 
 
 def without_outliers(training: Training, deadline: float) -> Training:
@@ -58,27 +56,28 @@ def without_outliers(training: Training, deadline: float) -> Training:
         outliers = tuple(sorted({*training.outliers, *found.tolist()}))
         if not len(found) or len(outliers) > max(1, _MAX_OUTLIER_SHARE * len(training.y)):
             break
-        target = training.target
-        training = replace(training, outliers=outliers).warped(target.transform, target.floor)
+        training = replace(training, outliers=outliers).under(training.likelihood)
     return training
 
 
 def _pilot_kernel(training: Training) -> Kernel:
     kinds = {column.kind == "category" for column in training.inputs}
-    if training.is_series:
+    if training.schema.is_curve:
         return Kernel.parse("LIN + PER * SE + MAT32")
     return Kernel.parse(" * ".join("CAT" if levels else "MAT32" for levels in sorted(kinds)))
 
 
-def _pilot(training: Training, option: Transform, kernel: Kernel, deadline: float) -> _Pilot | None:
-    training = training.warped(option)
+def _pilot(
+    training: Training, option: str | None, kernel: Kernel, deadline: float
+) -> _Pilot | None:
+    training = training.under(Gaussian(Warping(option)))
     rows = sample_rows(len(training.rows), _ROWS)
     data, effort = training.data.take(rows), Effort(tolerance=0.2, deadline=deadline)
     try:
         found = fit(Exact(data), training.bind(kernel), training.geometry(rows), effort)
     except FitError:
         return None
-    jacobian = np.log(training.target.slope(training.y[training.rows[rows]])).sum()
+    jacobian = np.log(training.warping.slope(training.y[training.rows[rows]])).sum()
     return _Pilot(training, found, found.log_evidence + jacobian - _WARP_PRICE * bool(option))
 
 
@@ -86,24 +85,26 @@ def _outliers(training: Training, deadline: float) -> Ints:
     data, kernel = training.data, _pilot_kernel(training)
     spread = _robust_spread(data.y - np.median(data.y))
     suspects = np.ones(len(data.y), dtype=bool)
-    if training.is_series:  # a row on the edge of a jump has a neighbour like itself
+    if training.schema.is_curve:  # a row on the edge of a jump has a neighbour like itself
         padded = np.pad(data.y, 1, mode="reflect")
         gaps = np.minimum(np.abs(data.y - padded[:-2]), np.abs(data.y - padded[2:]))
         suspects = gaps > _OUTLIER_SPREADS * spread
     if len(data.y) < 20 or not spread or not suspects.any():
         return np.empty(0, dtype=np.int64)
-    pilot = _pilot(training, training.target.transform, kernel, deadline)
+    pilot = _pilot(training, training.warping.transform, kernel, deadline)
     if pilot is None:
         return np.empty(0, dtype=np.int64)
     cov, rows = training.bind(kernel), sample_rows(len(data.y), _ROWS)
     engine = Exact(data.take(rows))
     posterior = engine.condition(cov, pilot.fit.theta)
     residuals = data.y - posterior.predict(data.X, variance=False)[0]
-    residuals[rows], variances = engine.at(cov, pilot.fit.theta).left_out()
+    left_out, noise = posterior.left_out(), fitted_noise(cov, pilot.fit.theta, data.X)
+    residuals[rows] = data.y[rows] - left_out.mean
+    variances = left_out.variance + engine.data.noise(noise[rows])
     usual = _robust_spread(residuals[rows] / np.sqrt(variances))
     far = np.flatnonzero(suspects & (np.abs(residuals) > _OUTLIER_SPREADS * spread))
     spreads = np.empty(len(data.y))
-    spreads[far] = posterior.predict(data.X[far])[1] + posterior.noise(data.X[far])
+    spreads[far] = posterior.predict(data.X[far])[1] + noise[far]
     spreads[rows] = variances
     excess = np.abs(residuals[far]) / np.sqrt(spreads[far]) / max(usual, 1e-12)
     # An outlier drags its neighbours' predictions along, so take only those near the worst.

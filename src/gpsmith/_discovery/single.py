@@ -1,16 +1,18 @@
 """Fit one given kernel."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from gpsmith._discovery.refitting import refit
-from gpsmith._gp.fitting.fit import fit
-from gpsmith._gp.fitting.newton import Effort
+from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.priors import make_prior
+from gpsmith._gp.fitting.sites import fit_problem
 from gpsmith._gp.fitting.starts import default_start
-from gpsmith._gp.inference.exact import Exact
+from gpsmith._gp.inference.protocol import Effort
 from gpsmith._kernels.expression import Kernel
-from gpsmith._model.engines import Method, sample_rows, settle_inference
-from gpsmith._model.model import Member
+from gpsmith._model.member import Member
 from gpsmith._model.training import Training
 
 _FIRST_ROWS = 700  # on which the starts are compared
@@ -20,20 +22,24 @@ _RESTARTS = 3
 def fit_kernel(
     training: Training,
     kernel: Kernel,
-    method: Method,
+    n_inducing: Any,
     max_iter: int,
     seed: int,
     deadline: float = np.inf,
 ) -> tuple[Member, int]:
     """Return the GP, and the steps that the best of its starts took."""
     data, cov = training.data, training.bind(kernel)
+    whole = training.problem(training.choose_inference(n_inducing, cov))
     rows = sample_rows(len(data.y), _FIRST_ROWS)
     geometry, effort = training.geometry(rows), Effort(max_iter, tolerance=1e-3, deadline=deadline)
-    if max_iter == 0 or np.ptp(data.y) == 0:
+    if max_iter == 0 or np.ptp(training.observed.y) == 0:
         theta = default_start(cov, geometry, make_prior(cov, geometry))
-        return Member(training, kernel, theta, settle_inference(method, cov, theta, data)), 0
-    found = fit(Exact(data.take(rows)), cov, geometry, effort, restarts=_RESTARTS, seed=seed)
-    member = Member(training, kernel, found.theta)
-    if method == "exact" and len(rows) == len(data.y):
-        return member, found.n_steps
-    return refit(member, geometry, method, effort._replace(tolerance=0.02)), found.n_steps
+        return refit(Member.of(training, kernel, theta, whole), geometry, Effort(max_iter=0)), 0
+    part = training.exact_problem(rows)
+    found, part = fit_problem(part, cov, geometry, effort, restarts=_RESTARTS, seed=seed)
+    whole = replace(whole, likelihood=part.likelihood)
+    if len(rows) == len(data.y):
+        whole = whole.with_sites(part.sites)
+    is_final = len(rows) == len(data.y) and whole.inference.keeps_search_fits
+    effort = Effort(0 if is_final else max_iter, deadline=deadline)
+    return refit(Member.of(training, kernel, found.theta, whole), geometry, effort), found.n_steps

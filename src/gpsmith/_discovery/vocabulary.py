@@ -33,7 +33,7 @@ def make_grammar(
         return Grammar(factors, X, names, levels)
     words = (_SERIES if len(numeric) == 1 else _TABLE) if rich else PAPER_FACTORS
     factors = parse_factors([*(words if numeric else ["C"]), *(["CAT"] if levels else [])])
-    if not rich or training.is_series:
+    if not rich or training.schema.is_curve:
         return Grammar(factors, X, names, levels)
     periodic = [
         column.name

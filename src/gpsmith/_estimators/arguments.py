@@ -80,3 +80,28 @@ def as_noise(noise: Any, y: pd.Series) -> Floats | None:
     if not (np.isfinite(variances) & (variances >= 0)).all():
         raise ValueError("noise holds a negative or missing value. Give variances of 0 or more.")
     return variances
+
+
+def as_quantiles(quantiles: Any) -> list[float]:
+    levels = np.atleast_1d(np.asarray(quantiles))
+    is_numeric = levels.ndim == 1 and levels.size and levels.dtype.kind in "iuf"
+    if not (is_numeric and ((levels > 0) & (levels < 1)).all()):
+        raise ValueError(
+            f"quantiles is {quantiles!r:.80}. Use numbers between 0 and 1, such as [0.1, 0.9]."
+        )
+    return levels.astype(float).tolist()
+
+
+def as_transform(transform: Any, warping: Any) -> str | None:
+    """Return the one setting that has these two names, with "power" for "sqrt"."""
+    given = []
+    for name, value in (("transform", transform), ("warping", warping)):
+        if not isinstance(value, str | None) or value not in ("auto", "log", "sqrt", "power", None):
+            raise ValueError(f"{name} is {value!r}. Use 'auto', 'log', 'sqrt' or None.")
+        given += [] if value == "auto" else ["power" if value == "sqrt" else value]
+    if len(set(given)) > 1:
+        raise ValueError(
+            f"warping is {warping!r} and transform is {transform!r}, but they are two names for "
+            "one setting. Give warping alone."
+        )
+    return given[0] if given else "auto"

@@ -9,14 +9,21 @@ import pandas as pd
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from gpsmith._estimators.arguments import as_frame, as_noise, as_target, matching_frame
+from gpsmith._discovery.updating import with_rows
+from gpsmith._estimators.arguments import (
+    as_frame,
+    as_noise,
+    as_quantiles,
+    as_target,
+    matching_frame,
+)
 from gpsmith._estimators.conventions import Regressor
+from gpsmith._estimators.summary import FitSummary
 from gpsmith._explain.account import Account
-from gpsmith._formats.model import write_model
+from gpsmith._formats.model import Saved, write_model
 from gpsmith._model.components import Component, find_components
 from gpsmith._model.model import Model
 from gpsmith._model.training import Training
-from gpsmith._model.updating import condition_on
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import check_count, resolve_seed
 from gpsmith._runtime.files import PathLike
@@ -49,10 +56,13 @@ class GPEstimator(Regressor):
         """Become fitted. Whatever can fail does so before anything changes."""
         components = find_components(model.members[0])
         self._model, self._named, self._seed = model, named, seed
-        self._trials, self._search_notes = trials or [], notes or []
+        self._trials, self._search_notes = trials or [], list(notes or [])
         self._account = Account(model, components, self._trials, self._search_notes)
         self._terms = {t: c.kernel for t, c in components.items()}  # by their place in the kernel
         self.kernel_ = model.members[0].kernel
+        transform = model.training.warping.transform
+        asked = "power" in (self._setting("transform"), self._setting("warping"))
+        self.warping_ = "sqrt" if transform == "power" and not asked else transform
         names = [column.name for column in model.training.columns]
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
@@ -74,8 +84,24 @@ class GPEstimator(Regressor):
         frame = self._frame(X)
         return self._model.inputs(frame)
 
-    def _notes(self) -> list[str]:
-        return self._model.training.notes() + self._search_notes
+    @property
+    def summary_(self) -> FitSummary:
+        """The columns and rows that the fit used, its seed and its notes."""
+        check_is_fitted(self)
+        training = self._model.training
+        return FitSummary(
+            target=training.target_name,
+            inputs={column.name: column.kind for column in training.inputs},
+            n_rows=len(training.rows) + len(training.outliers),
+            outliers=list(training.outliers),
+            seed=self._seed,
+            notes=training.notes() + self._search_notes,
+        )
+
+    def add_note(self, note: str) -> None:
+        """Add a remark, such as the data's source, which descriptions and the saved file keep."""
+        check_is_fitted(self)
+        self._search_notes.append(str(note))
 
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """Predict the target, in its own units.
@@ -90,18 +116,32 @@ class GPEstimator(Regressor):
             Also return the standard deviation of a new observation, noise included.
         """
         inputs = self._inputs(X)
-        mean, variance = self._model.moments(inputs, variance=return_std)
-        target = self._model.training.target
-        if return_std:
-            return target.restore(mean), target.restore_std(mean, variance)
-        return target.restore(mean)
+        prediction = self._model.predict(inputs)
+        return (prediction, self._model.std(inputs)) if return_std else prediction
+
+    def predict_mean(self, X: Any) -> Floats:
+        """Return the expected value of a new observation. Unlike medians, means add up."""
+        inputs = self._inputs(X)
+        return self._model.mean(inputs)
+
+    def predict_quantiles(self, X: Any, quantiles: Any) -> Floats:
+        """Return quantiles of a new observation, as (rows, quantiles).
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n, columns)
+        quantiles : list of float
+            Probabilities between 0 and 1, such as [0.1, 0.5, 0.9].
+        """
+        levels, inputs = as_quantiles(quantiles), self._inputs(X)
+        return self._model.quantiles(inputs, levels)
 
     def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
         """Return the (lower, upper) bounds that hold a new observation with probability `level`."""
         if not isinstance(level, Real) or not 0 < level < 1:
             raise ValueError(f"level is {level!r}. Use a number between 0 and 1, such as 0.95.")
-        inputs = self._inputs(X)
-        return self._model.interval(inputs, level)
+        lower, upper = self.predict_quantiles(X, [(1 - level) / 2, (1 + level) / 2]).T
+        return lower, upper
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = None) -> Floats:
         """Draw new observations at the rows of X jointly, noise included, as (n, n_samples)."""
@@ -124,7 +164,7 @@ class GPEstimator(Regressor):
         """
         frame = self._frame(X)
         inputs, member = self._model.filled(self._model.inputs(frame)), self._model.members[0]
-        target, names = member.training.target, ["offset"]
+        target, names = member.training.warping, ["offset"]
         for kernel in self._terms.values():
             name, copies = str(kernel), 1
             while name in names:
@@ -143,9 +183,8 @@ class GPEstimator(Regressor):
         """Take new rows, keeping the kernels, their parameters and the warping."""
         frame = self._frame(X)
         target = as_target(y, len(frame))
-        training = self._model.training.extended(frame, target, as_noise(noise, target))
         return self._adopt(
-            condition_on(self._model, training, self.n_inducing),
+            with_rows(self._model, frame, target, as_noise(noise, target), self.n_inducing),
             named=self._named,
             seed=self._seed,
             trials=self._trials,
@@ -171,18 +210,19 @@ class GPEstimator(Regressor):
         check_is_fitted(self)
         return main_figure(self._account)
 
-    def report(self, path: PathLike) -> None:
-        """Write the findings, charts and checks as one HTML file, which needs no network."""
-        self._report(path)
+    def report(self, path: PathLike, *, command: str = "", notes: Sequence[str] = ()) -> None:
+        """Write the findings, charts and checks as one HTML file, which needs no network.
 
-    def _report(self, path: PathLike, command: str = "", reading: Sequence[str] = ()) -> None:
+        `command` replaces the code that is shown to repeat the fit, and `notes` are listed with
+        the data.
+        """
         from gpsmith._report.model_page import write_model_page
         from gpsmith._report.templating import call
 
         check_is_fitted(self)
         settings = {**self.get_params(), "random_state": self._seed}
         recipe = command or f"{call(type(self).__name__, settings)}.fit(X, y)"
-        write_model_page(path, self._account, recipe, reading)
+        write_model_page(path, self._account, recipe, notes)
 
     def _repr_html_(self) -> str:
         from gpsmith._report.templating import render
@@ -232,15 +272,12 @@ class GPEstimator(Regressor):
         return self.kernel_.to_latex()
 
     def save(self, path: PathLike) -> None:
-        """Write the model and its training rows as JSON, which `gpsmith.load` opens."""
+        """Write the model and its training rows as JSON, which `gpsmith.load` opens.
+
+        A subclass is saved as the gpsmith class that it extends.
+        """
         check_is_fitted(self)
-        write_model(
-            path,
-            type(self).__name__,
-            self.get_params(),
-            self._model,
-            named=self._named,
-            seed=self._seed,
-            trials=self._trials,
-            notes=self._search_notes,
-        )
+        base = next(kind for kind in type(self).mro() if vars(kind).get("_is_public"))
+        settings = {name: self._setting(name) for name in base._get_param_names()}  # type: ignore[attr-defined]
+        state = self._named, self._seed, self._trials, self._search_notes
+        write_model(path, Saved(base.__name__, settings, self._model, *state))

@@ -23,10 +23,10 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's arguments."""
-        names = self._get_param_names()
-        return {
-            name: getattr(self, "_transform" if name == "transform" else name) for name in names
-        }
+        return {name: self._setting(name) for name in self._get_param_names()}
+
+    def _setting(self, name: str) -> Any:
+        return getattr(self, "_transform" if name == "transform" else name)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from gpsmith._discovery.pilot import check_transform, choose_warping
+from gpsmith._discovery.pilot import choose_warping
 from gpsmith._discovery.single import fit_kernel
+from gpsmith._estimators.arguments import as_transform
 from gpsmith._estimators.base import GPEstimator
 from gpsmith._kernels.expression import Kernel, as_kernel, terms_of
-from gpsmith._model.engines import choose_method
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import check_count, resolve_seed
@@ -27,14 +27,17 @@ class GPRegressor(GPEstimator):
         rows; beyond, it is sparse on a table and windowed on a series.
     max_iter : int
         The most steps in a fit. 0 keeps the starting values.
-    transform : "auto", "log", "power" or None
-        The warping of the target; "power" is the square root. "auto" takes the most probable.
+    warping, transform : "auto", "log", "sqrt" or None
+        Two names for the warping of the target; "power" also means "sqrt". "auto" takes the most
+        probable.
     random_state : int, generator or None
         Seeds the restarts.
 
     Attributes
     ----------
     kernel_ : Kernel
+    warping_ : str or None
+    summary_ : FitSummary
     components_ : list of Component
         The kernel's terms, the largest first, with their parameters in the user's units.
     theta_ : array
@@ -50,6 +53,8 @@ class GPRegressor(GPEstimator):
     7.0
     """
 
+    _is_public = True
+
     def __init__(
         self,
         kernel: Kernel | str = "SE",
@@ -57,12 +62,14 @@ class GPRegressor(GPEstimator):
         n_inducing: int | str | None = "auto",
         max_iter: int = 100,
         transform: str | None = "auto",
+        warping: str | None = "auto",
         random_state: Any = None,
     ):
         self.kernel = kernel
         self.n_inducing = n_inducing
         self.max_iter = max_iter
         self.transform = transform
+        self.warping = warping
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, noise: Any = None) -> Self:
@@ -79,14 +86,14 @@ class GPRegressor(GPEstimator):
         """
         kernel, seed = as_kernel(self.kernel), resolve_seed(self.random_state)
         max_iter = check_count("max_iter", self.max_iter, least=0)
-        check_transform(self._transform)
+        transform = as_transform(self._transform, self.warping)
         needed = {name for term in terms_of(kernel) for factor in term for name in factor.columns}
         training, named = self._read(X, y, noise, needed=needed)
         training.bind(kernel)  # refuses a column that the data lacks
-        method = choose_method(self.n_inducing, training)
-        transform = None if self._transform == "auto" and not max_iter else self._transform
+        training.choose_inference(self.n_inducing)  # and what cannot be done
+        transform = None if transform == "auto" and not max_iter else transform
         member, self.n_iter_ = fit_kernel(
-            choose_warping(training, transform, kernel), kernel, method, max_iter, seed
+            choose_warping(training, transform, kernel), kernel, self.n_inducing, max_iter, seed
         )
         return self._adopt(Model((member,)), named=named, seed=seed)
 
@@ -110,6 +117,6 @@ class GPRegressor(GPEstimator):
                 f"theta has shape {theta.shape}, and must be like {member.theta.shape}."
             )
         if not eval_gradient:
-            return float(member.engine().value(member.cov, theta))
-        value, gradient = member.engine().value_and_gradient(member.cov, theta)
+            return float(member.inference.value(member.cov, theta))
+        value, gradient = member.inference.value_and_gradient(member.cov, theta)
         return float(value), gradient

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpsmith._discovery.averaging import rank_trials
 from gpsmith._discovery.discovery import Request, discover, promote
-from gpsmith._discovery.pilot import check_transform
+from gpsmith._estimators.arguments import as_transform
 from gpsmith._estimators.base import GPEstimator
 from gpsmith._estimators.regressor import GPRegressor
 from gpsmith._kernels.expression import Kernel, terms_of
@@ -44,7 +44,7 @@ class KernelSearchRegressor(GPEstimator):
         How many candidates to fit. "auto" is 60 to 120, or as many as `max_time` allows.
     max_time : float, optional
         Seconds, the final fit included.
-    n_inducing, transform
+    n_inducing, warping, transform
         As in `GPRegressor`.
     checkpoint : path, optional
         A journal of the candidates, from which the same search resumes.
@@ -59,6 +59,8 @@ class KernelSearchRegressor(GPEstimator):
     Attributes
     ----------
     kernel_ : Kernel
+    warping_ : str or None
+    summary_ : FitSummary
     components_ : list of Component
     candidates_ : list of Candidate
         All that were tried, the best first.
@@ -72,6 +74,8 @@ class KernelSearchRegressor(GPEstimator):
     8
     """
 
+    _is_public = True
+
     def __init__(
         self,
         *,
@@ -82,6 +86,7 @@ class KernelSearchRegressor(GPEstimator):
         max_time: float | None = None,
         n_inducing: int | str | None = "auto",
         transform: str | None = "auto",
+        warping: str | None = "auto",
         checkpoint: PathLike | None = None,
         batch_size: int | str = "auto",
         n_jobs: int | None = None,
@@ -95,6 +100,7 @@ class KernelSearchRegressor(GPEstimator):
         self.max_time = max_time
         self.n_inducing = n_inducing
         self.transform = transform
+        self.warping = warping
         self.checkpoint = checkpoint
         self.batch_size = batch_size
         self.n_jobs = n_jobs
@@ -111,7 +117,6 @@ class KernelSearchRegressor(GPEstimator):
 
     def _request(self) -> Request:
         strategy = check_choice("strategy", self.strategy, STRATEGIES)
-        check_transform(self._transform)
         count_workers(self.n_jobs)
         batch_size = (
             _count_or_auto("batch_size", self.batch_size) or STRATEGIES[strategy].batch_size
@@ -128,7 +133,7 @@ class KernelSearchRegressor(GPEstimator):
             n_inducing=int(self.n_inducing)
             if isinstance(self.n_inducing, np.integer)
             else self.n_inducing,
-            transform=self._transform,
+            transform=as_transform(self._transform, self.warping),
             checkpoint=self.checkpoint,
             batch_size=batch_size,
             n_jobs=self.n_jobs,
@@ -138,7 +143,7 @@ class KernelSearchRegressor(GPEstimator):
         )
 
     def _adopt(self, model: Model, **state: Any) -> Self:
-        super()._adopt(Model(model.members, searched=True), **state)
+        super()._adopt(model, **state)
         self.candidates_ = [trial.candidate() for trial in rank_trials(self._trials)]
         return self
 
@@ -151,11 +156,12 @@ class KernelSearchRegressor(GPEstimator):
         trial = ranked[i or 0]
         if trial.failed:
             raise ValueError(f"Candidate {i}, {trial.kernel}, failed: {trial.outcome.message}")
-        model = Model.of([promote(trial, self._model, self.n_inducing)])
+        model = Model((promote(trial, self._model, self.n_inducing),), pooled=self._model.pooled)
         single = GPRegressor(
             trial.kernel,
             n_inducing=self.n_inducing,
             transform=self._transform,
+            warping=self.warping,
             random_state=self._seed,
         )
         return single._adopt(model, named=self._named, seed=self._seed)

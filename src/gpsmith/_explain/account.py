@@ -19,7 +19,8 @@ from gpsmith._explain.table import column_sentences, read_table
 from gpsmith._explain.terms import Terms
 from gpsmith._explain.words import listed, percent, position
 from gpsmith._model.components import Component
-from gpsmith._model.model import Member, Model
+from gpsmith._model.member import Member
+from gpsmith._model.model import Model
 from gpsmith._search.trials import Evaluation
 
 _LEAST_GAIN = 8.0  # n·ln(variance/error) on left-out rows, below which the mean does as well
@@ -51,7 +52,7 @@ class Account:
 
     @property
     def notes(self) -> list[str]:
-        guesses = Scale(self.training).assumption() if self.training.is_series else []
+        guesses = Scale(self.training).assumption() if self.training.schema.is_curve else []
         return self.training.notes() + self._search_notes + guesses
 
     @cached_property
@@ -66,7 +67,7 @@ class Account:
     def _reading(self) -> Reading:
         if not np.ptp(self.training.data.y) or not np.ptp(self.training.data.X, axis=0).any():
             return Reading()
-        is_series = self.training.is_series
+        is_series = self.training.schema.is_curve
         reading = _read_series(self.terms) if is_series else read_table(self.influence)
         if -len(self.left_out.rows) * math.log(self.left_out.unexplained + 1e-300) < _LEAST_GAIN:
             kept = [finding for finding in reading.findings if finding.kind == "changing noise"]
@@ -107,7 +108,7 @@ class Account:
     @cached_property
     def lines(self) -> list[Line]:
         lines = [] if self.has_structure else [self._nothing_found()]
-        if self.has_structure and not self.training.is_series:
+        if self.has_structure and not self.training.schema.is_curve:
             first, *others = column_sentences(self.influence)
             lines += [Line(first, self._column_support()), *map(Line, others)]
         noise_share = 1.0
@@ -134,11 +135,11 @@ class Account:
 
     def _nothing_found(self) -> Line:
         y = self.training.y[self.training.rows]
-        level = position(float(self.training.target.restore(np.zeros(1))[0]), float(np.ptp(y)))
+        level = position(float(self.training.warping.restore(np.zeros(1))[0]), float(np.ptp(y)))
         inputs = listed([column.name for column in self.training.inputs])
         name = self.training.target_name
         text = f"No structure found: {name} stays around {level}, whatever the value of {inputs}."
-        if not self.training.is_series or not np.ptp(y) or not self._rivals:
+        if not self.training.schema.is_curve or not np.ptp(y) or not self._rivals:
             return Line(text)
         empty = [all(f.kind == "changing noise" for f in found) for found in self._rival_findings]
         return Line(text, self._verdict(empty))
@@ -155,7 +156,7 @@ class Account:
 
     def _support(self, found: list[Finding]) -> list[str]:
         """Say how far the other good candidates of a search agree with a series' findings."""
-        if not self.trials or not self.training.is_series:
+        if not self.trials or not self.training.schema.is_curve:
             return []
         phrases = []
         for finding in found:

@@ -95,7 +95,7 @@ def _measure(
     slow, cyclic = series.terms.split(grid.reshape(-1, 1))
     wave = cyclic[terms].sum(axis=0).reshape(grid.shape)
     level = slow.sum(axis=0).reshape(grid.shape).mean(axis=1)
-    restore = series.target.restore
+    restore = series.warping.restore
     sizes = restore(level + wave.max(axis=1)) - restore(level + wave.min(axis=1))
     return starts, restore(level), sizes
 

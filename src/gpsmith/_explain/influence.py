@@ -29,7 +29,7 @@ class Influence:
         X = self.training.data.X
         size = int(np.clip(_PREDICTIONS / X.shape[1], 30, 1000))
         self._X, self._other = X[np.random.default_rng(0).integers(len(X), size=(2, size))]
-        noise = float(terms.member.posterior.noise(self._X).mean())
+        noise = float(terms.member.noise(self._X).mean())
         self.yardstick = Yardstick(len(X), noise)
         self.means = self._swapped()  # (terms, rows)
         read = {j for t in terms.signal for j in terms.columns(t)}

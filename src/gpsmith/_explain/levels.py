@@ -100,7 +100,7 @@ def _restlessness(series: SeriesParts) -> float:
 def _shift(series: SeriesParts, step: _Jump, level: float) -> Finding:
     place, width, t, jump = step
     scale, times = series.scale, series.terms.member.training.data.X[:, 0]
-    before, after = series.target.restore(np.array([level, level + jump]))
+    before, after = series.warping.restore(np.array([level, level + jump]))
     when = f"at {scale.place(times[np.searchsorted(times[:-1], place)])}"
     if _RISE * width > 3 * scale.gap:
         when = f"around {scale.place(place)}, over about {scale.length(_RISE * width, 2)}"
@@ -142,7 +142,7 @@ def _is_straight(series: SeriesParts, curve: Floats) -> bool:
 
 def _trend(series: SeriesParts, t: int, level: Floats, *, is_whole: bool) -> Finding:
     """`level` is standardised. Unless it `is_whole`, shifts move it, so its ends mean little."""
-    x, y, name = series.x, series.target.restore(level), series.name
+    x, y, name = series.x, series.warping.restore(level), series.name
     step, per = series.scale.step()
     steps, change = series.scale.span / step, float(y[-1] - y[0])
     verb, sign = ("rises", 1.0) if change > 0 else ("falls", -1.0)
@@ -158,10 +158,10 @@ def _trend(series: SeriesParts, t: int, level: Floats, *, is_whole: bool) -> Fin
         return Finding("trend", t, text, 0.0)
     if _is_straight(series, (y - y.mean()) * level.std() / y.std()):
         text = f"Linear trend: {slope}, {reach}."
-    elif series.target.transform == "log" and _is_straight(series, level) and steps >= 1:
+    elif series.warping.transform == "log" and _is_straight(series, level) and steps >= 1:
         if is_whole and y.max() > 10 * y.min():
             reach = f"from {number(y[0])} to {number(y[-1])}"
-        rate = abs(math.expm1(series.target.scale * (level[-1] - level[0]) / steps))
+        rate = abs(math.expm1(series.warping.scale * (level[-1] - level[0]) / steps))
         text = f"Exponential trend: {name} {verb} by {number(100 * rate)}% {per}, {reach}."
     else:
         early = (np.interp((x[0] + x[-1]) / 2, x, y) - y[0]) / change
@@ -172,7 +172,7 @@ def _trend(series: SeriesParts, t: int, level: Floats, *, is_whole: bool) -> Fin
 
 def _variation(series: SeriesParts, t: int, curve: Floats) -> Finding:
     active = series.active(t)
-    size = plus_minus(series.target, float(np.std(curve[active] if active.sum() > 1 else curve)))
+    size = plus_minus(series.warping, float(np.std(curve[active] if active.sum() > 1 else curve)))
     label = "Irregular" if "MAT12" in series.terms.names(t) else "Smooth"
     lasting = f"in spells that last about {series.scale.length(series.memory(t), 2)}"
     if series.memory(t) > series.scale.span / 2:

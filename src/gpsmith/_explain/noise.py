@@ -21,7 +21,7 @@ def read_noise(series: SeriesParts, reading: Reading) -> None:
     levels, X = series.slow.sum(axis=0), series.x[:, None]
     sizes = np.array(
         [
-            deviation(series.target, *pair)
+            deviation(series.warping, *pair)
             for pair in zip(np.sqrt(series.noise), levels, strict=True)
         ]
     )
@@ -57,8 +57,10 @@ def _stretch(
 
 def noise_sentence(terms: Terms, noise_terms: list[int]) -> str:
     training = terms.member.training
-    X, target = training.data.X[terms.rows], training.target
-    variance = math.exp(terms.theta[-1]) + sum(terms.own_variance(t, X).mean() for t in noise_terms)
+    X, target = training.data.X[terms.rows], training.warping
+    variance = terms.member.likelihood.noise_variance + sum(
+        terms.own_variance(t, X).mean() for t in noise_terms
+    )
     text = (
         f"Noise: single values scatter by about {plus_minus(target, math.sqrt(variance))} "
         "(one standard deviation)"

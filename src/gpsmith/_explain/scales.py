@@ -32,7 +32,7 @@ class Scale:
 
     def __init__(self, training: Training, index: int = 0):
         self.column: Column = training.inputs[index]
-        self.name, self._is_series = self.column.name, training.is_series
+        self.name, self._is_series = self.column.name, training.schema.is_curve
         values = np.unique(training.data.X[:, index])
         self.low, self.high = float(values[0]), float(values[-1])
         self.span = self.high - self.low

@@ -17,7 +17,7 @@ class SeriesParts:
     def __init__(self, terms: Terms):
         training = terms.member.training
         self.terms, self.scale = terms, Scale(training)
-        self.target, self.name = training.target, training.target_name
+        self.warping, self.name = training.warping, training.target_name
         X = training.data.X[terms.rows]
         self.x = X[:, 0]
         self.slow, self.cyclic = terms.split(X)
@@ -27,7 +27,7 @@ class SeriesParts:
             if t not in terms.signal or self.memory(t) < _NOISE_REACH * self.scale.gap
         ]
         self.signal = [t for t in terms.signal if t not in self.noise_terms]
-        floor = np.full(len(X), math.exp(terms.theta[-1]))
+        floor = np.full(len(X), terms.member.likelihood.noise_variance)
         self.noise = sum((terms.own_variance(t, X) for t in self.noise_terms), floor)
         self.yardstick = Yardstick(len(training.rows), float(self.noise.mean()))
 

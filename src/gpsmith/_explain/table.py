@@ -19,10 +19,10 @@ def read_table(influence: Influence) -> Reading:
         if influence.seen and influence.yardstick.sees(influence.means[t]):
             reading.findings.append(_effect(influence, t))
     for t in reading.noise_terms:
-        sizes = np.sqrt(terms.member.posterior.noise(X := training.data.X[terms.rows]))
+        sizes = np.sqrt(terms.member.noise(X := training.data.X[terms.rows]))
         if np.ptp(terms.own_variance(t, X)) > 0.5 * sizes.max() ** 2:
             names = listed([training.inputs[j].name for j in terms.columns(t)])
-            low, high = (plus_minus(training.target, size) for size in (sizes.min(), sizes.max()))
+            low, high = (plus_minus(training.warping, size) for size in (sizes.min(), sizes.max()))
             text = f"Changing noise: the scatter varies with {names}, from {low} to {high}."
             reading.findings.append(Finding("changing noise", t, text))
     return reading
@@ -41,7 +41,7 @@ def _effect(influence: Influence, t: int) -> Finding:
     label = f"Joint effect of {names}" if len(columns) > 1 else f"Effect of {names} alone"
     if [factor.name for factor in terms.factors[t]] == ["LIN"]:
         label = f"Linear effect of {names}"
-    size = plus_minus(training.target, float(influence.means[t].std()))
+    size = plus_minus(training.warping, float(influence.means[t].std()))
     clauses = [f"moves {training.target_name} by about {size}"]
     for i, parameter in enumerate(terms.cov.parameters):
         if parameter.term == t and parameter.role == "period" and parameter.column in columns:
@@ -74,7 +74,7 @@ def column_sentences(influence: Influence) -> list[str]:
 def column_sentence(influence: Influence, j: int) -> str:
     """Describe the average prediction as one column moves and the others stay as they are."""
     training, scale, grid = influence.training, Scale(influence.training, j), influence.grid(j)
-    y = training.target.restore(influence.outcomes([j], grid).mean(axis=1))
+    y = training.warping.restore(influence.outcomes([j], grid).mean(axis=1))
     name, reach = training.target_name, float(np.ptp(y))
     if 2 * (period := influence.period(j)) <= scale.span:
         return (

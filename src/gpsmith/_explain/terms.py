@@ -9,16 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ive
 
-from gpsmith._gp.inference.posterior import Posterior
-from gpsmith._gp.inference.windowed import LocalPosterior
+from gpsmith._gp.data import sample_rows
+from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._kernels.base import Role
 from gpsmith._kernels.expression import terms_of
-from gpsmith._model.engines import sample_rows
-from gpsmith._model.model import Member
+from gpsmith._model.member import Member
 from gpsmith._runtime.arrays import Floats, Ints
 
 _ROWS = 2000
-_SEGMENTS = 20  # of a windowed GP; each costs a factorisation
+_REGIONS = 20  # of a posterior that pays a factorisation for each
 _FLAT = 40.0  # a log lengthscale at which PER is 1
 
 
@@ -69,20 +68,22 @@ class Terms:
     @cached_property
     def rows(self) -> Ints:
         """Some rows of the training data, in order, at which the terms are measured."""
-        X = self.member.training.data.X
-        rows = np.arange(len(X))
-        if isinstance(posterior := self.member.posterior, LocalPosterior):
-            rows = rows[np.isin(posterior._segments(X), self._segments)]
+        rows = np.flatnonzero(np.isin(self._regions, self._read))
         kept = sample_rows(len(rows), _ROWS)
         return rows[np.union1d(kept, [0, len(rows) - 1])]
 
     @property
+    def is_local(self) -> bool:
+        """Say whether each stretch of a long series costs a factorisation."""
+        return len(self._read) > 1
+
+    @property
     def is_partial(self) -> bool:
         """Say whether some stretches of a long series go unread."""
-        return bool(np.any(np.diff(self._segments) > 1))
+        return bool(np.any(np.diff(self._read) > 1))
 
     def stretches(self) -> list[Floats]:
-        """Return the times of `rows`, by segment of a windowed GP."""
+        """Return the times of `rows`, by region of the posterior."""
         X = self.member.training.data.X[self.rows]
         return [X[rows, 0] for _, rows in self._groups(X)]
 
@@ -98,8 +99,8 @@ class Terms:
                 constants[parameter.term] *= ive(0, math.exp(-2 * theta[i]))
                 theta[i] = _FLAT
         whole, slow = np.empty((2, len(self.factors), len(X)))
-        for segment, rows in self._groups(X):
-            posterior = self._means_only[segment]
+        for region, rows in self._groups(X):
+            posterior = self._means_only[region]
             whole[:, rows] = posterior.term_means(X[rows])
             slow[:, rows] = constants * replace(posterior, theta=theta).term_means(X[rows])
         return slow, whole - slow
@@ -111,13 +112,15 @@ class Terms:
         The data cannot tell which term owns a constant, and that doubt would hide a curve's shape.
         """
         means, variances = np.empty((2, len(X)))
-        for segment, points in self._groups(X[:, 0]):
-            posterior, shape = self._posterior(segment), X[points].shape[:2]
-            A = self.cov.embed(self.theta[:-1], X[points].reshape(-1, X.shape[2]))
-            K = self.cov.matrix(A, self.cov.embed(self.theta[:-1], posterior.Z), terms=terms)
+        for region, points in self._groups(X[:, 0]):
+            posterior, shape = self._expansion(region), X[points].shape[:2]
+            A = self.cov.embed(self.member.kernel_theta, X[points].reshape(-1, X.shape[2]))
+            K = self.cov.matrix(
+                A, self.cov.embed(self.member.kernel_theta, posterior.Z), terms=terms
+            )
             K = K.reshape(*shape, -1).mean(axis=1)
             means[points] = K @ posterior.weights
-            V, V_B = posterior._whiten(K)
+            V, V_B = posterior.whiten(K)
             C = self.cov.matrix(A, terms=terms).reshape(*shape, *shape).mean(axis=(1, 3))
             C += V_B.T @ V_B - V.T @ V
             variances[points] = C.diagonal()
@@ -127,28 +130,29 @@ class Terms:
 
     def own_variance(self, t: int, X: Floats) -> Floats:
         """Return the variance that a term has before it meets the data."""
-        A = self.cov.embed(self.theta[:-1], X)
+        A = self.cov.embed(self.member.kernel_theta, X)
         return self.cov.white_by_term(A)[t] + self.cov.diagonal(A, [t])
 
     @cached_property
-    def _segments(self) -> Ints:
-        if not isinstance(posterior := self.member.posterior, LocalPosterior):
-            return np.zeros(1, dtype=np.int64)
-        last = posterior._segments(self.member.training.data.X[-1:])[0]
-        return np.unique(np.linspace(0, last, _SEGMENTS).round().astype(np.int64))
-
-    def _posterior(self, segment: int) -> Posterior:
-        posterior = self.member.posterior
-        return posterior._near(segment) if isinstance(posterior, LocalPosterior) else posterior
+    def _regions(self) -> Ints:
+        """The posterior's region of each training row."""
+        return self.member.posterior.regions(self.member.training.data.X)
 
     @cached_property
-    def _means_only(self) -> dict[int, Posterior]:
-        return {s: replace(self._posterior(s), L=np.empty(0)) for s in self._segments.tolist()}
+    def _read(self) -> Ints:
+        distinct = np.unique(self._regions)
+        return np.unique(distinct[np.linspace(0, len(distinct) - 1, _REGIONS).round().astype(int)])
+
+    def _expansion(self, region: int) -> Expansion:
+        example = self.member.training.data.X[[np.argmax(self._regions == region)]]
+        return next(self.member.posterior.expansions(example))[1]
+
+    @cached_property
+    def _means_only(self) -> dict[int, Expansion]:
+        return {r: replace(self._expansion(r), L=np.empty(0)) for r in self._read.tolist()}
 
     def _groups(self, X: Floats) -> Iterator[tuple[int, np.ndarray]]:
-        """Give each row to the nearest of the segments that are read."""
-        nearest = np.zeros(len(X), dtype=np.int64)
-        if isinstance(posterior := self.member.posterior, LocalPosterior):
-            nearest = np.abs(posterior._segments(X)[:, None] - self._segments).argmin(axis=1)
+        """Give each row to the nearest of the regions that are read."""
+        nearest = np.abs(self.member.posterior.regions(X)[:, None] - self._read).argmin(axis=1)
         for i in np.unique(nearest):
-            yield int(self._segments[i]), nearest == i
+            yield int(self._read[i]), nearest == i

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpsmith._model.target import Target
+from gpsmith._gp.likelihoods.warping import Warping
 
 _MAX_LISTED = 10
 
@@ -59,7 +59,7 @@ def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
-def deviation(target: Target, sd: float, level: float = 0.0) -> float:
+def deviation(target: Warping, sd: float, level: float = 0.0) -> float:
     """Turn a standard deviation about a standardised level into the target's units."""
     if target.transform is None:
         return target.scale * sd
@@ -67,7 +67,7 @@ def deviation(target: Target, sd: float, level: float = 0.0) -> float:
     return float(high - low) / 2
 
 
-def plus_minus(target: Target, sd: float) -> str:
+def plus_minus(target: Warping, sd: float) -> str:
     """Under a logarithm, a small deviation is the same percentage at every level."""
     if target.transform == "log" and target.scale * sd < 0.5:
         return f"±{number(100 * target.scale * sd, 2)}%"

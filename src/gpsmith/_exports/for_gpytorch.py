@@ -1,6 +1,5 @@
 """A fitted GP as a GPyTorch model, in double precision and in evaluation mode."""
 
-import math
 from contextlib import ExitStack
 from typing import Any
 
@@ -12,18 +11,18 @@ from gpytorch.distributions import MultivariateNormal
 
 from gpsmith._exports.recipe import encode, fitted_terms, input_scaling, jitter, whole_posterior
 from gpsmith._exports.torch_kernels import product_kernel
-from gpsmith._gp.inference.posterior import Posterior
+from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._gp.linalg import cholesky, inverse_factor
-from gpsmith._model.model import Member
+from gpsmith._model.member import Member
 
 
 class _Exported:
     """Takes the columns as `encode` gives them, and models the target after its warping."""
 
     def _describe(self: Any, member: Member, by_name: bool) -> None:
-        training, target = member.training, member.training.target
+        training, target = member.training, member.training.warping
         self._columns, self._by_name, self._target = training.columns, by_name, target
-        self._common_noise = math.exp(member.theta[-1]) * target.scale**2
+        self._common_noise = member.likelihood.noise_variance * target.scale**2
         self._used, centres, factors = input_scaling(training)
         self.register_buffer("input_centres", torch.tensor(centres))
         self.register_buffer("input_factors", torch.tensor(factors))
@@ -70,8 +69,8 @@ class _Exported:
 
 
 class ExactModel(_Exported, gpytorch.models.ExactGP):
-    def __init__(self, member: Member, posterior: Posterior, by_name: bool):
-        training, target = member.training, member.training.target
+    def __init__(self, member: Member, posterior: Expansion, by_name: bool):
+        training, target = member.training, member.training.warping
         y = torch.tensor(target.warp(training.y[training.rows]))
         likelihood = _likelihood(member, posterior, jitter(member, posterior))
         super().__init__(_unscaled(member, posterior), y, likelihood)
@@ -81,13 +80,13 @@ class ExactModel(_Exported, gpytorch.models.ExactGP):
 class SparseModel(_Exported, gpytorch.models.ApproximateGP):
     """The whitened values at the inducing rows have the mean Lᵀ·weights and the covariance B⁻¹."""
 
-    def __init__(self, member: Member, posterior: Posterior, by_name: bool):
+    def __init__(self, member: Member, posterior: Expansion, by_name: bool):
         assert posterior.L_B is not None
         belief = variational.CholeskyVariationalDistribution(len(posterior.Z)).double()
         root = inverse_factor(posterior.L_B)
         belief.variational_mean.data = torch.tensor(posterior.L.T @ posterior.weights)
         belief.chol_variational_covar.data = torch.tensor(cholesky(root.T @ root)[0].copy())
-        added = jitter(member, posterior) * member.training.target.scale**2
+        added = jitter(member, posterior) * member.training.warping.scale**2
         strategy = variational.VariationalStrategy(
             self, _unscaled(member, posterior), belief, False, jitter_val=added
         )
@@ -103,7 +102,7 @@ def to_gpytorch(member: Member, by_name: bool) -> gpytorch.models.GP:
     return kind(member, posterior, by_name).eval()
 
 
-def _unscaled(member: Member, posterior: Posterior) -> torch.Tensor:
+def _unscaled(member: Member, posterior: Expansion) -> torch.Tensor:
     """Return the rows that the posterior rests on, in the user's units."""
     training = member.training
     X = np.zeros((len(posterior.Z), len(training.columns)))
@@ -112,13 +111,13 @@ def _unscaled(member: Member, posterior: Posterior) -> torch.Tensor:
     return torch.tensor(X)
 
 
-def _likelihood(member: Member, posterior: Posterior, added: float) -> likelihoods.Likelihood:
-    (X, _, known), unit = member.training.data, member.training.target.scale**2
-    common, positive = math.exp(member.theta[-1]), gpytorch.constraints.Positive()
+def _likelihood(member: Member, posterior: Expansion, added: float) -> likelihoods.Likelihood:
+    (X, _, known, _), unit = member.training.data, member.training.warping.scale**2
+    common, positive = member.likelihood.noise_variance, gpytorch.constraints.Positive()
     if known is None and not member.cov.is_white.any():
         likelihood = likelihoods.GaussianLikelihood(noise_constraint=positive).double()
         likelihood.noise = torch.tensor(unit * (common + added), dtype=torch.float64)
         return likelihood
-    by_row = posterior.noise(X) + added + (0.0 if known is None else known)
+    by_row = member.noise(X) + added + (0.0 if known is None else known)
     with settings.min_fixed_noise(double_value=0.0):
         return likelihoods.FixedNoiseGaussianLikelihood(torch.tensor(unit * by_row))

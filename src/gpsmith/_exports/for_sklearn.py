@@ -22,10 +22,10 @@ from gpsmith._exports.recipe import (
     jitter,
     whole_posterior,
 )
-from gpsmith._gp.inference.posterior import Posterior
+from gpsmith._gp.inference.expansion import Expansion
+from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._kernels.base import BASES
-from gpsmith._model.model import Member
-from gpsmith._model.target import Target
+from gpsmith._model.member import Member
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 
@@ -67,7 +67,7 @@ def to_sklearn(member: Member, by_name: bool) -> Pipeline:
         for variance, factors in terms
     ]
     kernel = functools.reduce(operator.add, products) + kernels.WhiteKernel(
-        math.exp(member.theta[-1])
+        member.likelihood.noise_variance
     )
     regressor = _regressor(member, posterior, kernel, origin)
     return Pipeline([("inputs", _inputs(training, by_name, origin)), ("gp", regressor)])
@@ -127,7 +127,7 @@ def _inputs(training: Training, by_name: bool, origin: Floats) -> Pipeline:
     return make_pipeline(*steps, _shift(-centres), _stretch(factors), _shift(-origin))
 
 
-def _target(target: Target) -> Pipeline:
+def _target(target: Warping) -> Pipeline:
     steps = [_shift(-target.centre)]
     steps.append(
         _step(
@@ -144,10 +144,10 @@ def _target(target: Target) -> Pipeline:
     return make_pipeline(*steps)
 
 
-def _regressor(member: Member, posterior: Posterior, kernel: kernels.Kernel, origin: Floats) -> Any:
+def _regressor(member: Member, posterior: Expansion, kernel: kernels.Kernel, origin: Floats) -> Any:
     training, target, known = (
         member.training,
-        member.training.target,
+        member.training.warping,
         member.training.data.known_noise,
     )
     X, y, is_exact = posterior.Z - origin, training.y[training.rows], posterior.L_B is None
@@ -157,7 +157,7 @@ def _regressor(member: Member, posterior: Posterior, kernel: kernels.Kernel, ori
     elif known is not None:
         gp.alpha += known
     # On its own, the GP can return standard deviations. It then standardises y by itself.
-    is_plain = is_exact and Target.learn(y, None) == target and np.ptp(y) > 0
+    is_plain = is_exact and Warping().scaled_to(y) == target and np.ptp(y) > 0
     if is_plain:
         return gp.set_params(normalize_y=True).fit(X, y)
     regressor = TransformedTargetRegressor(gp, transformer=_target(target), check_inverse=False)
@@ -167,7 +167,7 @@ def _regressor(member: Member, posterior: Posterior, kernel: kernels.Kernel, ori
     return regressor
 
 
-def _make_sparse(gp: GaussianProcessRegressor, posterior: Posterior) -> None:
+def _make_sparse(gp: GaussianProcessRegressor, posterior: Expansion) -> None:
     """Give an exact GP on the inducing rows the sparse one's mean and variance.
 
     It loses |L_⁻¹k|² of the prior variance, and the sparse GP |M L⁻¹k|², where MᵀM = I − B⁻¹.

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from gpsmith._data.columns import Column, encode_frame
-from gpsmith._gp.inference.posterior import Posterior
+from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._kernels.base import LINEAR_ROLES
 from gpsmith._kernels.expression import Factor, terms_of
-from gpsmith._model.model import Member
+from gpsmith._model.member import Member
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 
@@ -38,22 +38,22 @@ def fitted_terms(member: Member) -> Iterator[tuple[float, list[FittedFactor]]]:
         yield math.exp(theta[cov.variances[t]]), factors
 
 
-def whole_posterior(member: Member, library: str) -> Posterior:
-    if not isinstance(member.posterior, Posterior):
+def whole_posterior(member: Member, library: str) -> Expansion:
+    if (expansion := member.posterior.whole()) is None:
         raise ValueError(
-            f"This model of {len(member.training.rows):,} rows uses windowed inference, which "
-            f"{library} lacks. Fit with n_inducing=1000 for a sparse GP, or None for an exact one."
+            f"This model of {len(member.training.rows):,} rows uses {member.inference.name} "
+            f"inference, which {library} lacks. Fit with n_inducing=1000 for a sparse GP, or None "
+            "for an exact one."
         )
-    return member.posterior
+    return expansion
 
 
-def jitter(member: Member, posterior: Posterior) -> float:
+def jitter(member: Member, posterior: Expansion) -> float:
     """Return what the factorisation added to the diagonal, which an export must add as well."""
-    A = member.cov.embed(member.theta[:-1], posterior.Z)
+    A = member.cov.embed(member.kernel_theta, posterior.Z)
     diagonal = member.cov.diagonal(A)
     if posterior.L_B is None:
-        known = member.training.data.known_noise
-        diagonal = diagonal + posterior.noise(posterior.Z) + (0.0 if known is None else known)
+        diagonal = diagonal + member.inference.data.noise(member.noise(posterior.Z))
     added = float(np.mean(np.einsum("ij,ij->i", posterior.L, posterior.L) - diagonal))
     return added if added > 1e-12 * diagonal.mean() else 0.0
 

@@ -127,9 +127,7 @@ def roll_forward(
 
 def _update(model: GPEstimator, rows: Series) -> None:
     """Add the rows that the model's warping can take. The others are still forecast and scored."""
-    y, transform = rows.y.to_numpy(), model._model.training.target.transform
-    if transform is not None:
-        rows = rows.take(np.flatnonzero(y > 0 if transform == "log" else y >= 0))
+    rows = rows.take(np.flatnonzero(model._model.training.warping.takes(rows.y.to_numpy())))
     if len(rows.y):
         model.update(rows.X, rows.y, rows.noise)
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from gpsmith._estimators.base import GPEstimator
 from gpsmith._forecasting.calendar import Calendar, find_calendar
-from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats, Ints
 
 
@@ -26,8 +26,9 @@ class Series:
         return cls(X, y, noise).take(rows[X.iloc[rows, 0].argsort(kind="stable")])
 
     @classmethod
-    def learnt_by(cls, training: Training) -> "Series":
+    def learnt_by(cls, model: GPEstimator) -> "Series":
         """Return the rows that a model was given, outliers included."""
+        training = model._model.training
         columns = zip(training.columns, training.X.T, strict=True)
         X = pd.DataFrame({c.name: c.decode(x) for c, x in columns if not c.ignored})
         return cls.of(X, pd.Series(training.y, name=training.target_name), training.noise)

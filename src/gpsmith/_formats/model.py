@@ -1,130 +1,60 @@
-"""The model file. docs/formats.md describes it."""
+"""Write the newest version of the model file, and read every version."""
 
+import dataclasses
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from gpsmith._data.columns import MAX_COLUMNS, NO_LEVEL, UNSEEN, Column, is_zone
+from gpsmith._formats import model_v1, model_v2
+from gpsmith._formats.restoring import restore_model
+from gpsmith._gp.inference.choice import check_memory
 from gpsmith._kernels.expression import Kernel
-from gpsmith._model.engines import choose_method
-from gpsmith._model.model import Member, Model
-from gpsmith._model.target import Target
-from gpsmith._model.training import MAX_ROWS, Training
-from gpsmith._runtime.arrays import Floats
+from gpsmith._model.member import Member
+from gpsmith._model.model import Model
 from gpsmith._runtime.files import PathLike, decode_document, encode_document, write_atomically
-from gpsmith._search.checkpoint import SavedTrial, check_parameters, check_trial
+from gpsmith._search.checkpoint import SavedTrial, check_trial
 from gpsmith._search.trials import Evaluation
 
-KIND, _VERSION = "model", 1
+KIND, VERSION = "model", 2
 
-_MAX_MEMBERS = 1000
-_MAX_DAYS = 3e6  # from 1970, which reaches past the year 9999
-_LARGEST = 1e150
-
-_Number = Annotated[float, msgspec.Meta(ge=-_LARGEST, le=_LARGEST)]
-_Index = Annotated[int, msgspec.Meta(ge=0, lt=MAX_ROWS)]
-
-
-class _Member(msgspec.Struct):
-    kernel: str
-    theta: list[float]
-    inference: Literal["exact", "windowed"] | Annotated[list[_Index], msgspec.Meta(min_length=1)]
-    weight: Annotated[float, msgspec.Meta(ge=0, le=1)]
-
-
-class _File(msgspec.Struct):
-    estimator: Literal["GPRegressor", "KernelSearchRegressor"]
-    settings: dict[str, Any]
-    seed: Annotated[int, msgspec.Meta(ge=0)]
-    named: bool
-    columns: Annotated[list[Column], msgspec.Meta(min_length=1, max_length=MAX_COLUMNS)]
-    target_name: str
-    target: Target
-    members: Annotated[list[_Member], msgspec.Meta(min_length=1, max_length=_MAX_MEMBERS)]
-    outliers: list[_Index]
-    notes: list[str]
-    trials: list[SavedTrial]
-    X: list[list[_Number | None]]  # by column; null where missing
-    y: Annotated[list[_Number | None], msgspec.Meta(max_length=MAX_ROWS)]
-    noise: list[Annotated[float, msgspec.Meta(ge=0)]] | None
+# Each older version's struct, and its migration to the next version.
+_OLDER: dict[int, tuple[type, Callable[[Any], Any]]] = {1: (model_v1.ModelV1, model_v1.upgrade)}
 
 
 class Saved(NamedTuple):
     estimator: str
     settings: dict[str, Any]
     model: Model
-    state: dict[str, Any]  # the other arguments of `write_model`
+    named: bool
+    seed: int
+    trials: list[Evaluation]
+    notes: list[str]
 
 
-def write_model(
-    path: PathLike,
-    estimator: str,
-    settings: dict[str, Any],
-    model: Model,
-    *,
-    named: bool,
-    seed: int,
-    trials: list[Evaluation],
-    notes: list[str],
-) -> None:
-    training = model.training
-    members = [
-        _Member(str(m.kernel), m.theta.tolist(), _plain(m.inference), m.weight)
-        for m in model.members
-    ]
-    body = _File(
-        "GPRegressor" if estimator == "GPRegressor" else "KernelSearchRegressor",
-        {name: _plain(value) for name, value in settings.items()},
-        seed,
-        named,
-        list(training.columns),
-        training.target_name,
-        training.target,
-        members,
-        list(training.outliers),
-        notes,
-        [SavedTrial.of(trial) for trial in trials],
-        training.X.T.tolist(),  # JSON writes NaN as null
-        training.y.tolist(),
-        _plain(training.noise),
-    )
-    write_atomically(path, encode_document(KIND, _VERSION, body))
+class _Version(msgspec.Struct):
+    version: int
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, list | tuple):
-        return [_plain(entry) for entry in value]
-    if isinstance(value, np.random.Generator | np.random.RandomState):
-        return None  # the seed drawn from it is saved on its own
-    if isinstance(value, Kernel):
-        return str(value)
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+def write_model(path: PathLike, saved: Saved) -> None:
+    write_atomically(path, encode_document(KIND, VERSION, to_struct(saved)))
 
 
 def read_model(content: bytes, path: PathLike) -> Saved:
     """Raise ValueError if the parts do not fit together, or the model would not fit in memory."""
-    body = decode_document(content, path, KIND, _VERSION, _File)
+    version = max(decode_document(content, path, KIND, VERSION, _Version).version, 1)
+    struct = _OLDER[version][0] if version < VERSION else model_v2.ModelV2
+    body: Any = decode_document(content, path, KIND, VERSION, struct)
     with blaming(path), np.errstate(over="raise", invalid="raise"):
-        training = _training(body)
-        model = Model(tuple(_member(saved, training) for saved in body.members))
-        if abs(sum(member.weight for member in model.members) - 1) > 1e-9:
-            raise ValueError("The weights of its members do not add up to 1.")
-        trials = [trial.restore() for trial in body.trials]
-        for trial in trials:
-            check_trial(trial, training.bind)
-        if body.estimator == "KernelSearchRegressor" and all(trial.failed for trial in trials):
-            raise ValueError("It has no candidate.")
-    for saved in body.members:
-        if saved.inference != "windowed":
-            choose_method(None if saved.inference == "exact" else len(saved.inference), training)
-    state = {"named": body.named, "seed": body.seed, "trials": trials, "notes": body.notes}
-    return Saved(body.estimator, body.settings, model, state)
+        for older in range(version, VERSION):
+            body = _OLDER[older][1](body)
+        saved = from_struct(body)
+    for member in saved.model.members:
+        check_memory(member.inference)
+    return saved
 
 
 @contextmanager
@@ -137,60 +67,59 @@ def blaming(path: PathLike) -> Iterator[None]:
         raise ValueError(f"{path} is damaged: {reason}. Restore it from a copy.") from None
 
 
-def _training(body: _File) -> Training:
-    lengths = {len(values) for values in (*body.X, body.y if body.noise is None else body.noise)}
-    if lengths != {len(body.y)} or len(body.X) != len(body.columns):
-        raise ValueError("Its columns, inputs and target differ in size.")
-    if len({column.name for column in body.columns}) < len(body.columns):
-        raise ValueError("Two of its columns have one name.")
-    if max(body.outliers, default=-1) >= len(body.y):
-        raise ValueError("An outlier is not among its rows.")
-    X, y = _floats(body.X).T, _floats(body.y)
-    for column, values in zip(body.columns, X.T, strict=True):
-        if not _is_sound(column, values[~np.isnan(values)]):
-            raise ValueError(f"Column {column.name!r} does not suit its values.")
-    noise = None if body.noise is None else _floats(body.noise)
-    training = Training(
-        tuple(body.columns), body.target_name, X, y, noise, body.target, tuple(body.outliers)
+def from_struct(body: model_v2.ModelV2) -> Saved:
+    model, trials = restore_model(body), [trial.restore() for trial in body.trials]
+    for trial in trials:
+        check_trial(trial, model.training.bind)
+    return Saved(body.estimator, body.settings, model, body.named, body.seed, trials, body.notes)
+
+
+def to_struct(saved: Saved) -> model_v2.ModelV2:
+    model, training = saved.model, saved.model.training
+    return model_v2.ModelV2(
+        estimator=saved.estimator,
+        settings={name: _plain(value) for name, value in saved.settings.items()},
+        seed=saved.seed,
+        named=saved.named,
+        columns=[model_v2.ColumnV2(**dataclasses.asdict(c)) for c in training.columns],
+        target_name=training.target_name,
+        members=[_member(member) for member in model.members],
+        widened=model.widened,
+        pooled=model.pooled,
+        outliers=list(training.outliers),
+        notes=saved.notes,
+        trials=[SavedTrial.of(trial) for trial in saved.trials],
+        X=training.X.T.tolist(),  # JSON writes NaN as null
+        y=training.y.tolist(),
+        noise=_plain(training.noise),
     )
-    if not (training.inputs and len(training.rows)):
-        raise ValueError("It has no usable rows.")
-    target = body.target
-    if not (0 < target.scale <= _LARGEST and np.abs(training.data.y).max() <= _LARGEST):
-        raise ValueError("The target does not suit its scaling.")
-    return training
 
 
-def _is_sound(column: Column, values: Floats) -> bool:
-    if column.timezone is not None and not is_zone(column.timezone):
-        return False
-    if column.ignored:
-        return True
-    if column.kind == "category":
-        codes = [NO_LEVEL, UNSEEN, *range(len(column.levels))]
-        return len(set(column.levels)) == len(column.levels) and bool(np.isin(values, codes).all())
-    sizes = np.abs(np.append(values, [column.centre, column.scale]))
-    if column.kind == "date" and sizes.max() > _MAX_DAYS:
-        return False
-    return 0 <= column.scale <= _LARGEST and abs(column.centre) <= _LARGEST
-
-
-def _member(saved: _Member, training: Training) -> Member:
-    inference = saved.inference
-    if inference == "windowed" and not training.is_series:
-        raise ValueError("Only a series can be windowed.")
-    if not isinstance(inference, str) and max(inference) >= len(training.rows):
-        raise ValueError("An inducing row is not among its rows.")
-    member = Member(
-        training,
-        Kernel.parse(saved.kernel),
-        np.array(saved.theta),
-        inference if isinstance(inference, str) else np.array(inference, dtype=np.int64),
-        saved.weight,
+def _member(member: Member) -> model_v2.MemberV2:
+    likelihood, inference, problem = member.likelihood, member.inference, member.problem
+    warping = model_v2.WarpingV2(**dataclasses.asdict(likelihood.warping))
+    shape = {name: _plain(value) for name, value in likelihood.shape.items()}
+    state = {name: _plain(value) for name, value in inference.state().items()}
+    sites = None
+    if problem.needs_refining:
+        sites = [model_v2.SitesV2(*map(_plain, data[1:])) for data in problem.sites]
+    return model_v2.MemberV2(
+        str(member.kernel),
+        member.kernel_theta.tolist(),
+        model_v2.LikelihoodV2(likelihood.name, warping, likelihood.log_noise_variance, shape),
+        model_v2.InferenceV2(inference.name, state),
+        float(member.weight),
+        sites,
     )
-    check_parameters(member.cov, saved.theta)
-    return member
 
 
-def _floats(values: list[Any]) -> Floats:
-    return np.array(values, dtype=np.float64)
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(entry) for entry in value]
+    if isinstance(value, np.random.Generator | np.random.RandomState):
+        return None  # the seed drawn from it is saved on its own
+    if isinstance(value, Kernel):
+        return str(value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

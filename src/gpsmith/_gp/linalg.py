@@ -1,5 +1,7 @@
 """Cholesky factors, under the one jitter policy."""
 
+import functools
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
@@ -8,9 +10,15 @@ from gpsmith._runtime.arrays import Floats
 # Fractions of the mean diagonal, tried in turn after the caller's own.
 _JITTERS = (1e-10, 1e-8, 1e-6, 1e-4)
 
-# glibc hands each freed matrix back to the system, and faulting its pages in again takes a fifth of
-# an exact fit. Once it has seen a block of up to 32 MiB freed, it reuses smaller ones (mallopt(3)).
-np.empty(31 * 2**20, dtype=np.uint8)
+
+@functools.cache
+def reuse_freed_matrices() -> None:
+    """Spare fits the page faults of fresh memory, which take a fifth of an exact one.
+
+    glibc hands each freed matrix back to the system until it has seen a block of up to 32 MiB
+    freed, and from then on reuses smaller ones (mallopt(3)), as after any array of that size.
+    """
+    np.empty(31 * 2**20, dtype=np.uint8)
 
 
 class FitError(ValueError):

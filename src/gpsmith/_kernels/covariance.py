@@ -189,11 +189,15 @@ class Covariance:
             return np.zeros(self.size)
         return self._differentiate(self._white, codes.DIAGONAL, w[None], A, A)[0].sum(axis=1)
 
-    def derivative_products(self, x: Floats, A: Embedding) -> Floats:
-        """Return (∂K/∂θ_p) x for every p, as (size, n). K is k(A, A), WN included."""
+    def derivative_products(self, x: Floats, A: Embedding, white_x: Floats | None = None) -> Floats:
+        """Return (∂K/∂θ_p) x for every p, as (size, n). K is k(A, A), WN included.
+
+        The WN terms multiply `white_x` instead, if it is given.
+        """
         sums = self._differentiate(self._signal, codes.BY_ROW, x[None], A, A, len(A.U))
         if len(self._white):
-            sums += self._differentiate(self._white, codes.DIAGONAL, x[None], A, A, len(A.U))
+            w = x if white_x is None else white_x
+            sums += self._differentiate(self._white, codes.DIAGONAL, w[None], A, A, len(A.U))
         return sums.transpose(1, 0, 2).reshape(self.size, -1)[:, : A.n]
 
     def _select(self, terms: Sequence[int] | None) -> Ints:

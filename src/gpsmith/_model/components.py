@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpsmith._data.columns import Column
-from gpsmith._gp.inference.windowed import LocalPosterior
+from gpsmith._gp.data import sample_rows
 from gpsmith._kernels.base import Role
 from gpsmith._kernels.expression import Kernel, terms_of
-from gpsmith._model.engines import sample_rows
-from gpsmith._model.model import Member
+from gpsmith._model.member import Member
 
 _SAMPLE = 5000  # rows on which shares are measured
+_REGIONS = 20  # of a posterior that pays a factorisation for each
 _FLAT_ROUGHNESS = 30.0  # beyond it, PER moves by under a quarter of a percent along a column
 
 
@@ -47,12 +47,12 @@ def find_components(member: Member) -> dict[int, Component]:
     """Return the components by the index of their term, the largest first, with no description."""
     X = member.training.data.X
     X = X[sample_rows(len(X), _SAMPLE)]
-    if isinstance(member.posterior, LocalPosterior):  # each segment touched costs a factorisation
-        runs = np.array_split(X, max(1, len(member.training.rows) // 2000))
-        X = np.vstack(runs[:: -(-len(runs) // 10)])
-    white = member.cov.white_by_term(member.cov.embed(member.theta[:-1], X)).mean(axis=1)
+    regions = member.posterior.regions(X)
+    distinct = np.unique(regions)
+    X = X[np.isin(regions, distinct[:: -(-len(distinct) // _REGIONS)])]
+    white = member.cov.white_by_term(member.cov.embed(member.kernel_theta, X)).mean(axis=1)
     variances = white + member.posterior.term_means(X).var(axis=1)
-    shares = variances / (variances.sum() + math.exp(member.theta[-1]))
+    shares = variances / (variances.sum() + member.likelihood.noise_variance)
     return {int(t): _component(member, t, float(shares[t])) for t in np.argsort(-shares)}
 
 
@@ -60,7 +60,7 @@ def _component(member: Member, t: int, share: float) -> Component:
     cov, theta, training = member.cov, member.theta, member.training
     term, periods = terms_of(member.kernel)[t], []
     parameters: dict[str, float | str] = {}
-    parameters["variance"] = math.exp(theta[cov.variances[t]]) * training.target.scale**2
+    parameters["variance"] = math.exp(theta[cov.variances[t]]) * training.warping.scale**2
     counts: Counter[str] = Counter()
     for factor, slots in zip(term, cov.slots[t], strict=True):
         counts[factor.name] += 1

@@ -1,43 +1,25 @@
-"""A weighted average of GPs on the same rows, which predicts in the user's units."""
+"""A weighted mixture of GPs on the same rows, which predicts in the user's units."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from gpsmith._data.columns import encode_frame
-from gpsmith._gp.fitting.fit import Engine
-from gpsmith._gp.inference.posterior import Posterior
-from gpsmith._gp.inference.windowed import LocalPosterior
-from gpsmith._kernels.covariance import Covariance
-from gpsmith._kernels.expression import Kernel
-from gpsmith._model.engines import Inference, make_engine
+from gpsmith._gp.likelihoods.distributions import Distribution, Mixture
+from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
+from gpsmith._model.member import Member
 from gpsmith._model.training import Training
-from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.arrays import Floats, Ints
+
+_BLOCK_ROWS = 4096  # whose distributions are held at once
 
 
-@dataclass(frozen=True)
-class Member:
-    """One GP. Its posterior is computed when first needed."""
-
-    training: Training = field(repr=False)
-    kernel: Kernel
-    theta: Floats
-    inference: Inference = "exact"  # or "windowed", or the inducing rows of training.data
-    weight: float = 1.0
-
-    @cached_property
-    def cov(self) -> Covariance:
-        return self.training.bind(self.kernel)
-
-    def engine(self) -> Engine:
-        return make_engine(self.training.data, self.inference)
-
-    @cached_property
-    def posterior(self) -> Posterior | LocalPosterior:
-        return self.engine().condition(self.cov, self.theta)
+class _Part(NamedTuple):
+    weight: float
+    likelihood: Likelihood
+    latent: Latent
 
 
 @dataclass(frozen=True)
@@ -45,51 +27,90 @@ class Model:
     """The first member is the chosen one. The weights sum to 1.
 
     A search picks the parameters and the kernel that suit its rows best, so errors on new rows are
-    larger than its members expect. If `searched`, variances are widened by (n + p)/(n − p) for p
-    parameters, as in Akaike's final prediction error.
+    larger than its members expect. If `widened`, variances grow by (n + p)/(n − p) for p
+    parameters, as in Akaike's final prediction error. If `pooled`, as in files of version 1, one
+    normal distribution with the mixture's mean and variance stands in for it.
     """
 
     members: tuple[Member, ...]
-    searched: bool = False
+    widened: bool = False
+    pooled: bool = False
 
-    @classmethod
-    def of(cls, members: list[Member]) -> "Model":
-        total = sum(member.weight for member in members)
-        return cls(tuple(replace(member, weight=member.weight / total) for member in members))
+    def __post_init__(self) -> None:
+        total = sum(member.weight for member in self.members)
+        if abs(total - 1) > 1e-12:
+            members = tuple(replace(m, weight=m.weight / total) for m in self.members)
+            object.__setattr__(self, "members", members)
 
     @property
     def training(self) -> Training:
         return self.members[0].training
 
     def inputs(self, frame: pd.DataFrame) -> Floats:
-        return self.training.standardise(encode_frame(self.training.columns, frame))
+        schema = self.training.schema
+        return schema.standardise(schema.encode(frame))
 
-    def moments(self, X: Floats, *, variance: bool = True) -> tuple[Floats, Floats]:
-        """Return the mean and variance of new standardised observations at the inputs X.
+    def predict(self, X: Floats) -> Floats:
+        """Return the median under a warping, and the mean under a skewed likelihood."""
+        likelihoods = [member.likelihood for member in self.members]
+        if not all(likelihood.is_symmetric for likelihood in likelihoods):
+            return self.mean(X)
+        is_single = len(self.members) == 1 and not np.isnan(X).any()
+        if self.pooled or is_single or not any(each.warping.transform for each in likelihoods):
+            return self.summarise(X, lambda d, _: d.quantile(0.5), centres_only=True)
+        return self.quantiles(X, [0.5])[:, 0]
 
-        They are those of a mixture over the members, and over completions of missing inputs.
+    def mean(self, X: Floats) -> Floats:
+        return self.summarise(X, lambda d, _: d.mean())
+
+    def std(self, X: Floats) -> Floats:
+        return self.summarise(X, lambda d, _: np.sqrt(d.variance()))
+
+    def quantiles(self, X: Floats, levels: Sequence[float]) -> Floats:
+        """Return (rows, levels)."""
+        return self.summarise(X, lambda d, _: np.column_stack([d.quantile(p) for p in levels]))
+
+    def log_density(self, X: Floats, y: Floats) -> Floats:
+        return self.summarise(X, lambda d, rows: d.log_density(y[rows]))
+
+    def summarise(
+        self,
+        X: Floats,
+        summary: Callable[[Distribution, Ints], Floats],
+        *,
+        centres_only: bool = False,
+    ) -> Floats:
+        """Apply `summary` to the distribution of new observations, some rows of X at a time.
+
+        It is a mixture over the members, and over completions of missing inputs.
         """
-        gaps = np.isnan(X).any(axis=1)
-        if gaps.any():
-            means, variances = np.empty((2, len(X)))
-            means[~gaps], variances[~gaps] = self.moments(X[~gaps], variance=variance)
-            parts = [self.moments(x, variance=variance) for x in self.training.completions(X[gaps])]
-            means[gaps], variances[gaps] = _mix(parts, np.full(len(parts), 1 / len(parts)))
-            return means, variances
-        parts = []
-        for member in self.members:
-            mean, spread = member.posterior.predict(X, variance=variance)
-            parts.append((mean, self._widening(member) * (spread + member.posterior.noise(X))))
-        return _mix(parts, np.array([member.weight for member in self.members]))
+        gaps, results = np.isnan(X).any(axis=1), []
+        groups = [np.flatnonzero(~gaps), np.flatnonzero(gaps)]
+        for rows in groups if gaps.any() else groups[:1]:
+            versions = (
+                self.training.completions(X[rows]) if np.isnan(X[rows]).any() else X[rows][None]
+            )
+            parts = [
+                _Part(m.weight / len(versions), m.likelihood, self._latent(m, x, not centres_only))
+                for m in self.members
+                for x in versions
+            ]
+            parts = [_pooled(parts)] if self.pooled or centres_only else parts
+            weights = np.array([part.weight for part in parts])
+            for start in range(0, max(len(rows), 1), _BLOCK_ROWS):
+                block = slice(start, start + _BLOCK_ROWS)
+                each = [part.likelihood.predictive(part.latent.take(block)) for part in parts]
+                whole = each[0] if len(each) == 1 else Mixture(each, weights)
+                results.append(summary(whole, rows[block]))
+        return np.concatenate(results)[np.argsort(np.concatenate(groups))]
+
+    def _latent(self, member: Member, X: Floats, variance: bool = True) -> Latent:
+        mean, spread, noise = member.latent(X, variance=variance)
+        return Latent(mean, self._widening(member) * spread, self._widening(member) * noise)
 
     def _widening(self, member: Member) -> float:
-        share = min(len(member.theta) / len(self.training.rows), 1 / 3) if self.searched else 0.0
+        share = min(len(member.theta) / len(self.training.rows), 1 / 3) if self.widened else 0.0
         return (1 + share) / (1 - share)
-
-    def interval(self, X: Floats, level: float) -> tuple[Floats, Floats]:
-        mean, variance = self.moments(X)
-        reach, restore = ndtri((1 + level) / 2) * np.sqrt(variance), self.training.target.restore
-        return restore(mean - reach), restore(mean + reach)
 
     def filled(self, X: Floats) -> Floats:
         """Return X with one value for each missing input."""
@@ -103,16 +124,24 @@ class Model:
         X, draws = self.filled(X), np.empty((len(X), n_samples))
         owners = rng.choice(len(self.members), n_samples, p=[m.weight for m in self.members])
         for i in np.unique(owners):
-            posterior = self.members[i].posterior
-            K = posterior.covariance(X) + np.diag(posterior.noise(X))
-            K *= self._widening(self.members[i])
-            mean, size = posterior.predict(X, variance=False)[0], np.sum(owners == i)
-            sample = rng.multivariate_normal(mean, K, size, check_valid="ignore", method="eigh")
-            draws[:, owners == i] = sample.T
-        return self.training.target.restore(draws)
+            member, size = self.members[i], np.sum(owners == i)
+            latent = self._latent(member, X, variance=False)
+            K = self._widening(member) * member.posterior.covariance(X)
+            f = rng.multivariate_normal(latent.mean[0], K, size, "ignore", method="eigh")
+            draws[:, owners == i] = member.likelihood.draw(f, latent, rng).T
+        return draws
 
 
-def _mix(parts: list[tuple[Floats, Floats]], weights: Floats) -> tuple[Floats, Floats]:
-    means, variances = np.array(parts).transpose(1, 0, 2)
-    mean = weights @ means
-    return mean, weights @ (variances + (means - mean) ** 2)
+def _pooled(parts: list[_Part]) -> _Part:
+    """Return one belief with the mixture's mean and variance, on the first part's scale."""
+    weights, first = np.array([part.weight for part in parts]), parts[0].likelihood.warping
+    means, variances, noises = [], [], []
+    for _, likelihood, (mean, variance, noise) in parts:
+        own = likelihood.warping
+        ratio = own.scale / first.scale
+        means.append(ratio * mean + (own.centre - first.centre) / first.scale)
+        variances.append(ratio**2 * variance)
+        noises.append(ratio**2 * noise)
+    mean = np.tensordot(weights, means, axes=1)
+    variance = np.tensordot(weights, np.array(variances) + (means - mean) ** 2, axes=1)
+    return _Part(1.0, parts[0].likelihood, Latent(mean, variance, weights @ noises))

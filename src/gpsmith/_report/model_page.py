@@ -16,13 +16,12 @@ from gpsmith._report.page import PageTable, Section, write_page
 from gpsmith._runtime.files import PathLike, check_writable
 
 _MAX_CHARTED_COMPONENTS = 30
-_WARPS = {"log": "logarithm", "power": "square root"}
 
 
 def main_figure(account: Account) -> Figure:
     from matplotlib import pyplot  # picks a backend, which a report has no use for
 
-    panels = _overview(account)[: 1 if account.training.is_series else 2]
+    panels = _overview(account)[: 1 if account.training.schema.is_curve else 2]
     figure, axes = pyplot.subplots(
         1, len(panels), figsize=(9, 4), layout="constrained", squeeze=False
     )
@@ -37,7 +36,7 @@ def write_model_page(path: PathLike, account: Account, recipe: str, reading: Seq
     check_writable(path)
     training = account.training
     sections = [Section("fit", "", panels=_overview(account))]
-    if account.has_structure and not training.is_series:
+    if account.has_structure and not training.schema.is_curve:
         sections += _column_sections(account)
     sections.append(_component_section(account))
     if np.ptp(training.data.y):
@@ -50,14 +49,14 @@ def write_model_page(path: PathLike, account: Account, recipe: str, reading: Seq
     sections.append(_settings_section(account, recipe))
     inputs = listed([column.name for column in training.inputs])
     subtitle = f"{counted(len(training.rows), 'row')}, against {inputs}"
-    if training.is_series:
+    if training.schema.is_curve:
         scale = Scale(training)
         subtitle += f" from {scale.point(scale.low)} to {scale.point(scale.high)}"
     write_page(path, f"What shapes “{training.target_name}”", subtitle, account.lines, sections)
 
 
 def _overview(account: Account) -> list[Panel]:
-    if account.training.is_series:
+    if account.training.schema.is_curve:
         return series_panels.fit_panels(account)
     return table_panels.overview_panels(account)
 
@@ -89,7 +88,7 @@ def _column_sections(account: Account) -> list[Section]:
 
 def _component_section(account: Account) -> Section:
     training, panels = account.training, []
-    charts = series_panels if training.is_series else table_panels
+    charts = series_panels if training.schema.is_curve else table_panels
     for i, (t, component) in enumerate(account.components.items()):
         chart, remark = None, ""
         if account.terms.names(t) and i < _MAX_CHARTED_COMPONENTS:
@@ -99,24 +98,27 @@ def _component_section(account: Account) -> Section:
         share = f"{percent(component.variance_share)} of the variance"
         caption = f"{component.description} {remark} The term {component.kernel} has {share}."
         panels.append(
-            Panel(title, caption, chart, training.is_series, 0.8 if training.is_series else 1)
+            Panel(
+                title,
+                caption,
+                chart,
+                training.schema.is_curve,
+                0.8 if training.schema.is_curve else 1,
+            )
         )
     whole = training.target_name
-    if training.target.transform:
-        whole = f"the {_WARPS[training.target.transform]} of {whole}"
+    if training.warping.transform:
+        whole = f"the {training.warping.curve.words} of {whole}"
     text = f"These parts add up to {whole}. Curves are drawn about their averages, with 95% bands."
     return Section("components", "The components", [text], panels, is_expendable=True)
 
 
 def _settings_section(account: Account, recipe: str) -> Section:
     member = account.terms.member
-    inference = member.inference
-    if not isinstance(inference, str):
-        inference = f"sparse, with {len(inference):,} inducing rows"  # type: ignore[assignment]
     rows = [
         ["Kernel", str(member.kernel)],
-        ["Warping of the target", _WARPS.get(account.training.target.transform or "", "none")],
-        ["Inference", str(inference)],
+        ["Warping of the target", account.training.warping.curve.words or "none"],
+        ["Inference", member.inference.describe()],
     ]
     text = "The same data, version and settings give the same result, unless a time limit is set."
     return Section(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array
 
+from gpsmith._gp.data import split
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent, log_gains
 from gpsmith._gp.fitting.priors import make_prior
@@ -85,7 +86,7 @@ class _Scorer:
     def gram(self, cov: Covariance, theta: Floats) -> Gram:
         """Scale the variances together, so that the mean of k(x, x) is about 1."""
         total = np.exp((theta + log_gains(cov, theta))[cov.variances]).sum()
-        theta = theta[:-1].copy()
+        theta = split(theta)[0].copy()
         theta[cov.variances] -= math.log(total)
         return Gram(cov.kernel, cov, theta, self.centre, self.scale)
 

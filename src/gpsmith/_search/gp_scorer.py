@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpsmith._gp.data import Data
-from gpsmith._gp.fitting.fit import Engine, bic_score, fit
+from gpsmith._gp.fitting.fit import bic_score
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
-from gpsmith._gp.fitting.newton import Effort, Fit
+from gpsmith._gp.fitting.newton import Fit
+from gpsmith._gp.fitting.sites import fit_problem
+from gpsmith._gp.inference.protocol import Effort
+from gpsmith._gp.likelihoods.protocol import Observed
+from gpsmith._gp.problem import Problem
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import is_flat, length
 from gpsmith._search.grammar import Grammar
@@ -27,14 +30,14 @@ class GPScorer:
     """Scores are log probabilities of the standardised target.
 
     "auto" is the evidence with a price per factor, "bic" is −BIC/2, and "holdout" is the density of
-    `held_out`, rows that the engine lacks.
+    `held_out`, rows that the problem lacks.
     """
 
-    engine: Engine
+    problem: Problem
     grammar: Grammar
     geometry: Geometry
     criterion: str = "auto"
-    held_out: Data | None = None
+    held_out: Observed | None = None
 
     def __call__(self, job: Job) -> Outcome:
         cov = self.grammar.bind(job.kernel)
@@ -45,9 +48,11 @@ class GPScorer:
             if job.may_stop and self.follows_evidence and inherited.evidence is not None:
                 bar = inherited.evidence - _STOP_MARGIN
         effort = Effort(bar=bar, deadline=job.deadline)
-        found = fit(self.engine, cov, self.geometry, effort, parent=parent, seed=job.seed)
+        found, problem = fit_problem(
+            self.problem, cov, self.geometry, effort, parent=parent, seed=job.seed
+        )
         return Outcome(
-            float(self.score(cov, found)),
+            float(self.score(problem, cov, found)),
             tuple(found.theta.tolist()),
             float(found.log_evidence),
             "ok" if found.finished else "stopped",
@@ -58,14 +63,12 @@ class GPScorer:
         """Whether a fit that falls short in evidence will also score badly."""
         return self.held_out is None
 
-    def score(self, cov: Covariance, found: Fit) -> float:
+    def score(self, problem: Problem, cov: Covariance, found: Fit) -> float:
         if self.criterion == "bic":
-            return bic_score(found.log_likelihood, cov, len(self.engine.data.y))
+            return bic_score(found.log_likelihood, cov, len(problem.observed.y))
         if self.held_out is None:
             price = _FACTOR_PRICE * length(cov.kernel) - _FLAT_ODDS * is_flat(cov.kernel)
             return found.log_evidence - price
-        X, y, known = self.held_out
-        posterior = self.engine.condition(cov, found.theta)
-        mean, variance = posterior.predict(X)
-        variance += posterior.noise(X) + (0.0 if known is None else known)
-        return -0.5 * ((y - mean) ** 2 / variance + np.log(2 * math.pi * variance)).sum()
+        known = np.arange(len(problem.observed.y))
+        latent = problem.forecast(cov, found.theta, known, self.held_out.X)
+        return problem.likelihood.log_probabilities(self.held_out, latent).sum()

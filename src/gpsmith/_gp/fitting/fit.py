@@ -7,21 +7,17 @@ import numpy as np
 from gpsmith._gp.fitting.descent import descend
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
-from gpsmith._gp.fitting.newton import Effort, Fit, newton_fit
+from gpsmith._gp.fitting.newton import Fit, newton_fit
 from gpsmith._gp.fitting.priors import Prior, count_parameters, make_prior, natural_steps
 from gpsmith._gp.fitting.starts import screened_start
-from gpsmith._gp.inference.exact import Exact
-from gpsmith._gp.inference.sparse import Sparse
-from gpsmith._gp.inference.windowed import Windowed
-from gpsmith._gp.linalg import FitError
+from gpsmith._gp.inference.protocol import Effort, Inference
+from gpsmith._gp.linalg import FitError, reuse_freed_matrices
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats
 
-Engine = Exact | Sparse | Windowed
-
 
 def fit(
-    engine: Engine,
+    engine: Inference,
     cov: Covariance,
     geometry: Geometry,
     effort: Effort,
@@ -31,6 +27,7 @@ def fit(
     seed: int = 0,
 ) -> Fit:
     """Maximise the posterior of theta, from a screened start and `restarts` random ones."""
+    reuse_freed_matrices()
     prior, rng = make_prior(cov, geometry), np.random.default_rng(seed)
 
     def value(theta: Floats) -> float:
@@ -42,10 +39,8 @@ def fit(
         try:
             with np.errstate(all="ignore"):
                 start = screened_start(value, cov, geometry, prior, source, draws, effort.deadline)
-                if isinstance(engine, Sparse):
-                    fits.append(_sparse_fit(engine, cov, geometry, prior, start, effort))
-                else:
-                    fits.append(newton_fit(engine, cov, geometry, prior, start, effort))
+                climb = newton_fit if engine.has_information else _gradient_fit
+                fits.append(climb(engine, cov, geometry, prior, start, effort))
         except FitError as error:
             failure = error
         else:
@@ -60,8 +55,13 @@ def bic_score(log_likelihood: float, cov: Covariance, n: int) -> float:
     return log_likelihood - 0.5 * count_parameters(cov) * math.log(n)
 
 
-def _sparse_fit(
-    engine: Sparse, cov: Covariance, geometry: Geometry, prior: Prior, start: Floats, effort: Effort
+def _gradient_fit(
+    engine: Inference,
+    cov: Covariance,
+    geometry: Geometry,
+    prior: Prior,
+    start: Floats,
+    effort: Effort,
 ) -> Fit:
     n = len(engine.data.y)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpsmith._gp.data import NOISE
 from gpsmith._kernels.base import BASES
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Term, terms_of
@@ -37,7 +38,7 @@ def inherit(cov: Covariance, parent: Parent, order: int = 1) -> Floats:
     """
     old = parent.theta + log_gains(parent.cov, parent.theta)
     theta = np.full(cov.size + 1, np.nan)
-    theta[-1] = old[-1]
+    theta[NOISE] = old[NOISE]
     terms, old_terms = terms_of(cov.kernel), terms_of(parent.cov.kernel)
     for t, s in _match_terms(terms, old_terms, order).items():
         theta[cov.variances[t]] = old[parent.cov.variances[s]]

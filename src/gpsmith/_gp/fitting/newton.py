@@ -12,8 +12,7 @@ import numpy as np
 
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.priors import Prior, natural_steps
-from gpsmith._gp.inference.exact import Exact
-from gpsmith._gp.inference.windowed import Windowed
+from gpsmith._gp.inference.protocol import Effort, Inference
 from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats
@@ -29,17 +28,8 @@ class Fit(NamedTuple):
     finished: bool = True  # False if it was given up as hopeless, or ran out of time
 
 
-class Effort(NamedTuple):
-    """When a fit may stop."""
-
-    max_iter: int = 100
-    tolerance: float = 0.02  # the gain in log posterior that is not worth another step
-    bar: float = -math.inf  # give up if the evidence is unlikely to reach this
-    deadline: float = math.inf  # on the clock of `time.time`
-
-
 def newton_fit(
-    engine: Exact | Windowed,
+    engine: Inference,
     cov: Covariance,
     geometry: Geometry,
     prior: Prior,

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gpsmith._gp.fitting.geometry import Geometry
+from gpsmith._gp.likelihoods.protocol import LEAST_NOISE
 from gpsmith._kernels.covariance import Covariance, Parameter
 from gpsmith._kernels.expression import is_flat
 from gpsmith._runtime.arrays import Floats
 
-LEAST_NOISE = 1e-8
 _NOISE = (log(0.05), 3.0, log(LEAST_NOISE), log(10.0))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from gpsmith._gp.data import NOISE
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent, inherit, log_gains
 from gpsmith._gp.fitting.priors import Prior
@@ -114,11 +115,11 @@ def _choices(cov: Covariance, geometry: Geometry, inherited: Floats) -> Iterator
                     # Equal terms that start equal would stay equal.
                     yield indices, np.roll(options, 0 if modulates else n_plain, axis=0)
                     n_plain += not modulates
-    noise = math.log(geometry.noise) if fresh[-1] else inherited[-1]
+    noise = math.log(geometry.noise) if fresh[NOISE] else inherited[NOISE]
     for index in cov.variances[fresh[cov.variances]]:
-        amplitudes = [-1.0, noise, 1.0] if fresh[-1] else [(noise - 1) / 2, noise - 1, 0.0]
+        amplitudes = [-1.0, noise, 1.0] if fresh[NOISE] else [(noise - 1) / 2, noise - 1, 0.0]
         yield [index], np.array(amplitudes)[:, None]
-    if fresh[-1]:
+    if fresh[NOISE]:
         yield [cov.size], noise + np.array([[0.0], [2.0], [-2.0]])
 
 

@@ -1,15 +1,37 @@
 """Exact inference. K = L Lᵀ is the covariance with noise, α = K⁻¹y, and W is dL/dK."""
 
 import math
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from gpsmith._gp.data import Data, row_noise, row_noise_gradient
-from gpsmith._gp.inference.posterior import Posterior
+from gpsmith._gp.data import (
+    NOISE,
+    Data,
+    embed,
+    fitted_noise,
+    row_noise,
+    row_noise_gradient,
+    sample_rows,
+    split,
+)
+from gpsmith._gp.inference.expansion import Expansion
+from gpsmith._gp.inference.protocol import (
+    SPEED,
+    Effort,
+    GlobalPosterior,
+    Inference,
+    LeftOut,
+    Needs,
+)
 from gpsmith._gp.linalg import cholesky, half_log_determinant, inverse_factor, solve
 from gpsmith._kernels.covariance import Covariance
-from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.arrays import Floats, Ints
+
+MAX_SERIES, _MAX_TABLE = 2500, 4000  # rows, under n_inducing="auto"
+_FITTED_ROWS = 2500  # beyond these, more rows move the parameters little
 
 
 def log_density(L: Floats, y: Floats) -> tuple[float, Floats]:
@@ -34,10 +56,10 @@ class Factorised:
     """The likelihood at one theta. Derivatives cost twice as much again, so they wait."""
 
     def __init__(self, data: Data, cov: Covariance, theta: Floats):
-        self.cov, self.theta = cov, theta
-        self.A = A = cov.embed(theta[:-1], data.X)
+        self.data, self.cov, self.theta = data, cov, theta
+        self.A = A = embed(cov, theta, data.X)
         K = cov.matrix(A, mirror=False)
-        K.flat[:: A.n + 1] += row_noise(cov, theta, A, data.known_noise)
+        K.flat[:: A.n + 1] += row_noise(cov, theta, A, data)
         self.L = cholesky(K)[0]
         self.value, self.alpha = log_density(self.L, data.y)
 
@@ -52,38 +74,52 @@ class Factorised:
         parameter where either of those costs O(n³).
         """
         L_inverse = inverse_factor(self.L)
-        by_noise = math.exp(self.theta[-1]) * self.alpha
-        products = np.vstack([self.cov.derivative_products(self.alpha, self.A), by_noise])
+        factor = self.data.noise_factor
+        weighted = self.alpha if factor is None else self.alpha * factor
+        by_kernel = self.cov.derivative_products(self.alpha, self.A, weighted)
+        products = np.vstack([by_kernel, split(self.theta)[1] * weighted])
         M = blas.dtrmm(1.0, L_inverse, products.T, lower=True, overwrite_b=True)
         return self._contract(_weights(L_inverse, self.alpha)), 0.5 * (M.T @ M)
 
-    def left_out(self) -> tuple[Floats, Floats]:
-        """Return each row's residual and its variance, when it is predicted from all the others."""
-        precision = (inverse_factor(self.L) ** 2).sum(axis=0)
-        return self.alpha / precision, 1 / precision
-
     def _contract(self, W: Floats) -> Floats:
-        gradient = row_noise_gradient(self.cov, self.theta, self.A, np.array(W.diagonal()))
-        gradient[:-1] += self.cov.contract(W, self.A)
+        w = np.array(W.diagonal())
+        gradient = row_noise_gradient(self.cov, self.theta, self.A, self.data, w)
+        gradient[:NOISE] += self.cov.contract(W, self.A)
         return gradient
 
 
-class Exact:
-    """The log marginal likelihood and the posterior of one data set, for any covariance."""
+class ExactPosterior(GlobalPosterior):
+    def left_out(self, limit: int | None = None) -> LeftOut:
+        """A row's residual is α/p and its variance 1/p, where p is K⁻¹'s diagonal."""
+        data, L, alpha = self.data, self._expansion.L, self._expansion.weights
+        L_inverse, n = inverse_factor(L), len(alpha)
+        precision = np.einsum("ij,ij->j", L_inverse, L_inverse)
+        noise = data.noise(fitted_noise(self.cov, self.theta, data.X))
+        variance = np.maximum(1 / precision - noise, 0.0)
+        how = f"Each of the {n:,} rows is predicted from all the others."
+        return LeftOut(np.arange(n), data.y - alpha / precision, variance, how, alpha @ L)
 
-    def __init__(self, data: Data):
-        self.data = data.take(slice(None))
+
+@dataclass(frozen=True, eq=False)
+class Exact(Inference):
+    name = "exact"
+
+    @classmethod
+    def offer(cls, data: Data, needs: Needs) -> Self | None:
+        n, most = len(data.y), _MAX_TABLE if needs.time is None else MAX_SERIES
+        suits = needs.n_inducing == "auto" and n <= most and n**3 / 8 < SPEED * needs.seconds
+        return cls(data) if suits or needs.n_inducing is None else None
 
     def at(self, cov: Covariance, theta: Floats) -> Factorised:
         return Factorised(self.data, cov, theta)
 
-    def value(self, cov: Covariance, theta: Floats) -> float:
-        return Factorised(self.data, cov, theta).value
-
-    def value_and_gradient(self, cov: Covariance, theta: Floats) -> tuple[float, Floats]:
+    def condition(self, cov: Covariance, theta: Floats) -> ExactPosterior:
         point = Factorised(self.data, cov, theta)
-        return point.value, point.gradient()
+        return ExactPosterior(self.data, Expansion(cov, theta, self.data.X, point.alpha, point.L))
 
-    def condition(self, cov: Covariance, theta: Floats) -> Posterior:
-        point = Factorised(self.data, cov, theta)
-        return Posterior(cov, theta, self.data.X, point.alpha, point.L)
+    def for_fitting(self, effort: Effort) -> tuple[Ints, Inference, Effort]:
+        rows = sample_rows(len(self.data.y), int(min(_FITTED_ROWS, 200 + math.cbrt(effort.work))))
+        return rows, Exact(self.data.take(rows)), effort
+
+    def matrix_size(self) -> int:
+        return len(self.data.y)

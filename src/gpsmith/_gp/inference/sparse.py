@@ -8,17 +8,27 @@ Notation: V = Λ^−½ K_fu L⁻ᵀ, r = Λ^−½ y, B = I + VᵀV, μ = B⁻¹V
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import blas
 
-from gpsmith._gp.data import Data, row_noise, row_noise_gradient
-from gpsmith._gp.inference.posterior import Posterior
+from gpsmith._gp.data import NOISE, Data, embed, join, row_noise, row_noise_gradient, sample_rows
+from gpsmith._gp.inference.exact import Exact
+from gpsmith._gp.inference.expansion import Expansion
+from gpsmith._gp.inference.inducing import SparsePosterior, greedy_rows
+from gpsmith._gp.inference.protocol import SPEED, Effort, Inference, Needs
 from gpsmith._gp.linalg import cholesky, half_log_determinant, inverse_factor, solve
 from gpsmith._kernels.covariance import Covariance, Embedding
-from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.arrays import Floats, Ints
 
+_PASS_WORK = 5e11  # rows × inducing², under n_inducing="auto"
+_FIT_WORK = 3e11  # rows × inducing² × steps
+_MIN_STEPS = 12
+# With more, an exact fit on some rows is quicker than the bound, which also smooths too much.
+_MANY_INDUCING = 1000
 _BLOCK_ROWS = 512
 _KEPT_ENTRIES = 2**23  # of V, kept for the gradient's pass; the rest is computed again
 _JITTER = 1e-10  # K_uu has no noise to keep it positive definite
@@ -44,20 +54,80 @@ class _Bound(NamedTuple):
     kept: list[_Block]
 
 
-class Sparse:
-    """The bound and the posterior of one data set and inducing rows Z, for any covariance."""
+@dataclass
+class _Score:
+    """Fits ask for `value_and_gradient`, whose two passes share their blocks."""
 
-    def __init__(self, data: Data, Z: Floats):
-        self.data, self.Z = data, np.asfortranarray(Z)
-        starts = range(0, len(data.y), _BLOCK_ROWS)
-        self._parts = [data.take(slice(start, start + _BLOCK_ROWS)) for start in starts]
+    sparse: "Sparse"
+    cov: Covariance
+    theta: Floats
+    value: float
 
-    def value(self, cov: Covariance, theta: Floats) -> float:
-        return self._bound(cov, theta, keep=0).value
+    def gradient(self) -> Floats:
+        return self.sparse.value_and_gradient(self.cov, self.theta)[1]
 
-    def condition(self, cov: Covariance, theta: Floats) -> Posterior:
+    def gradient_and_information(self) -> tuple[Floats, Floats]:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse(Inference):
+    name = "sparse"
+    has_information = keeps_search_fits = False
+
+    Z: Floats  # the inducing rows
+
+    @classmethod
+    def offer(cls, data: Data, needs: Needs) -> Self:
+        """Any rows stand in for the inducing ones, until `settled` chooses them."""
+        n, count = len(data.y), needs.n_inducing
+        if not isinstance(count, int):
+            affordable = max(min(math.sqrt(SPEED * needs.seconds / n), n), 20)
+            count = int(min(np.clip(math.sqrt(_PASS_WORK / n), 200, 3500), affordable))
+        return cls(data, data.X[:count])
+
+    def settled(self, cov: Covariance, theta: Floats) -> Self:
+        X = self.data.X
+        return replace(self, Z=X[greedy_rows(cov, theta, X, len(self.Z), seed=0)])
+
+    def for_search(self, rows: Ints) -> Inference:
+        data = self.data.take(rows)
+        if len(self.Z) >= len(rows) // 4:  # exact is then the quicker
+            return Exact(data)
+        distinct = np.unique(data.X, axis=0)
+        return Sparse(data, distinct[sample_rows(len(distinct), len(self.Z))])
+
+    def for_fitting(self, effort: Effort) -> tuple[Ints, Inference, Effort]:
+        m, work = len(self.Z), min(effort.work, _FIT_WORK)
+        if m > _MANY_INDUCING:
+            return Exact(self.data).for_fitting(effort)
+        rows = sample_rows(len(self.data.y), max(int(work / (_MIN_STEPS * m * m)), 4 * m))
+        steps = min(effort.max_iter, max(int(work / (len(rows) * m * m)), _MIN_STEPS))
+        return rows, self.on(self.data.take(rows)), effort._replace(max_iter=steps)
+
+    def check(self, needs: Needs) -> None:
+        if np.ndim(self.Z) != 2 or self.Z.shape[1] != self.data.X.shape[1] or not len(self.Z):
+            raise ValueError("Its inducing rows do not suit its columns.")
+
+    def matrix_size(self) -> int:
+        return len(self.Z)
+
+    def describe(self) -> str:
+        return f"sparse, with {len(self.Z):,} inducing rows"
+
+    @cached_property
+    def _parts(self) -> list[Data]:
+        starts = range(0, len(self.data.y), _BLOCK_ROWS)
+        return [self.data.take(slice(start, start + _BLOCK_ROWS)) for start in starts]
+
+    def at(self, cov: Covariance, theta: Floats) -> _Score:
+        return _Score(self, cov, theta, self._bound(cov, theta, keep=0).value)
+
+    def condition(self, cov: Covariance, theta: Floats) -> SparsePosterior:
         bound = self._bound(cov, theta, keep=0)
-        return Posterior(cov, theta, self.Z, bound.L_inverse.T @ bound.mu, bound.L, bound.L_B)
+        weights = bound.L_inverse.T @ bound.mu
+        expansion = Expansion(cov, theta, self.Z, weights, bound.L, bound.L_B)
+        return SparsePosterior(self.data, expansion)
 
     def value_and_gradient(self, cov: Covariance, theta: Floats) -> tuple[float, Floats]:
         m = len(self.Z)
@@ -74,12 +144,12 @@ class Sparse:
         W = blas.dtrmm(-0.5, L_inverse, inner, lower=True, trans_a=True, overwrite_b=True)
         W = blas.dger(-0.5, weights, weights, a=W, overwrite_a=True).T
         W.flat[:: m + 1] += bound.jitter * W.trace() / m
-        gradient = np.append(cov.contract(W, Z), 0.0)
+        gradient = join(cov.contract(W, Z), 0.0)
 
         # With one noise level, Σ vᵀCv over the rows is a trace, and needs no pass of its own.
-        uniform = self.data.known_noise is None and not cov.is_white.any()
+        uniform = not (self.data.has_row_noise or cov.is_white.any())
         if uniform:
-            gradient[-1] -= 0.5 * (bound.B.trace() - m - C.trace())
+            gradient[NOISE] -= 0.5 * (bound.B.trace() - m - C.trace())
         for i, part in enumerate(self._parts):
             block = bound.kept[i] if i < len(bound.kept) else _block(cov, theta, part, Z, L_inverse)
             A, noise, V = block.A, block.noise, block.V
@@ -87,15 +157,15 @@ class Sparse:
             # d/dK_fu = Λ^−½ (V C + (r − Vμ) μᵀ) L⁻¹
             W = blas.dger(1.0, residual, weights, a=blas.dgemm(1.0, V, M), overwrite_a=True).T
             W *= noise**-0.5
-            gradient[:-1] += cov.contract(W, Z, A) + cov.contract_diagonal(-0.5 / noise, A)
+            gradient[:NOISE] += cov.contract(W, Z, A) + cov.contract_diagonal(-0.5 / noise, A)
             by_log_noise = residual**2 - 1 + block.diagonal / noise
             if not uniform:
                 by_log_noise -= np.einsum("ij,ij->i", blas.dgemm(1.0, V, C), V)
-            gradient += row_noise_gradient(cov, theta, A, 0.5 * by_log_noise / noise)
+            gradient += row_noise_gradient(cov, theta, A, part, 0.5 * by_log_noise / noise)
         return bound.value, gradient
 
     def _bound(self, cov: Covariance, theta: Floats, keep: int) -> _Bound:
-        m, Z = len(self.Z), cov.embed(theta[:-1], self.Z)
+        m, Z = len(self.Z), embed(cov, theta, self.Z)
         K = cov.matrix(Z, mirror=False)
         K.flat[:: m + 1] += 1e-30  # for a kernel that is all noise
         L, jitter = cholesky(K, _JITTER)
@@ -117,8 +187,8 @@ class Sparse:
 
 
 def _block(cov: Covariance, theta: Floats, part: Data, Z: Embedding, L_inverse: Floats) -> _Block:
-    A = cov.embed(theta[:-1], part.X)
-    noise = row_noise(cov, theta, A, part.known_noise)
+    A = embed(cov, theta, part.X)
+    noise = row_noise(cov, theta, A, part)
     K, root = cov.matrix(Z, A), noise**-0.5
     K *= root
     V = blas.dtrmm(1.0, L_inverse, K.T, side=1, lower=True, trans_a=True, overwrite_b=True)

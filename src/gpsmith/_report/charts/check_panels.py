@@ -33,10 +33,10 @@ _MAX_LAG = 30
 def check_section(account: Account) -> Section:
     training, held = account.training, account.left_out
     tests, panels = {"One row at a time": held}, [_errors(training, held), _histogram(held)]
-    if training.is_series and held.innovations is not None and len(held.rows) >= 20:
+    if training.schema.is_curve and held.innovations is not None and len(held.rows) >= 20:
         panels.append(_autocorrelation(held.innovations))
     ending = ""
-    if training.is_series and (end := hold_out_end(account.terms.member)):
+    if training.schema.is_curve and (end := hold_out_end(account.terms.member)):
         tests["The end of the series"] = end
         panels.append(_end(training, end))
         ending = (
@@ -51,7 +51,7 @@ def check_section(account: Account) -> Section:
         * (len(account.model.members) > 1),
         _verdict(held) + ending,
     ]
-    if not training.is_series and (
+    if not training.schema.is_curve and (
         n := len(training.rows) - len(np.unique(training.data.X, axis=0))
     ):
         text.append(f"{n:,} rows repeat another row's inputs, which makes them easier to predict.")
@@ -61,7 +61,7 @@ def check_section(account: Account) -> Section:
 
 
 def _figures(training: Training, held: HeldOut) -> list[str]:
-    errors = training.y[training.rows[held.rows]] - training.target.restore(held.mean)
+    errors = training.y[training.rows[held.rows]] - training.warping.restore(held.mean)
     coverage = (f"{held.coverage(level):.0%}" for level in _LEVELS)
     return [number(math.sqrt(np.mean(errors**2))), *coverage]
 
@@ -75,8 +75,8 @@ def _verdict(held: HeldOut) -> str:
 
 
 def _errors(training: Training, held: HeldOut) -> Panel:
-    x, label = training.target.restore(held.mean), f"predicted {training.target_name}"
-    if training.is_series and len(held.rows) == len(training.rows):
+    x, label = training.warping.restore(held.mean), f"predicted {training.target_name}"
+    if training.schema.is_curve and len(held.rows) == len(training.rows):
         scale = Scale(training)
         x, label = scale.values(training.data.X[held.rows, 0]), scale.name
 
@@ -121,7 +121,7 @@ def _autocorrelation(innovations: Floats) -> Panel:
 def _end(training: Training, end: HeldOut) -> Panel:
     scale, first = Scale(training), max(end.rows[0] - len(end.rows), 0)
     x, y = scale.values(training.data.X[first:, 0]), training.y[training.rows[first:]]
-    band = training.target.restore(band_of(end.mean, end.variance))
+    band = training.warping.restore(band_of(end.mean, end.variance))
 
     def draw(ax: Axes) -> None:
         curve(ax, x[-len(end.rows) :], band, ORANGE, "forecast")

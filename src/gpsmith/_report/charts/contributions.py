@@ -9,7 +9,7 @@ from gpsmith._runtime.arrays import Floats
 
 def contribution(training: Training, mean: Floats, variance: Floats) -> tuple[Floats, str]:
     """Return a band about the component's own average, and the label of its axis."""
-    target, name = training.target, training.target_name
+    target, name = training.warping, training.target_name
     band = target.scale * band_of(mean - mean.mean(), variance)
     if target.transform == "log":
         if np.abs(band).max() < 1.5:

@@ -16,7 +16,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gpsmith._model.engines import sample_rows
+from gpsmith._gp.data import sample_rows
 from gpsmith._runtime.arrays import Floats
 
 INK, GREY, FAINT, BLUE, ORANGE = "#1c2430", "#667080", "#e4e7ec", "#1f62b3", "#c8551b"

@@ -11,10 +11,9 @@ from matplotlib.axes import Axes
 from gpsmith._explain.account import Account
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import counted
-from gpsmith._gp.inference.windowed import LocalPosterior
 from gpsmith._model.model import Model
 from gpsmith._report.charts.contributions import contribution
-from gpsmith._report.charts.drawing import ORANGE, Chart, Panel, band_of, curve, dots, finish
+from gpsmith._report.charts.drawing import ORANGE, Chart, Panel, curve, dots, finish
 from gpsmith._runtime.arrays import Floats
 
 _AHEAD = 0.15  # of the stretch shown
@@ -61,7 +60,7 @@ class _Trace(NamedTuple):
 
 def fit_panels(account: Account) -> list[Panel]:
     scale, model, terms = Scale(account.training), account.model, account.terms
-    if isinstance(terms.member.posterior, LocalPosterior):  # each member would cost a pass
+    if terms.is_local:  # each member would cost a pass
         model = replace(model, members=(replace(model.members[0], weight=1.0),))
     period = min((_period(account, t) for t in terms.signal), default=math.inf)
     whole = _whole(account, period)
@@ -103,13 +102,12 @@ def _fit(account: Account, model: Model, past: _Trace, period: float) -> Chart:
         outlined=bool(past.remark),
     )
     fitted, forecast = (
-        trace.outline(training.target.restore(band_of(*model.moments(trace.X))))
-        for trace in (past, future)
+        trace.outline(model.quantiles(trace.X, (0.025, 0.5, 0.975)).T) for trace in (past, future)
     )
     shown = training.data.X[:, 0] >= start
     x, y = scale.values(training.data.X[shown, 0]), training.y[training.rows[shown]]
     outliers = list(training.outliers)
-    odd_x, odd_y = training.standardise(training.X[outliers])[:, 0], training.y[outliers]
+    odd_x, odd_y = training.schema.standardise(training.X[outliers])[:, 0], training.y[outliers]
 
     def draw(ax: Axes) -> None:
         dots(ax, x, y, label="data", zorder=3 if len(y) < 300 else 1.5)

@@ -10,7 +10,7 @@ from gpsmith._explain.account import Account
 from gpsmith._explain.influence import Influence
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.table import acting_columns, column_sentence
-from gpsmith._model.engines import sample_rows
+from gpsmith._gp.data import sample_rows
 from gpsmith._report.charts.contributions import contribution
 from gpsmith._report.charts.drawing import (
     GREY,
@@ -35,7 +35,7 @@ _MAP_SIZE, _MAP_ROWS = 18, 24
 
 def overview_panels(account: Account) -> list[Panel]:
     training, held, influence = account.training, account.left_out, account.influence
-    actual, predicted = training.y[training.rows[held.rows]], training.target.restore(held.mean)
+    actual, predicted = training.y[training.rows[held.rows]], training.warping.restore(held.mean)
 
     def draw(ax: Axes) -> None:
         ends = min(actual.min(), predicted.min()), max(actual.max(), predicted.max())
@@ -59,7 +59,7 @@ def _shares(influence: Influence, columns: list[int], shares: Floats) -> Chart:
 def effect_panels(influence: Influence) -> list[Panel]:
     """The charts share their vertical range, so that a weak effect looks weak."""
     training, columns = influence.training, influence.seen[:_MAX_CURVES]
-    bands = [training.target.restore(band_of(*_averages(influence, j))) for j in columns]
+    bands = [training.warping.restore(band_of(*_averages(influence, j))) for j in columns]
     ends = min(band.min() for band in bands), max(band.max() for band in bands)
     return [
         Panel(
@@ -126,7 +126,7 @@ def _map(influence: Influence, *pair: int) -> Chart:
     training, grids = influence.training, {j: influence.grid(j, _MAP_SIZE) for j in pair}
     points = np.array(list(itertools.product(*grids.values())))
     outcomes = influence.outcomes(list(pair), points, _MAP_ROWS).mean(axis=1)
-    heights = training.target.restore(outcomes).reshape(len(grids[pair[0]]), -1).T
+    heights = training.warping.restore(outcomes).reshape(len(grids[pair[0]]), -1).T
     X, scales = _within(influence, grids), {j: Scale(training, j) for j in pair}
 
     def placed(j: int, x: Floats) -> np.ndarray:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gpsmith._gp.data import NOISE
 from gpsmith._gp.fitting.inheritance import log_gains
 from gpsmith._kernels.base import BASES, Role
 from gpsmith._kernels.covariance import Covariance
@@ -17,7 +18,7 @@ _REACHES: tuple[Role, ...] = ("lengthscale", "roughness", "scale", "closeness")
 def pruned(cov: Covariance, theta: Floats, tolerance: float, *, columns: bool) -> Kernel:
     """Drop the terms, factors and (if allowed) columns that vary by under `tolerance` noises."""
     amplitudes = (theta + log_gains(cov, theta))[cov.variances]
-    floor, terms = theta[-1] + math.log(tolerance), []
+    floor, terms = theta[NOISE] + math.log(tolerance), []
     for term, slots, amplitude in zip(terms_of(cov.kernel), cov.slots, amplitudes, strict=True):
         if amplitude > floor:
             # Over one standard deviation, a factor of reach ℓ varies by about its amplitude / ℓ².

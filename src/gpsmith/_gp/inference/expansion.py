@@ -1,26 +1,20 @@
-"""Predictions of a conditioned GP, exact or sparse."""
+"""A conditioned GP as a weighted sum of kernels, which is how every method predicts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from gpsmith._gp.data import row_noise
+from gpsmith._gp.data import embed
 from gpsmith._kernels.covariance import Covariance, Embedding
 from gpsmith._runtime.arrays import Floats
 
 _BLOCK_ENTRIES = 2**20  # of the cross-covariance held at once
 
 
-def new_noise(cov: Covariance, theta: Floats, X: Floats) -> Floats:
-    if not cov.is_white.any():
-        return np.full(len(X), np.exp(theta[-1]))
-    return row_noise(cov, theta, cov.embed(theta[:-1], X), None)
-
-
 @dataclass(frozen=True)
-class Posterior:
+class Expansion:
     """With k = k(Z, x) and v = L⁻¹k, the mean is kᵀ·weights.
 
     The variance is k(x, x) − |v|², plus |L_B⁻¹v|² when the GP is sparse. Z is the training rows of
@@ -37,43 +31,39 @@ class Posterior:
     def predict(
         self, X: Floats, *, variance: bool = True, terms: Sequence[int] | None = None
     ) -> tuple[Floats, Floats]:
-        """Return the mean and the variance (0 if not asked for) of the function without noise.
-
-        With `terms`, of the part of the function that those terms describe.
-        """
-        Z = self._embed(self.Z)
         means, variances = np.empty(len(X)), np.zeros(len(X))
-        size = max(256, _BLOCK_ENTRIES // Z.n)
-        for start in range(0, len(X), size):
-            rows = slice(start, start + size)
-            A = self._embed(X[rows])
-            K = self.cov.matrix(A, Z, terms=terms)
+        for rows, A, K in self.blocks(X, terms):
             means[rows] = K @ self.weights
             if variance:
-                lost, regained = (np.einsum("ij,ij->j", V, V) for V in self._whiten(K))
+                lost, regained = (np.einsum("ij,ij->j", V, V) for V in self.whiten(K))
                 variances[rows] = np.maximum(self.cov.diagonal(A, terms) - lost + regained, 0.0)
         return means, variances
 
     def term_means(self, X: Floats) -> Floats:
-        """Return each term's part of the mean, as (terms, rows)."""
         terms = range(len(self.cov.variances))
         return np.array([self.predict(X, variance=False, terms=[t])[0] for t in terms])
 
     def covariance(self, X: Floats) -> Floats:
-        """Return the joint covariance of the function at X, without noise."""
         A = self._embed(X)
-        V, V_B = self._whiten(self.cov.matrix(A, self._embed(self.Z)))
+        V, V_B = self.whiten(self.cov.matrix(A, self._embed(self.Z)))
         return self.cov.matrix(A) - V.T @ V + V_B.T @ V_B
 
-    def noise(self, X: Floats) -> Floats:
-        """Return the variance of a new observation about the function."""
-        return new_noise(self.cov, self.theta, X)
+    def blocks(
+        self, X: Floats, terms: Sequence[int] | None = None
+    ) -> Iterator[tuple[slice, Embedding, Floats]]:
+        """Yield some rows of X at a time, with their embedding and k(X, Z)."""
+        Z = self._embed(self.Z)
+        size = max(256, _BLOCK_ENTRIES // Z.n)
+        for start in range(0, len(X), size):
+            A = self._embed(X[start : start + size])
+            yield slice(start, start + size), A, self.cov.matrix(A, Z, terms=terms)
 
-    def _embed(self, X: Floats) -> Embedding:
-        return self.cov.embed(self.theta[:-1], X)
-
-    def _whiten(self, K: Floats) -> tuple[Floats, Floats]:
+    def whiten(self, K: Floats) -> tuple[Floats, Floats]:
+        """Return v and L_B⁻¹v, as columns, for each row of K = k(X, Z). K is overwritten."""
         V = solve_triangular(self.L, K.T, lower=True, overwrite_b=True, check_finite=False)
         if self.L_B is None:
             return V, V[:0]
         return V, solve_triangular(self.L_B, V, lower=True, check_finite=False)
+
+    def _embed(self, X: Floats) -> Embedding:
+        return embed(self.cov, self.theta, X)

@@ -1,0 +1,110 @@
+"""What each column is, and what part it plays. The search, inference, words and plots ask this."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from gpsmith._data.columns import Column, encode_frame
+from gpsmith._data.identifiers import is_identifier
+from gpsmith._runtime.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Schema:
+    """At most one column has the role "time". Beside it, the inputs are covariates."""
+
+    columns: tuple[Column, ...]
+    target_name: str
+
+    @classmethod
+    def learn(
+        cls,
+        columns: list[Column],
+        X: Floats,
+        y: pd.Series,
+        *,
+        time: str | None = None,
+        drop_identifiers: bool = False,
+        needed: Collection[str] = (),
+    ) -> Self:
+        """Scale the columns and give them roles, from the usable rows.
+
+        Those in `needed` stay, as zeros, even if they are constant. If no `time` is named, an
+        input that stands alone and is no category counts as time.
+        """
+        needed = {*needed, *([time] if time else [])}
+        columns = [_scaled(column, x) for column, x in zip(columns, X.T, strict=True)]
+        for i, column in enumerate(columns):
+            others = sum(not other.ignored for other in columns) > 1
+            wanted = drop_identifiers and others and not column.ignored
+            if wanted and column.name not in needed and is_identifier(column, X[:, i], y.values):
+                columns[i] = replace(column, ignored="identifier", levels=())
+        if all(column.ignored for column in columns):
+            needed = {columns[0].name}
+        columns = [
+            replace(c, ignored="", scale=0.0) if c.ignored and c.name in needed else c
+            for c in columns
+        ]
+        return cls(tuple(columns), str(y.name)).with_time(time)
+
+    def with_time(self, name: str | None = None) -> Self:
+        if name is None and len(self.inputs) == 1 and self.inputs[0].kind != "category":
+            name = self.inputs[0].name
+        columns = (replace(c, role="time" if c.name == name else "input") for c in self.columns)
+        return replace(self, columns=tuple(columns))
+
+    def with_levels_of(self, frame: pd.DataFrame) -> Self:
+        columns = (
+            column if column.ignored else column.with_levels_of(frame.iloc[:, i])
+            for i, column in enumerate(self.columns)
+        )
+        return replace(self, columns=tuple(columns))
+
+    @cached_property
+    def used(self) -> list[bool]:
+        return [not column.ignored for column in self.columns]
+
+    @cached_property
+    def inputs(self) -> list[Column]:
+        """The columns that the GP reads."""
+        return [column for column in self.columns if not column.ignored]
+
+    @property
+    def categorical(self) -> list[str]:
+        return [column.name for column in self.inputs if column.kind == "category"]
+
+    @cached_property
+    def time(self) -> int | None:
+        """The place of time among the inputs, if the rows are a series."""
+        return next((j for j, column in enumerate(self.inputs) if column.role == "time"), None)
+
+    @property
+    def is_series(self) -> bool:
+        return self.time is not None
+
+    @property
+    def is_curve(self) -> bool:
+        """Whether the target depends on time alone, so that one curve shows the whole model."""
+        return self.is_series and len(self.inputs) == 1
+
+    def encode(self, frame: pd.DataFrame) -> Floats:
+        return encode_frame(self.columns, frame)
+
+    def standardise(self, X: Floats) -> Floats:
+        """Map encoded rows to the GP's inputs. Missing values stay NaN."""
+        centres, scales = np.array([(c.centre, c.scale) for c in self.inputs]).T
+        X = X[:, self.used] - centres
+        return np.where(scales > 0, X / np.where(scales > 0, scales, 1.0), 0.0)
+
+
+def _scaled(column: Column, x: Floats) -> Column:
+    x = np.sort(x[~np.isnan(x)])
+    if not len(x) or x[-1] - x[0] <= 1e-14 * abs(x[0]):
+        return replace(column, ignored="constant")
+    if column.kind == "category":
+        return column
+    return replace(column, centre=float(x.mean()), scale=float(np.ptp(x) * (x / np.ptp(x)).std()))

@@ -1,0 +1,31 @@
+"""What a fitted estimator tells of the data that it was given."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class FitSummary:
+    """The data as a fit used them.
+
+    Attributes
+    ----------
+    target : str
+        The target's name.
+    inputs : dict
+        The kind of each column in use, by name: "number", "date" or "category".
+    n_rows : int
+        The rows that have a target and an input.
+    outliers : list of int
+        Those of them that the fit left out or gave almost no weight, counted from 0.
+    seed : int
+        The seed that repeats the fit.
+    notes : list of str
+        What was dropped, filled in or chosen, in words.
+    """
+
+    target: str
+    inputs: dict[str, str]
+    n_rows: int
+    outliers: list[int]
+    seed: int
+    notes: list[str]

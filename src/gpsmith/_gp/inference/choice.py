@@ -1,0 +1,40 @@
+"""Choose how a GP is computed. To add a method, list it here."""
+
+import os
+
+from gpsmith._gp.data import Data
+from gpsmith._gp.inference.exact import Exact
+from gpsmith._gp.inference.protocol import Inference, Needs
+from gpsmith._gp.inference.sparse import Sparse
+from gpsmith._gp.inference.windowed import Windowed
+from gpsmith._runtime.checks import check_count
+
+# The first that offers itself is taken.
+METHODS: list[type[Inference]] = [Exact, Windowed, Sparse]
+
+_MATRICES = 5  # of the largest size, that a fit holds at once
+
+
+def choose_inference(data: Data, needs: Needs) -> Inference:
+    """Refuse a bad `n_inducing`, and what would not fit in memory."""
+    wanted = needs.n_inducing
+    if wanted is not None and not (isinstance(wanted, str) and wanted == "auto"):
+        count = check_count("n_inducing", wanted, otherwise="'auto' or None")
+        needs = needs._replace(n_inducing=count)
+    inference = next(offer for method in METHODS if (offer := method.offer(data, needs)))
+    check_memory(inference)
+    return inference
+
+
+def check_memory(inference: Inference) -> None:
+    needed, memory = _MATRICES * 8 * inference.matrix_size() ** 2, _memory()
+    if needed > memory:
+        raise ValueError(
+            f"The {inference.name} GP on {len(inference.data.y):,} rows needs about "
+            f"{needed / 1e9:,.0f} GB, and this machine has {memory / 1e9:,.0f} GB. "
+            "Use n_inducing='auto', or a number such as 1000."
+        )
+
+
+def _memory() -> float:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if os.name == "posix" else 32e9

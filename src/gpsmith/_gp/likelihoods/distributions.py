@@ -1,0 +1,97 @@
+"""Predictive distributions in the user's units, one for each of some rows, and their mixtures."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize.elementwise import find_root
+from scipy.special import logsumexp
+
+from gpsmith._runtime.arrays import Floats, Ints
+
+Rows = Ints | slice
+ALL = slice(None)
+
+
+class Distribution(ABC):
+    is_discrete = False  # on the whole numbers
+
+    @abstractmethod
+    def mean(self) -> Floats: ...
+
+    @abstractmethod
+    def variance(self) -> Floats: ...
+
+    @abstractmethod
+    def log_density(self, y: Floats) -> Floats:
+        """Return the log density, or the log probability of a value that has one."""
+
+    @abstractmethod
+    def cdf(self, y: Floats, rows: Rows = ALL) -> Floats:
+        """Return P(Y ≤ y), with one y for each of `rows`."""
+
+    @abstractmethod
+    def bracket(self, p: float) -> tuple[Floats, Floats]:
+        """Return values between which the quantile lies; the quantile twice, if it is known."""
+
+    def quantile(self, p: float) -> Floats:
+        """Return the least y with P(Y ≤ y) ≥ p."""
+        low, high = (np.array(end) for end in self.bracket(p))
+        rows = np.flatnonzero(low < high)
+        if self.is_discrete:
+            while len(rows):
+                middle = np.floor((low[rows] + high[rows]) / 2)
+                enough = self.cdf(middle, rows) >= p
+                high[rows[enough]] = middle[enough]
+                low[rows[~enough]] = np.maximum(middle + 1, np.nextafter(middle, np.inf))[~enough]
+                rows = rows[low[rows] < high[rows]]
+            return high
+        # Probability may pile up on either end, where there is then no root to find.
+        at_low = self.cdf(low[rows], rows) >= p
+        high[rows[at_low]], rows = low[rows[at_low]], rows[~at_low]
+        below = np.nextafter(high, -np.inf)
+        rows = rows[self.cdf(below[rows], rows) > p]
+        if len(rows):
+            high[rows] = find_root(
+                lambda y, rows: self.cdf(y, rows.astype(np.int64)) - p,
+                (low[rows], below[rows]),
+                args=(rows,),
+                tolerances={"fatol": 1e-11 * min(p, 1 - p)},
+            ).x
+        return high
+
+
+@dataclass(frozen=True)
+class Mixture(Distribution):
+    parts: Sequence[Distribution]
+    weights: Floats  # which sum to 1
+
+    @property
+    def is_discrete(self) -> bool:  # type: ignore[override]
+        return all(part.is_discrete for part in self.parts)
+
+    def _average(self, values: list[Floats]) -> Floats:
+        return np.tensordot(self.weights, values, axes=1)
+
+    def mean(self) -> Floats:
+        means = [part.mean() for part in self.parts]
+        # Rounding must not carry the average past a bound on which all the parts lie.
+        return np.clip(self._average(means), np.min(means, axis=0), np.max(means, axis=0))
+
+    def variance(self) -> Floats:
+        means = [part.mean() for part in self.parts]
+        mean = self._average(means)
+        pairs = zip(self.parts, means, strict=True)
+        return self._average([part.variance() + (own - mean) ** 2 for part, own in pairs])
+
+    def log_density(self, y: Floats) -> Floats:
+        logs = [part.log_density(y) for part in self.parts]
+        return logsumexp(logs, axis=0, b=self.weights[:, None])
+
+    def cdf(self, y: Floats, rows: Rows = ALL) -> Floats:
+        return self._average([part.cdf(y, rows) for part in self.parts])
+
+    def bracket(self, p: float) -> tuple[Floats, Floats]:
+        ends = np.array([part.bracket(p) for part in self.parts])
+        return ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)

@@ -1,0 +1,105 @@
+"""The map between the user's target and the standardised one that the GP models."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpsmith._runtime.arrays import Floats
+
+_LARGEST_EXPONENT = 340.0  # so that a square is still finite
+
+
+class Curve(NamedTuple):
+    """A rising map from the target's range to the real line."""
+
+    words: str  # completes "the … of the target"
+    forward: Callable[[Floats], Floats]
+    inverse: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats]
+    low: float = -math.inf  # the range
+    high: float = math.inf
+
+
+def _exp(w: Floats) -> Floats:
+    return np.exp(np.minimum(w, _LARGEST_EXPONENT))
+
+
+def _square(w: Floats) -> Floats:
+    return np.maximum(w, 0.0) ** 2
+
+
+CURVES: dict[str | None, Curve] = {
+    None: Curve("", np.positive, np.positive, np.ones_like),
+    "power": Curve("square root", np.sqrt, _square, lambda y: 0.5 / np.sqrt(y), low=0.0),
+    "log": Curve("logarithm", np.log, _exp, np.reciprocal, low=0.0),
+}
+
+
+@dataclass(frozen=True)
+class Warping:
+    """z = (curve(y) − centre)/scale."""
+
+    transform: str | None = None  # the curve's name
+    centre: float = 0.0
+    scale: float = 1.0
+    floor: bool = False  # predictions stop at 0
+
+    @property
+    def curve(self) -> Curve:
+        return CURVES[self.transform]
+
+    def scaled_to(self, y: Floats) -> Self:
+        warped = self.warp(y)
+        if np.ptp(warped) == 0:  # the intervals of a constant are then a hair wide
+            level = float(warped[0])
+            return replace(self, centre=level, scale=1e-9 * (abs(level) or 1.0))
+        return replace(self, centre=float(warped.mean()), scale=float(warped.std()))
+
+    def takes(self, y: Floats) -> np.ndarray:
+        """Say which values the curve maps to a finite number."""
+        with np.errstate(all="ignore"):
+            return np.isfinite(self.curve.forward(y))
+
+    def warp(self, y: Floats) -> Floats:
+        if not (taken := self.takes(y)).all():
+            raise ValueError(
+                f"The target holds {y[~taken].min():g}, which the {self.transform} transform "
+                "cannot take. Fit again with warping='auto' or None."
+            )
+        return self.curve.forward(y)
+
+    def standardise(self, y: Floats) -> Floats:
+        return (self.warp(y) - self.centre) / self.scale
+
+    def locate(self, y: Floats) -> Floats:
+        """Standardise any value: one past the curve's range counts as the range's end."""
+        curve = self.curve
+        with np.errstate(divide="ignore"):
+            return (curve.forward(np.clip(y, curve.low, curve.high)) - self.centre) / self.scale
+
+    def slope(self, y: Floats) -> Floats:
+        """Return dz/dy. At 0 under a root, it is taken halfway to the least positive value."""
+        curve = self.curve
+        if math.isfinite(curve.low):
+            inside = y[y > curve.low].min(initial=np.inf)
+            y = np.maximum(y, (curve.low + inside) / 2)
+        return curve.slope(y) / self.scale
+
+    def limits(self, centre: Floats) -> tuple[Floats | float, float]:
+        """Return where predictions stop, for those with these standardised centres."""
+        return 0.0 if self.floor else self.curve.low, self.curve.high
+
+    def unwarp(self, z: Floats) -> Floats:
+        return self.curve.inverse(self.centre + self.scale * z)
+
+    def restore(self, z: Floats, centre: Floats | None = None) -> Floats:
+        """Return to the user's units, within the limits of a prediction around `centre`."""
+        return np.clip(self.unwarp(z), *self.limits(z if centre is None else centre))
+
+
+def rests_on_zero(y: Floats) -> bool:
+    """Say whether a target is never negative and piles up at its low end, as amounts do."""
+    return bool(len(y) >= 10 and y.min() >= 0 and np.median(y) - y.min() < 0.4 * np.ptp(y))
