@@ -14,6 +14,9 @@ import pandas as pd
 from gpsmith._gp.data import Data
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.inference.sparse import Sparse
+from gpsmith._gp.likelihoods.gaussian import Gaussian
+from gpsmith._gp.likelihoods.protocol import Observed
+from gpsmith._gp.problem import Problem
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel
 from gpsmith._search.gp_scorer import GPScorer
@@ -47,7 +50,7 @@ class ErrorScorer(GPScorer):
     error: Callable = None
     follows_evidence = False
 
-    def score(self, cov, found):
+    def score(self, problem, cov, found):
         return -self.error(cov, found.theta)
 
 
@@ -75,7 +78,8 @@ def _scorer(train, n_inducing, rng, error):
     engine = Sparse(train, train.X[rng.permutation(len(train.y))[:n_inducing]])
     columns = tuple(f"x{i}" for i in range(train.X.shape[1]))
     grammar = Grammar(parse_factors(["SE", "RQ", "LIN", "PER"]), train.X, columns)
-    return ErrorScorer(engine, grammar, Geometry(train.X, train.y), error=error)
+    problem = Problem(Observed(train.X, train.y), Gaussian(), (train,), engine)
+    return ErrorScorer(problem, grammar, Geometry(train.X, train.y), error=error)
 
 
 def _recovery(name, expression, n, n_inducing, rng):
@@ -104,7 +108,7 @@ def _regression(name, folder, n, n_inducing, rng):
     train, validation, test = (Data(part[:, :-1], part[:, -1]) for part in np.split(rows, cuts))
 
     def rmse(part, cov, theta):
-        mean = scorer.engine.condition(cov, theta).predict(part.X, variance=False)[0]
+        mean = scorer.problem.inference.condition(cov, theta).predict(part.X, variance=False)[0]
         return np.sqrt(np.mean((mean - part.y) ** 2))
 
     units = {"validation": 1.0}

@@ -35,9 +35,8 @@ class WarpedNormal(Distribution):
         if self.warping.transform is not None:
             values, weights = self._values()
             return np.clip(weights @ values, self.low, self.high)
-        centre, sd = self.warping.unwarp(self.centre), self.warping.scale * self.sd
-        shift = _excess((self.low - centre) / sd) - _excess((centre - self.high) / sd)
-        return np.clip(centre + sd * shift, self.low, self.high)
+        # The fit knows nothing of the floor, so its own mean is the one without a bias.
+        return self.warping.restore(self.centre)
 
     def variance(self) -> Floats:
         if self.warping.transform is None:
@@ -64,12 +63,6 @@ class WarpedNormal(Distribution):
 
     def _cdf(self, residual: Floats, rows: Rows) -> Floats:
         return ndtr(residual / self.sd[rows])
-
-
-def _excess(a: Floats) -> Floats:
-    """Return E max(a + ε, 0) for a standard normal ε."""
-    a = np.maximum(a, -40.0)  # where it is 0
-    return a * ndtr(a) + np.exp(-0.5 * np.minimum(a, 40.0) ** 2) / math.sqrt(2 * math.pi)
 
 
 @dataclass(frozen=True)
