@@ -83,7 +83,7 @@ def test_an_exact_gp_beyond_the_memory_names_the_remedy(monkeypatch):
     x = np.arange(200.0)
     gpsmith.GPRegressor("LIN", n_inducing=None).fit(x[:, None], x).save("model.json")
     assert json.loads(Path("model.json").read_text())["members"][0]["inference"]["name"] == "exact"
-    monkeypatch.setattr(choice, "_memory", lambda: 1e5)
+    monkeypatch.setattr(choice, "memory_limit", lambda: 1e5)
     with pytest.raises(ValueError, match=r"exact GP on 200 rows.*n_inducing"):
         gpsmith.KernelSearchRegressor(n_inducing=None).fit(x[:, None], x)
     with pytest.raises(ValueError, match="exact GP on 200 rows"):

@@ -5,9 +5,11 @@ import os
 import signal
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from cli.running import count_candidates, finish, monthly_sales, run, started, wait_until
+from sklearn.model_selection import cross_val_score
 
 import gpsmith
 from gpsmith._discovery import discovery
@@ -163,3 +165,22 @@ def test_ctrl_c_keeps_the_forecast(call, monkeypatch):
     result = run("forecast", "sales.csv", "--horizon", 3, "--max-evaluations", 6)
     assert len(result.table()) == 3
     assert "No backtest" in result.err
+
+
+def test_each_fold_gets_a_checkpoint_of_its_own_and_resumes(fitted, folder):
+    sales = monthly_sales()
+    model = gpsmith.KernelSearchRegressor(max_evaluations=3, checkpoint=JOURNAL)
+
+    def scores(**options):
+        return cross_val_score(model, sales[["month"]], sales["sales"], cv=3, **options).tolist()
+
+    with (
+        pytest.warns(UserWarning, match=r"run\.jsonl is of other data"),
+        joblib.parallel_config(backend="threading"),
+    ):
+        expected = scores(n_jobs=3)
+    assert [count_candidates(path) for path in folder.glob("run*")] == [3, 3, 3]
+    fitted.clear()
+    with pytest.warns(UserWarning, match="other data"):
+        assert scores() == expected
+    assert not fitted

@@ -4,6 +4,7 @@ import gc
 import signal
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,7 @@ import typer
 
 from gpsmith._cli import forecast, optimise, predict, report, search
 from gpsmith._cli.printing import note, prepare_streams
+from gpsmith._runtime.cautions import OtherDataWarning
 
 _ECHO_SECONDS = 1  # `timeout` signals a command, and then at once its whole group
 
@@ -36,7 +38,8 @@ def main() -> None:
     gc.set_threshold(100_000)  # the imports make many objects and little garbage
     prepare_streams()
     try:
-        with _terminating_as_ctrl_c():
+        with _terminating_as_ctrl_c(), warnings.catch_warnings():
+            warnings.simplefilter("error", OtherDataWarning)
             app(prog_name="gpsmith")
     except MemoryError:
         note("Error: The memory ran out. Use fewer rows, columns or --jobs.")

@@ -11,7 +11,7 @@ import typer
 from gpsmith._cli import options
 from gpsmith._cli.predict import check_level, load_model, prediction_table, read_quantiles
 from gpsmith._cli.printing import note
-from gpsmith._cli.reading import read_training
+from gpsmith._cli.reading import TrainingReading, reads_files
 from gpsmith._cli.search import check_outputs, make_searcher
 
 # Of the time that is left: for the forecast's own search, and then for the backtest's.
@@ -19,6 +19,7 @@ _FORECAST_SHARE, _BACKTEST_SHARE = 0.45, 0.65
 _LEAST_SHARE = 0.6  # of the time that the forecast took, without which a backtest would overrun
 
 
+@reads_files
 def forecast(
     source: Annotated[
         str, typer.Argument(metavar="FILE_OR_MODEL", help="A series, or a model saved from one.")
@@ -38,10 +39,9 @@ def forecast(
     scheduler: options.Scheduler = None,
     checkpoint: options.Checkpoint = None,
     batch_size: options.BatchSize = None,
-    missing: options.Missing = None,
-    date_format: options.DateFormat = None,
-    decimal: options.Decimal = None,
     quantiles: options.Quantiles = None,
+    *,
+    reading: TrainingReading,
 ) -> None:
     """Continue a time series. Prints CSV: time, mean, lower, upper."""
     started = time.time()
@@ -60,19 +60,18 @@ def forecast(
     if horizon > MAX_HORIZON:
         raise ValueError(f"--horizon is {horizon:,}. Use {MAX_HORIZON:,} at most.")
     check_outputs(source, out, checkpoint)
-    reading = (target, columns, missing, date_format, decimal)
     model = None
     if source != "-" and is_document(source):
-        if any(reading):
+        if target or columns or reading.given():
             raise ValueError(
                 f"{source} is a model, whose data is already read. Give the data file instead, or "
-                "leave out --target, --columns, --missing, --date-format and --decimal."
+                f"leave out {', '.join(['--target', '--columns', *reading.given()])}."
             )
         model = load_model(Path(source))
         series = Series.learnt_by(model)
     else:
-        data = read_training(source, *reading)
-        series = Series.of(data.X, data.y)
+        data = reading.training(source, target, columns, series=True)
+        series = Series.of(data.X, data.y, data.noise)
     future = series.calendar.future(horizon)
     note(series.calendar.describe())
     if len(series.times) < len(series.y):
@@ -92,7 +91,7 @@ def forecast(
         begun = time.time()
         if model is None:
             searcher.max_time = _seconds(deadline, _FORECAST_SHARE if backtest else 0.9)
-            model = searcher.fit(data.X, data.y)
+            model = searcher.fit(data.X, data.y, data.noise)
         note("\n".join([f"Kernel: {model.kernel_}", *model.summary_.notes]))
         try:
             table = prediction_table(

@@ -9,35 +9,45 @@ import typer
 
 from gpsmith._cli import options
 from gpsmith._cli.printing import note
+from gpsmith._cli.reading import Reading, reads_files
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+@reads_files
 def predict(
     model: Annotated[Path, typer.Argument(help="A model that 'search --out' saved.")],
     file: options.File,
     level: options.Level = 0.95,
-    missing: options.Missing = None,
-    date_format: options.DateFormat = None,
-    decimal: options.Decimal = None,
     quantiles: options.Quantiles = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Predict each row of a file. Prints CSV: mean, lower, upper."""
-    from gpsmith._tables import prediction_inputs, read_table, write_csv
+    from gpsmith._tables import Known, prediction_inputs, write_csv
 
     check_level(level)
     levels = read_quantiles(quantiles)
     estimator = load_model(model)
-    table = read_table(file, missing=missing or (), date_format=date_format, decimal=decimal)
-    frame, notes = prediction_inputs(table, estimator.summary_.inputs)
+    seen = estimator.summary_
+    known = {
+        name: Known(seen.levels.get(name, ()), seen.ranges.get(name, ())) for name in seen.inputs
+    }
+    frame, notes = prediction_inputs(reading.table(file), seen.inputs, known)
     if n_gaps := int(frame.isna().any(axis=1).sum()):
         notes.append(
             f"Rows with a missing input, filled in from similar training rows: {n_gaps:,}."
         )
+    n_rows = frame.index[-1] + 1
+    if n_rows > len(frame):
+        notes.append(
+            f"Blank rows and subtotals, left empty in the output: {n_rows - len(frame):,}."
+        )
     for line in notes:
         note(line)
-    write_csv(prediction_table(estimator, frame, level, levels), sys.stdout)
+    table = prediction_table(estimator, frame, level, levels).set_axis(frame.index)
+    write_csv(table.reindex(range(n_rows)), sys.stdout)
 
 
 def prediction_table(

@@ -94,14 +94,3 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_flags.__annotations__ = {p.name: p.annotation for p in parameters}
     return with_flags
-
-
-def read_training(
-    file: str,
-    target: str | None,
-    columns: str | None,
-    missing: list[str] | None,
-    date_format: str | None,
-    decimal: str | None,
-) -> "TrainingData":
-    return TrainingReading(missing, date_format, decimal).training(file, target, columns)

@@ -13,7 +13,7 @@ import typer
 
 from gpsmith._cli import options
 from gpsmith._cli.printing import note, show
-from gpsmith._cli.reading import read_training
+from gpsmith._cli.reading import TrainingReading, reads_files
 
 if TYPE_CHECKING:
     from gpsmith import KernelSearchRegressor
@@ -23,6 +23,7 @@ _PARALLEL_ROWS = 250  # with fewer, starting the workers costs more than they sa
 _REPORT = typer.Option(metavar="HTML", help="Write a report in this file.")
 
 
+@reads_files
 def search(
     file: options.File,
     target: options.Target = None,
@@ -39,15 +40,14 @@ def search(
     scheduler: options.Scheduler = None,
     checkpoint: options.Checkpoint = None,
     batch_size: options.BatchSize = None,
-    missing: options.Missing = None,
-    date_format: options.DateFormat = None,
-    decimal: options.Decimal = None,
+    *,
+    reading: TrainingReading,
 ) -> None:
     """Find the kernel of a table or a time series, and say what it means."""
     from gpsmith._runtime.workers import cluster
 
     check_outputs(file, out, report, checkpoint)
-    data = read_training(file, target, columns, missing, date_format, decimal)
+    data = reading.training(file, target, columns)
     model = make_searcher(
         len(data.y),
         strategy=strategy,
@@ -60,7 +60,7 @@ def search(
         batch_size=batch_size,
     )
     with cluster(scheduler):
-        model.fit(data.X, data.y)
+        model.fit(data.X, data.y, data.noise)
     try:
         if as_json:
             for line in model.summary_.notes:
@@ -68,7 +68,7 @@ def search(
             print(json.dumps(_summary(model, data)))
         else:
             show(f"{_ranking(model)}\n\n{model.describe()}")
-    finally:  # a closed pipe must not cost the search
+    finally:  # a failure in the words must not cost the search
         _write_files(model, data, out, report)
 
 

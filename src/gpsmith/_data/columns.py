@@ -77,6 +77,7 @@ class Column:
 
 def read_column(name: str, values: pd.Series) -> Column:
     """Find a column's kind, and its levels or time zone."""
+    values = without_arrow(values)
     typed = _typed(values)
     kind = _kind(typed)
     if kind == "category" and not isinstance(values.dtype, pd.CategoricalDtype):
@@ -110,8 +111,17 @@ def encode_frame(columns: Sequence[Column], frame: pd.DataFrame) -> Floats:
     return np.column_stack([column.encode(frame.iloc[:, i]) for i, column in enumerate(columns)])
 
 
+def without_arrow(values: pd.Series) -> pd.Series:
+    """Give a column that Arrow backs the dtype that pandas would have given it."""
+    if not isinstance(values.dtype, pd.ArrowDtype):
+        return values
+    plain = values.array.__arrow_array__().to_pandas(date_as_object=False)
+    return plain.set_axis(values.index).rename(values.name)
+
+
 def _typed(values: pd.Series) -> pd.Series:
     """Convert what plainly is numbers or dates, such as ISO dates that were read as text."""
+    values = without_arrow(values)
     if isinstance(values.dtype, pd.PeriodDtype):
         return values.dt.to_timestamp()
     if values.dtype.kind == "m":

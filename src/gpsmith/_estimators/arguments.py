@@ -56,7 +56,7 @@ def matching_frame(X: Any, columns: Sequence[Column], by_name: bool, owner: str)
 def as_target(y: Any, n_rows: int) -> pd.Series:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    name = y.columns[0] if isinstance(y, pd.DataFrame) else getattr(y, "name", None)
+    name = y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
     values = pd.Series(column_or_1d(y, warn=True))
     if len(values) != n_rows:
         raise ValueError(f"X has {n_rows} rows and y has {len(values)}. Give one target per row.")
@@ -67,7 +67,7 @@ def as_target(y: Any, n_rows: int) -> pd.Series:
             f"Input y contains {values[bad].tolist()[0] if bad.any() else values[0]!r}. The target "
             "must be finite numbers; mark a missing value as NaN."
         )
-    return numbers.rename(name if isinstance(name, str) else "y")
+    return numbers.rename(name if isinstance(name, str) and name else "y")
 
 
 def as_noise(noise: Any, y: pd.Series) -> Floats | None:

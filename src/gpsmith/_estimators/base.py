@@ -26,6 +26,7 @@ from gpsmith._model.model import Model
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import check_count, resolve_seed
+from gpsmith._runtime.escapes import inert
 from gpsmith._runtime.files import PathLike
 from gpsmith._search.trials import Evaluation
 
@@ -92,6 +93,8 @@ class GPEstimator(Regressor):
         return FitSummary(
             target=training.target_name,
             inputs={column.name: column.kind for column in training.inputs},
+            levels={c.name: list(c.levels) for c in training.inputs if c.kind == "category"},
+            ranges=training.ranges(),
             n_rows=len(training.rows) + len(training.outliers),
             outliers=list(training.outliers),
             seed=self._seed,
@@ -197,7 +200,7 @@ class GPEstimator(Regressor):
         After a search, each finding says how many of the good candidates share it.
         """
         check_is_fitted(self)
-        return self._account.text()
+        return inert(self._account.text())
 
     def plot(self) -> "Figure":
         """Return the main figure of the report, as a figure of matplotlib's pyplot.

@@ -1,6 +1,7 @@
 """What a fitted estimator tells of the data that it was given."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,10 @@ class FitSummary:
         The target's name.
     inputs : dict
         The kind of each column in use, by name: "number", "date" or "category".
+    levels : dict
+        The labels of each category, by name.
+    ranges : dict
+        The least and the greatest value of each other input, by name.
     n_rows : int
         The rows that have a target and an input.
     outliers : list of int
@@ -25,6 +30,8 @@ class FitSummary:
 
     target: str
     inputs: dict[str, str]
+    levels: dict[str, list[str]]
+    ranges: dict[str, tuple[Any, Any]]
     n_rows: int
     outliers: list[int]
     seed: int

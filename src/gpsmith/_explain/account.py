@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,6 +49,10 @@ class Account:
         self.model, self.trials, self._components = model, trials, components
         self.training, self.terms = model.training, Terms(model.members[0])
         self._search_notes = notes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle leaves out what has been worked out."""
+        return type(self), (self.model, self._components, self.trials, self._search_notes)
 
     @property
     def notes(self) -> list[str]:

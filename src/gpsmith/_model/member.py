@@ -1,8 +1,8 @@
 """One fitted GP."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,6 +34,10 @@ class Member:
         likelihood = replace(problem.likelihood, log_noise_variance=float(theta[NOISE]))
         problem = replace(problem, likelihood=likelihood)
         return cls(training, kernel, split(theta)[0], problem, weight)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves out the posteriors, whose size is the square of the rows'."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @property
     def likelihood(self) -> Likelihood:

@@ -141,6 +141,15 @@ class Training:
         X, y = self.data[:2]
         return Geometry(X, y).thinned(rows) if self.schema.is_series else Geometry(X[rows], y[rows])
 
+    def ranges(self) -> dict[str, tuple[Any, Any]]:
+        """Return the least and the greatest value of each input that is a number or a date."""
+        X = self.X[self.rows]
+        return {
+            column.name: tuple(column.decode(np.array([np.fmin.reduce(x), np.fmax.reduce(x)])))
+            for column, x in zip(self.columns, X.T, strict=True)
+            if column.kind != "category" and not column.ignored
+        }
+
     def notes(self) -> list[str]:
         """Say what was left out or filled in."""
         notes = []

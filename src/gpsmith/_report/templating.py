@@ -7,9 +7,11 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
+from gpsmith._runtime.escapes import inert
+
 
 def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(values)
+    return inert(_environment().get_template(template).render(values))
 
 
 def call(name: str, settings: dict[str, Any]) -> str:
@@ -23,10 +25,10 @@ def call(name: str, settings: dict[str, Any]) -> str:
 
 def _without_mathematics(text: str) -> Markup:
     """A notebook typesets what lies between two dollar signs, unless tags part them."""
-    inert = str(escape(text))
+    parted = str(escape(text))
     for sign in "$\\":
-        inert = inert.replace(sign, f"<span>{sign}</span>")
-    return Markup(inert)
+        parted = parted.replace(sign, f"<span>{sign}</span>")
+    return Markup(parted)
 
 
 @functools.cache

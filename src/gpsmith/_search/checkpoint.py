@@ -1,21 +1,27 @@
 """A search's journal: every finished candidate, so that the same search can resume."""
 
 import hashlib
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from filelock import FileLock
 
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel
-from gpsmith._runtime.files import PathLike, check_writable
+from gpsmith._runtime.cautions import OtherDataWarning
+from gpsmith._runtime.files import PathLike, check_writable, writing
 from gpsmith._runtime.journal import Journal
 from gpsmith._search.grammar import Grammar
 from gpsmith._search.trials import Evaluation, Outcome, Status, failure
 
 _VERSION = 1
 _MAX_LOGARITHM, _MAX_POSITION = 100.0, 1e6  # a fit keeps its parameters far below these
+_DATA = ("columns", "target", "rows", "data")  # the settings that tell one data set from another
 
 Score = Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
 
@@ -65,34 +71,45 @@ class _Header(msgspec.Struct):
 class Checkpoint:
     """Opens a journal, or starts one. A journal of a search with other `settings` is refused.
 
+    Other data, such as the next fold of a cross-validation, gets a journal beside it instead.
     `seed` is the journal's own unless `seed_is_given`, so that an unseeded search can resume.
     """
 
     def __init__(self, path: PathLike, settings: dict[str, Any], seed: int, *, seed_is_given: bool):
-        self._journal: Journal[_Header, SavedTrial]
-        self._journal = Journal(path, "search", _VERSION, _Header, SavedTrial)
-        check_writable(path)
-        if not self._journal.exists():
-            self._journal.write(_Header(seed, settings))
-        header, entries = self._journal.read()
+        ours = msgspec.json.decode(msgspec.json.encode(settings))
+        header, entries = self._open(Path(path), _Header(seed, ours))
+        data = {name: ours[name] for name in _DATA if name in ours}
+        if any(header.settings.get(name) != value for name, value in data.items()):
+            digest = hashlib.sha256(msgspec.json.encode(data)).hexdigest()[:12]
+            other, path = path, Path(path).with_stem(f"{Path(path).stem}-{digest}")
+            try:
+                message = f"The checkpoint {other} is of other data, so this search uses {path}."
+                warnings.warn(message, OtherDataWarning, stacklevel=2)
+            except OtherDataWarning:
+                raise _refusal(other, ours, header.settings) from None
+            header, entries = self._open(path, _Header(seed, ours))
         self.seed = seed if seed_is_given else header.seed
-        ours = {**msgspec.json.decode(msgspec.json.encode(settings)), "seed": self.seed}
-        theirs = {**header.settings, "seed": header.seed}
-        differences = [
-            _difference(name, theirs.get(name), new)
-            for name, new in ours.items()
-            if theirs.get(name) != new
-        ]
-        if differences:
-            raise ValueError(
-                f"The checkpoint {path} is of another search: {'; '.join(differences)}. "
-                "Repeat that search, or name a new checkpoint file."
-            )
+        ours, theirs = {**ours, "seed": self.seed}, {**header.settings, "seed": header.seed}
+        if any(theirs.get(name) != value for name, value in ours.items()):
+            raise _refusal(path, ours, theirs)
         self._lines: list[Evaluation] = []
         for number, entry in enumerate(entries, start=2):
             with self._journal.blaming(number):
                 self._lines.append(entry.restore())
         self.trials = {trial.kernel: trial for trial in self._lines}
+
+    def _open(self, path: Path, header: _Header) -> tuple[_Header, list[SavedTrial]]:
+        self._journal: Journal[_Header, SavedTrial]
+        self._journal = Journal(path, "search", _VERSION, _Header, SavedTrial)
+        check_writable(path)
+        if not self._journal.exists():  # of folds that start at once, only one may claim it
+            lock = path.with_name(f"{path.name}.lock")
+            with writing(path), FileLock(lock):
+                if not self._journal.exists():
+                    self._journal.write(header)
+            with suppress(OSError):
+                lock.unlink()
+        return self._journal.read()
 
     def check(self, grammar: Grammar) -> None:
         """Refuse a line whose kernel or parameters do not suit the search's columns."""
@@ -102,6 +119,18 @@ class Checkpoint:
 
     def append(self, trial: Evaluation) -> None:
         self._journal.append(SavedTrial.of(trial))
+
+
+def _refusal(path: PathLike, ours: dict[str, Any], theirs: dict[str, Any]) -> ValueError:
+    differences = [
+        _difference(name, theirs.get(name), new)
+        for name, new in ours.items()
+        if theirs.get(name) != new
+    ]
+    return ValueError(
+        f"The checkpoint {path} is of another search: {'; '.join(differences)}. "
+        "Repeat that search, or name a new checkpoint file."
+    )
 
 
 def _difference(name: str, old: Any, new: Any) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -141,7 +142,9 @@ class TypedColumn:
                 f"{self.title} is read as {len(labels):,} categories, such as "
                 f"{quoted(labels[0].as_py())}. {remedy}"
             )
-        values = pd.Categorical(pc.utf8_normalize(cells, "NFC").to_pylist())
+        composed = [unicodedata.normalize("NFC", label) for label in labels.to_pylist()]
+        codes = np.asarray(pc.index_in(cells, labels).fill_null(-1))
+        values = pd.Categorical(composed).take(codes, allow_fill=True)
         spelling = {folded(label): label for label in values.categories}
         twins = [(a, b) for a in values.categories if (b := spelling[folded(a)]) != a]
         if twins and not self.levels:

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,8 @@ from gpsmith._tables.times import JOINT, joined_time
 class Known(NamedTuple):
     """What training showed of a column: its levels, or its least and greatest value."""
 
-    levels: tuple[str, ...] = ()
-    span: pd.Series | None = None
+    levels: Sequence[str] = ()
+    span: Sequence[Any] = ()
 
 
 def prediction_inputs(
@@ -34,12 +34,12 @@ def prediction_inputs(
     wanted = [name for name in kinds if name not in read]
     for name, position in zip(wanted, _positions(table, wanted), strict=True):
         seen = (known or {}).get(name, Known())
-        column = TypedColumn(table, position, seen.levels)
+        column = TypedColumn(table, position, tuple(seen.levels))
         read[name] = column.read(kinds[name], strict=False)
         if seen.levels:
             read[name] = _with_known_levels(column, read[name])
-        elif seen.span is not None:
-            _note_far_values(column, read[name], seen.span)
+        elif len(seen.span):
+            _note_far_values(column, read[name], pd.Series(seen.span))
         notes += column.notes
     frame = pd.DataFrame({name: read[name] for name in kinds}, index=range(len(table.lines)))
     return frame.set_axis(table.places), notes

@@ -1,13 +1,12 @@
 """Choose how a GP is computed. To add a method, list it here."""
 
-import os
-
 from gpsmith._gp.data import Data
 from gpsmith._gp.inference.exact import Exact
 from gpsmith._gp.inference.protocol import Inference, Needs
 from gpsmith._gp.inference.sparse import Sparse
 from gpsmith._gp.inference.windowed import Windowed
 from gpsmith._runtime.checks import check_count
+from gpsmith._runtime.memory import memory_limit
 
 # The first that offers itself is taken.
 METHODS: list[type[Inference]] = [Exact, Windowed, Sparse]
@@ -27,14 +26,10 @@ def choose_inference(data: Data, needs: Needs) -> Inference:
 
 
 def check_memory(inference: Inference) -> None:
-    needed, memory = _MATRICES * 8 * inference.matrix_size() ** 2, _memory()
+    needed, memory = _MATRICES * 8 * inference.matrix_size() ** 2, memory_limit()
     if needed > memory:
         raise ValueError(
             f"The {inference.name} GP on {len(inference.data.y):,} rows needs about "
-            f"{needed / 1e9:,.0f} GB, and this machine has {memory / 1e9:,.0f} GB. "
+            f"{needed / 1e9:,.1f} GB, and this process may use {memory / 1e9:,.1f} GB. "
             "Use n_inducing='auto', or a number such as 1000."
         )
-
-
-def _memory() -> float:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if os.name == "posix" else 32e9
