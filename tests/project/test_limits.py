@@ -80,7 +80,7 @@ def test_too_many_columns():
 
 
 def test_an_exact_gp_beyond_the_memory_names_the_remedy(monkeypatch):
-    x = np.arange(200.0)
+    x = np.sqrt(np.arange(200.0))
     gpsmith.GPRegressor("LIN", n_inducing=None).fit(x[:, None], x).save("model.json")
     assert json.loads(Path("model.json").read_text())["members"][0]["inference"]["name"] == "exact"
     monkeypatch.setattr(choice, "memory_limit", lambda: 1e5)

@@ -75,7 +75,7 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
     training = _prepared(training, request.transform, settled)
 
     whole = training.problem(training.choose_inference(request.n_inducing))
-    rows, held_out = _search_rows(training, request)
+    rows, held_out = _search_rows(training, whole, request)
     geometry = training.geometry(rows)
     scorer = _scorer(training, whole, rows, held_out, geometry, request)
     is_final = len(rows) == len(training.rows) and whole.inference.keeps_search_fits
@@ -130,11 +130,16 @@ def _prepared(training: Training, transform: Any, deadline: float) -> Training:
     return choose_warping(training, transform, deadline=deadline) if training.outliers else training
 
 
-def _search_rows(training: Training, request: Request) -> tuple[Ints, Ints | None]:
+def _search_rows(training: Training, whole: Problem, request: Request) -> tuple[Ints, Ints | None]:
     """Return the rows that candidates are fitted on, and those that "holdout" scores them on."""
     n = len(training.rows)
     size = int(np.clip(200 * math.sqrt(min(request.seconds, 1e6)), 300, _SEARCH_ROWS))
-    rows = sample_rows(n, _SEARCH_ROWS if request.checkpoint else size)
+    size, effort = _SEARCH_ROWS if request.checkpoint else size, Effort()
+    if not request.checkpoint:
+        effort = Effort(deadline=time.time() + request.seconds)
+    rows = (
+        sample_rows(n, size) if whole.needs_refining else whole.inference.search_rows(size, effort)
+    )
     if request.criterion != "holdout":
         return rows, None
     if n < 10:

@@ -16,6 +16,7 @@ from gpsmith._model.member import Member
 from gpsmith._model.training import Training
 
 _FIRST_ROWS = 700  # on which the starts are compared
+_MOST_FIRST = 5000  # where the method affords more
 _RESTARTS = 3
 
 
@@ -31,11 +32,15 @@ def fit_kernel(
     data, cov = training.data, training.bind(kernel)
     whole = training.problem(training.choose_inference(n_inducing, cov))
     rows = sample_rows(len(data.y), _FIRST_ROWS)
+    if not whole.needs_refining:
+        rows = whole.inference.search_rows(_FIRST_ROWS, Effort(deadline=deadline))[-_MOST_FIRST:]
     geometry, effort = training.geometry(rows), Effort(max_iter, tolerance=1e-3, deadline=deadline)
     if max_iter == 0 or np.ptp(training.observed.y) == 0:
         theta = default_start(cov, geometry, make_prior(cov, geometry))
         return refit(Member.of(training, kernel, theta, whole), geometry, Effort(max_iter=0)), 0
     part = training.exact_problem(rows)
+    if whole.inference.keeps_search_fits:
+        part = whole.take(rows, whole.inference.for_search(rows))
     found, part = fit_problem(part, cov, geometry, effort, restarts=_RESTARTS, seed=seed)
     whole = replace(whole, likelihood=part.likelihood)
     if len(rows) == len(data.y):

@@ -29,6 +29,7 @@ class WarpingV2(msgspec.Struct):
     centre: float
     scale: float
     floor: bool
+    bend: tuple[Number, Annotated[float, msgspec.Meta(gt=0, le=LARGEST)]] = (0.0, 1.0)
 
 
 class LikelihoodV2(msgspec.Struct):

@@ -31,6 +31,13 @@ class Embedding(NamedTuple):
     U: Floats  # (blocks, features, WIDTH)
     n: int
 
+    def take(self, rows: Sequence[int] | Ints) -> "Embedding":
+        """Return a few of the rows."""
+        U = _aligned_zeros(-(-len(rows) // WIDTH), self.U.shape[1])
+        for i, row in enumerate(rows):
+            U[i // WIDTH, :, i % WIDTH] = self.U[row // WIDTH, :, row % WIDTH]
+        return Embedding(self.theta, self.values, U, len(rows))
+
 
 class Covariance:
     """Translates an expression into arrays that one compiled evaluator interprets.
@@ -173,13 +180,19 @@ class Covariance:
             K.flat[:: A.n + 1] += self.white(A)
         return K
 
-    def contract(self, W: Floats, A: Embedding, B: Embedding | None = None) -> Floats:
+    def contract(
+        self,
+        W: Floats,
+        A: Embedding,
+        B: Embedding | None = None,
+        terms: Sequence[int] | None = None,
+    ) -> Floats:
         """Differentiate Σ W∘k(A, B). Without B, W is symmetric and its upper triangle is read."""
         other = A if B is None else B
         if W.shape != (A.n, other.n):
             raise ValueError(f"W has shape {W.shape}, and the matrix {(A.n, other.n)}.")
         layout = codes.UPPER if B is None else codes.FULL
-        return self._differentiate(self._signal, layout, W, A, other)[0].sum(axis=1)
+        return self._differentiate(self._select(terms), layout, W, A, other)[0].sum(axis=1)
 
     def contract_diagonal(self, w: Floats, A: Embedding) -> Floats:
         return self._differentiate(self._signal, codes.DIAGONAL, w[None], A, A)[0].sum(axis=1)
@@ -199,6 +212,13 @@ class Covariance:
             w = x if white_x is None else white_x
             sums += self._differentiate(self._white, codes.DIAGONAL, w[None], A, A, len(A.U))
         return sums.transpose(1, 0, 2).reshape(self.size, -1)[:, : A.n]
+
+    def row_derivatives(
+        self, x: Floats, A: Embedding, B: Embedding, terms: Sequence[int]
+    ) -> Floats:
+        """Return xᵀ ∂k(A, B)/∂θ_p for every p, as (size, rows of B)."""
+        sums = self._differentiate(self._select(terms), codes.BY_ROW, x[None], A, B, len(B.U))
+        return sums.transpose(1, 0, 2).reshape(self.size, -1)[:, : B.n]
 
     def _select(self, terms: Sequence[int] | None) -> Ints:
         if terms is None:

@@ -68,7 +68,7 @@ class Model:
 
     def quantiles(self, X: Floats, levels: Sequence[float]) -> Floats:
         """Return (rows, levels)."""
-        return self.summarise(X, lambda d, _: np.column_stack([d.quantile(p) for p in levels]))
+        return self.summarise(X, lambda d, _: d.quantiles(levels))
 
     def log_density(self, X: Floats, y: Floats) -> Floats:
         return self.summarise(X, lambda d, rows: d.log_density(y[rows]))

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpsmith._gp.fitting.fit import bic_score
+from gpsmith._gp.data import sample_rows
+from gpsmith._gp.fitting.fit import bic_score, fit
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
 from gpsmith._gp.fitting.newton import Fit
 from gpsmith._gp.fitting.sites import fit_problem
+from gpsmith._gp.inference.exact import Exact
 from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.likelihoods.protocol import Observed
 from gpsmith._gp.problem import Problem
@@ -22,6 +24,7 @@ CRITERIA = ("auto", "bic", "holdout")
 
 _FACTOR_PRICE = 1.0  # minus the log prior of an expression, per factor
 _FLAT_ODDS = 2.0  # for "no structure", which faces the luckiest of all the other candidates
+_DENSE_ROWS = 1000
 _STOP_MARGIN = 2.0  # a fit that can come this near its parent's evidence is worth finishing
 
 
@@ -48,14 +51,33 @@ class GPScorer:
             if job.may_stop and self.follows_evidence and inherited.evidence is not None:
                 bar = inherited.evidence - _STOP_MARGIN
         effort = Effort(bar=bar, deadline=job.deadline)
-        found, problem = fit_problem(
-            self.problem, cov, self.geometry, effort, parent=parent, seed=job.seed
-        )
+        if self.problem.inference.suits(cov) or len(self.problem.observed.y) <= _DENSE_ROWS:
+            found, problem = fit_problem(
+                self.problem, cov, self.geometry, effort, parent=parent, seed=job.seed
+            )
+        else:
+            found, problem = self._fit_on_some(cov, effort, parent, job.seed), self.problem
         return Outcome(
             float(self.score(problem, cov, found)),
             tuple(found.theta.tolist()),
             float(found.log_evidence),
             "ok" if found.finished else "stopped",
+        )
+
+    def _fit_on_some(
+        self, cov: Covariance, effort: Effort, parent: Parent | None, seed: int
+    ) -> Fit:
+        """Fit a kernel that is slow on all the rows on a sample, and then score it on them all."""
+        whole = self.problem.inference
+        part, rest = Exact(whole.data.take(sample_rows(len(whole.data.y), _DENSE_ROWS))), None
+        if parent is not None and effort.bar > -math.inf:
+            rest = whole.value(*parent) - part.value(*parent)
+            effort = effort._replace(bar=effort.bar - rest)
+        found = fit(part, cov, self.geometry, effort, parent=parent, seed=seed)
+        if rest is None or found.log_evidence > effort.bar:
+            rest = whole.value(cov, found.theta) - found.log_likelihood
+        return found._replace(
+            log_likelihood=found.log_likelihood + rest, log_evidence=found.log_evidence + rest
         )
 
     @property

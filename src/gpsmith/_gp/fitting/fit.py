@@ -25,9 +25,17 @@ def fit(
     parent: Parent | None = None,
     restarts: int = 0,
     seed: int = 0,
+    prior: Prior | None = None,
 ) -> Fit:
-    """Maximise the posterior of theta, from a screened start and `restarts` random ones."""
+    """Maximise the posterior of theta, from a screened start and `restarts` random ones.
+
+    Under a `prior` of the caller's, the parent has the same kernel, and its theta is the start.
+    """
     reuse_freed_matrices()
+    climb = newton_fit if engine.has_information else _gradient_fit
+    if prior is not None and parent is not None:
+        with np.errstate(all="ignore"):
+            return climb(engine, cov, geometry, prior, parent.theta, effort)
     prior, rng = make_prior(cov, geometry), np.random.default_rng(seed)
 
     def value(theta: Floats) -> float:
@@ -39,7 +47,6 @@ def fit(
         try:
             with np.errstate(all="ignore"):
                 start = screened_start(value, cov, geometry, prior, source, draws, effort.deadline)
-                climb = newton_fit if engine.has_information else _gradient_fit
                 fits.append(climb(engine, cov, geometry, prior, start, effort))
         except FitError as error:
             failure = error

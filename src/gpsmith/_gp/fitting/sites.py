@@ -8,6 +8,7 @@ from gpsmith._gp.fitting.fit import fit
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
 from gpsmith._gp.fitting.newton import Fit
+from gpsmith._gp.fitting.priors import Prior
 from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.problem import Problem
 from gpsmith._kernels.covariance import Covariance
@@ -25,16 +26,26 @@ def fit_problem(
     parent: Parent | None = None,
     restarts: int = 0,
     seed: int = 0,
+    prior: Prior | None = None,
 ) -> tuple[Fit, Problem]:
     """Return the fit, and the problem with the sites and the likelihood that go with it."""
     found = fit(
-        problem.inference, cov, geometry, effort, parent=parent, restarts=restarts, seed=seed
+        problem.inference,
+        cov,
+        geometry,
+        effort,
+        parent=parent,
+        restarts=restarts,
+        seed=seed,
+        prior=prior,
     )
     if not problem.needs_refining:
         return found, problem
     for _ in range(_TURNS):
         problem, excess = settle_sites(problem, cov, found.theta, learn=True)
-        found = fit(problem.inference, cov, geometry, effort, parent=Parent(cov, found.theta))
+        found = fit(
+            problem.inference, cov, geometry, effort, parent=Parent(cov, found.theta), prior=prior
+        )
     return found._replace(log_evidence=found.log_evidence + excess), problem
 
 

@@ -2,6 +2,7 @@
 
 from gpsmith._gp.data import Data
 from gpsmith._gp.inference.exact import Exact
+from gpsmith._gp.inference.lattice import Lattice
 from gpsmith._gp.inference.protocol import Inference, Needs
 from gpsmith._gp.inference.sparse import Sparse
 from gpsmith._gp.inference.windowed import Windowed
@@ -9,7 +10,7 @@ from gpsmith._runtime.checks import check_count
 from gpsmith._runtime.memory import memory_limit
 
 # The first that offers itself is taken.
-METHODS: list[type[Inference]] = [Exact, Windowed, Sparse]
+METHODS: list[type[Inference]] = [Lattice, Exact, Windowed, Sparse]
 
 _MATRICES = 5  # of the largest size, that a fit holds at once
 

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from gpsmith._gp.data import Data
+from gpsmith._gp.data import Data, sample_rows
 from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats, Ints
@@ -165,6 +165,14 @@ class Inference(ABC):
     def settled(self, cov: Covariance, theta: Floats) -> Self:
         """Make the choices that depend on the kernel, such as the inducing rows."""
         return self
+
+    def suits(self, cov: Covariance) -> bool:
+        """Say whether this kernel takes no more time than the method was chosen for."""
+        return True
+
+    def search_rows(self, size: int, effort: Effort) -> Ints:
+        """Return the rows on which to compare candidates, where dense algebra affords `size`."""
+        return sample_rows(len(self.data.y), size)
 
     def for_search(self, rows: Ints) -> "Inference":
         """Return the method by which a search compares its candidates on these rows."""

@@ -25,7 +25,7 @@ _BLOCK, _PAST = 320, 256  # rows, in the likelihood
 _SEGMENT, _AROUND = 1000, 1200  # rows, in a prediction
 
 
-def _thinning(available: int, count: int) -> Ints:
+def thinning(available: int, count: int) -> Ints:
     """Return `count` distances from 1 to `available`, with gaps that grow from 1."""
     steps = np.arange(1, min(count, available) + 1)
     return steps + np.rint((available - len(steps)) * (steps / count) ** 5).astype(int)
@@ -60,7 +60,7 @@ class Windowed(Inference):
         self, cov: Covariance, theta: Floats, known: Ints, X: Floats
     ) -> tuple[Floats, Floats]:
         """Condition on the latest known rows and a thinning of the rest."""
-        return Exact(self.data).forecast(cov, theta, known[-_thinning(len(known), _SEGMENT)], X)
+        return Exact(self.data).forecast(cov, theta, known[-thinning(len(known), _SEGMENT)], X)
 
     def check(self, needs: Needs) -> None:
         if needs.time is None or self.state() != {"time": needs.time, "max_blocks": None}:
@@ -71,7 +71,7 @@ class Windowed(Inference):
         starts = np.arange(0, len(self.data.y), _BLOCK)
         count = min(len(starts), self.max_blocks or len(starts))
         for start in starts[np.linspace(len(starts) - 1, 0, count).round().astype(int)]:
-            past = start - _thinning(start, _PAST)
+            past = start - thinning(start, _PAST)
             rows = np.append(past, np.arange(start, min(start + _BLOCK, len(self.data.y))))
             yield 1, Factorised(self.data.take(rows), cov, theta)
             if len(past):
@@ -148,8 +148,8 @@ class LocalPosterior(Posterior):
         latest = self._latest
         if latest is None or latest[0] != segment:
             start, end, n = self._edges[segment], self._edges[segment + 1], len(self.data.y)
-            after = _thinning(n - end, _AROUND - min(start, _AROUND // 2))
-            before = _thinning(start, _AROUND - len(after))
+            after = thinning(n - end, _AROUND - min(start, _AROUND // 2))
+            before = thinning(start, _AROUND - len(after))
             rows = np.concatenate([start - before, np.arange(start, end), end - 1 + after])
             latest = segment, Exact(self.data.take(rows)).condition(self.cov, self.theta).whole()
             self._latest = latest

@@ -37,29 +37,37 @@ class Distribution(ABC):
 
     def quantile(self, p: float) -> Floats:
         """Return the least y with P(Y ≤ y) ≥ p."""
-        low, high = (np.array(end) for end in self.bracket(p))
-        rows = np.flatnonzero(low < high)
+        return self.quantiles([p])[:, 0]
+
+    def quantiles(self, levels: Sequence[float]) -> Floats:
+        """Return (rows, levels). All are sought at once, since a search has a large overhead."""
+        low, high = (np.concatenate(ends) for ends in zip(*map(self.bracket, levels), strict=True))
+        n = len(low) // len(levels)
+        p, rows = np.repeat(levels, n), np.flatnonzero(low < high)
+
+        def excess(y: Floats, rows: Ints) -> Floats:
+            """Return how far P(Y ≤ y) is above p, relative to the nearer tail."""
+            rows = rows.astype(np.int64)
+            return (self.cdf(y, rows % n) - p[rows]) / np.minimum(p[rows], 1 - p[rows])
+
         if self.is_discrete:
             while len(rows):
                 middle = np.floor((low[rows] + high[rows]) / 2)
-                enough = self.cdf(middle, rows) >= p
+                enough = excess(middle, rows) >= 0
                 high[rows[enough]] = middle[enough]
                 low[rows[~enough]] = np.maximum(middle + 1, np.nextafter(middle, np.inf))[~enough]
                 rows = rows[low[rows] < high[rows]]
-            return high
+            return high.reshape(len(levels), n).T
         # Probability may pile up on either end, where there is then no root to find.
-        at_low = self.cdf(low[rows], rows) >= p
+        at_low = excess(low[rows], rows) >= 0
         high[rows[at_low]], rows = low[rows[at_low]], rows[~at_low]
         below = np.nextafter(high, -np.inf)
-        rows = rows[self.cdf(below[rows], rows) > p]
+        rows = rows[excess(below[rows], rows) > 0]
         if len(rows):
             high[rows] = find_root(
-                lambda y, rows: self.cdf(y, rows.astype(np.int64)) - p,
-                (low[rows], below[rows]),
-                args=(rows,),
-                tolerances={"fatol": 1e-11 * min(p, 1 - p)},
+                excess, (low[rows], below[rows]), args=(rows,), tolerances={"fatol": 1e-11}
             ).x
-        return high
+        return high.reshape(len(levels), n).T
 
 
 @dataclass(frozen=True)

@@ -31,10 +31,21 @@ def _square(w: Floats) -> Floats:
     return np.maximum(w, 0.0) ** 2
 
 
+def _asinh(pivot: float, width: float) -> Curve:
+    """Straight within `width` of `pivot`, and like a logarithm far to either side."""
+    return Curve(
+        "inverse hyperbolic sine",
+        lambda y: np.arcsinh((y - pivot) / width),
+        lambda w: pivot + width * (_exp(w) - _exp(-w)) / 2,
+        lambda y: 1 / np.hypot(y - pivot, width),
+    )
+
+
 CURVES: dict[str | None, Curve] = {
     None: Curve("", np.positive, np.positive, np.ones_like),
     "power": Curve("square root", np.sqrt, _square, lambda y: 0.5 / np.sqrt(y), low=0.0),
     "log": Curve("logarithm", np.log, _exp, np.reciprocal, low=0.0),
+    "asinh": _asinh(0.0, 1.0),
 }
 
 
@@ -46,10 +57,11 @@ class Warping:
     centre: float = 0.0
     scale: float = 1.0
     floor: bool = False  # predictions stop at 0
+    bend: tuple[float, float] = (0.0, 1.0)  # the pivot and the width of "asinh"
 
     @property
     def curve(self) -> Curve:
-        return CURVES[self.transform]
+        return _asinh(*self.bend) if self.transform == "asinh" else CURVES[self.transform]
 
     def scaled_to(self, y: Floats) -> Self:
         warped = self.warp(y)
