@@ -74,6 +74,14 @@ def test_the_limit_is_on_the_unpacked_size(read, monkeypatch, pack):
         read(pack(b"1,2\n" * 1000))
 
 
+def test_a_stray_cell_far_out_passes_the_limit(read):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = 1, 2
+    book.save(file := io.BytesIO())
+    with pytest.raises(ValueError, match="cells, the limit"):
+        read(file.getvalue())
+
+
 def test_archives_that_are_not_one_table(read):
     with pytest.raises(ValueError, match=r"several files: 'a\.csv', 'b\.csv'"):
         read(zipped({"a.csv": CLEAN, "b.csv": CLEAN}))

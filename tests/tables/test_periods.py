@@ -27,6 +27,7 @@ def spelt(times, form):
         *((QUARTERS, form) for form in ("{y}.{q}", "{y}-{q}", "{y}{q}", "Q{q} {y}", "{y}q{q}")),
         *((QUARTERS, form) for form in ("Q{q}/{y}", "{q}Q{t:%y}", "Q{q}'{t:%y}", "{y}.Q{q}")),
         *((WEEKS, form) for form in ("{g}{w:02}", "{g}-{w:02}", "{g}.{w}", "{g}W{w:02}")),
+        (QUARTERS, "{y}.{m}"),
         (WEEKS[15:40], "{g}-{w:02}"),
         (pd.date_range("2016-01-01", periods=12, freq="MS"), "{y}.{m}"),
         (MONTHS[::-1], "{t:%b %y}"),
@@ -113,3 +114,9 @@ def test_24_00_is_the_next_midnight(train, header, gap):
 def test_a_time_of_day_that_is_a_measurement_stays_apart(train):
     content = "day,sunrise,y\n2024-01-01,08:01,1\n2024-01-02,08:00,2\n"
     assert list(train(content, series=True).X) == ["day", "sunrise"]
+
+
+def test_a_year_that_is_written_once_serves_its_months(train):
+    data = train("Year,Month,y\n2016,Nov,1\n,Dec,2\n2017,Jan,3\n,Feb,4\n,Mar,5\n", series=True)
+    assert data.X["Year + Month"].tolist() == MONTHS[8:13].tolist()
+    assert "filled down" in data.notes[0]

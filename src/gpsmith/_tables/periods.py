@@ -49,7 +49,7 @@ class Periods:
             # Within one year, 2020.1 beside 2020.10 is no decimal, and 2020-14 is no month.
             has_twins = self.is_dotted and {"1", "10"} <= self._parts
             is_past = self._mark in ("-", "/") and {"12", "13", "14"} <= self._parts
-            if (turns.any() or has_twins or is_past) and np.mean(turns | runs) > 0.5:
+            if has_twins or ((turns.any() or is_past) and np.mean(turns | runs) > 0.5):
                 return form
         return None
 

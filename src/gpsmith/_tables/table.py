@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from gpsmith._runtime.arrays import Ints
 from gpsmith._tables.cells import Cells, quoted, sample
-from gpsmith._tables.limits import LimitError, check_shape
+from gpsmith._tables.limits import LIMITS, LimitError, check_limit, check_shape
 from gpsmith._tables.numbers import evident_mark
 
 
@@ -45,6 +45,8 @@ def damage_reported(source: Source, kind: str) -> Iterator[None]:
     except (LimitError, MemoryError, KeyboardInterrupt):
         raise
     except BaseException as error:  # a panic in Rust is no Exception
+        if "Cell limit" in str(error):  # calamine's own limit, which is the same as ours
+            check_limit(source.name, "cells", LIMITS["cells"] + 1, "Clear any stray cell far out.")
         raise ValueError(
             f"{source.name} is damaged, or is not {kind} ({quoted(str(error))}). "
             "Save it again, or export it as CSV."

@@ -80,10 +80,13 @@ def _from_calendar(named: dict[str, TypedColumn]) -> tuple[list[TypedColumn], pd
             pc.replace_substring_regex(part.cells, r"^(?i:[qmw]|week )?(\d+)(\.0+)?$", r"\1")
             for part in parts
         ]
+        if is_sparse := 2 * cells[0].null_count > len(cells[0]):  # as a pivot table writes years
+            cells[0] = pc.fill_null_forward(cells[0])
         if "month" in names and matches(cells[1], r"\pL.*").any():
             cells[1], form = pc.utf8_slice_codeunits(cells[1], 0, 3), form.replace("%m", "%b")
         text = pc.binary_join_element_wise(*(c.cast("string") for c in cells), "-")
         times = formats.parse_with_format(text, form)
         if np.mean(~np.isnat(times)) > 0.9 * np.mean(text.is_valid()):
+            parts[0].notes += [f"{parts[0].title} is filled down its empty cells."] * is_sparse
             return parts, pd.Series(times)
     return None
