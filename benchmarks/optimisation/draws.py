@@ -4,7 +4,7 @@ import numpy as np
 
 from gpsmith._bayesopt.graphs.graph import joining
 from gpsmith._bayesopt.graphs.junction import JunctionTree
-from gpsmith._bayesopt.space import Space
+from gpsmith._bayesopt.spaces.space import Space
 
 LEVELS = 51
 

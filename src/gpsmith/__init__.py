@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gpsmith._loading import load
     from gpsmith._optimizer.loop import minimize
     from gpsmith._optimizer.optimizer import Optimizer
+    from gpsmith._optimizer.trial import Trial
     from gpsmith._search.black_box import search_kernel
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Kernel",
     "KernelSearchRegressor",
     "Optimizer",
+    "Trial",
     "load",
     "minimize",
     "search_kernel",
@@ -30,6 +32,7 @@ _MODULES = {
     "Kernel": "_kernels.expression",
     "KernelSearchRegressor": "_estimators.searcher",
     "Optimizer": "_optimizer.optimizer",
+    "Trial": "_optimizer.trial",
     "load": "_loading",
     "minimize": "_optimizer.loop",
     "search_kernel": "_search.black_box",

@@ -2,23 +2,21 @@
 
 import itertools
 
+import moocore
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 from sklearn.gaussian_process.kernels import RBF
 
-from gpsmith._bayesopt.acquisition.criteria import (
-    Hazard,
-    Improvement,
-    _log_unit_improvement,
-    lowest_bound,
-)
+from gpsmith._bayesopt.acquisition.bound import lowest_bound
+from gpsmith._bayesopt.acquisition.criteria import Chance, Improvement, Worth, _log_unit_improvement
+from gpsmith._bayesopt.acquisition.volume import VolumeGain, undominated_boxes
 from gpsmith._bayesopt.graphs.graph import joining
 from gpsmith._bayesopt.graphs.scoring import GraphLikelihood
 from gpsmith._bayesopt.graphs.screening import screen
-from gpsmith._bayesopt.space import Space
-from gpsmith._bayesopt.surrogate.belief import Belief
+from gpsmith._bayesopt.spaces.space import Space
+from gpsmith._bayesopt.surrogate.belief import Belief, Change
 from gpsmith._bayesopt.surrogate.fitting import FITTERS, fit, scheduled_effort
 from gpsmith._bayesopt.surrogate.models import CliqueModel, LayeredModel, observed
 from gpsmith._bayesopt.surrogate.warping import likeliest_warp, standardised
@@ -111,35 +109,55 @@ def test_fits_move_from_the_start_and_get_better_late_in_the_run(fitter, rng):
     assert scheduled_effort(fitter, 7.0, 8) == scheduled_effort(fitter, 1.0, 8)
 
 
-def test_change_matches_the_dense_posterior(model, rng):
+def test_levels_and_changes_match_the_dense_posterior(model, rng):
     X, z, new = points(MIXED, 20, rng), rng.standard_normal(20), points(MIXED, 4, rng)
     belief = conditioned(model, X, z)
-    K = model.gram(np.vstack([X, belief.anchor, new])) - model.noise_variance * np.eye(25)
+    K = model.gram(np.vstack([X, X[7], new])) - model.noise_variance * np.eye(25)
     gain = np.linalg.solve(model.gram(X), K[:20, 20:]).T
-    contrast = np.column_stack([-np.ones(4), np.eye(4)])
-    covariance = contrast @ (K[20:, 20:] - gain @ K[:20, 20:]) @ contrast.T
-    expected = contrast @ gain @ z, belief.scale * np.sqrt(covariance.diagonal())
-    assert_allclose(belief.change(new), expected, atol=1e-9)
-    assert_allclose(np.transpose([belief.change_with_gradients(x)[:2] for x in new]), expected)
+    for posterior, anchor in (belief, 0), (Change(belief, 7), -1):
+        contrast = np.column_stack([np.full(4, anchor), np.eye(4)])
+        covariance = contrast @ (K[20:, 20:] - gain @ K[:20, 20:]) @ contrast.T
+        expected = contrast @ gain @ z, belief.scale * np.sqrt(covariance.diagonal())
+        assert_allclose(posterior.at(new), expected, atol=1e-9)
+        assert_allclose(np.transpose([posterior.with_gradients(x)[:2] for x in new]), expected)
 
 
 def test_a_pending_point_loses_its_uncertainty_and_keeps_its_mean(model, rng):
     X, z = points(MIXED, 21, rng), rng.standard_normal(20)
-    before = conditioned(model, X[:20], z)
-    after = Belief(model, X, z, cholesky(model.gram(X))[0], eligible=20)
-    (mean, sd), (new_mean, new_sd) = before.change(X[20:]), after.change(X[20:])
+    before, after = conditioned(model, X[:20], z), conditioned(model, X, z)
+    (mean, sd), (new_mean, new_sd) = before.at(X[20:]), after.at(X[20:])
     assert new_mean == pytest.approx(mean)
-    # The pending value is one noisy observation of f(x), which leaves f(anchor) uncertain.
-    assert new_sd < min(0.8 * sd, 2 * before.noise_variance**0.5)
+    assert new_sd < min(0.8 * sd, before.noise_variance**0.5)
 
 
-def test_improvement_gradient(model, rng):
+def test_the_gradient_of_a_sum_of_every_criterion(model, rng):
     X = points(MIXED, 20, rng)
-    hazard = Hazard(conditioned(model, X, standardised(1.0 * (X[:, 0] > 0.6)).z), 0.2, 2.0, 10.0)
-    worth = Improvement(conditioned(model, X, rng.standard_normal(20)), hazard, 1.5)
+    a, b, c = (conditioned(model, X, z) for z in rng.standard_normal((3, 20)))
+    volume = VolumeGain([a, b, c], rng.standard_normal((5, 3)), np.full(3, 2.0), 0.7)
+    chances = Chance(b, 0.2, 1.0, 10.0, 0.1), Chance(c, -0.3, -1.0)
+    worth = Worth([Improvement(Change(a, 3), 1.5), *chances, volume])
     for x in points(MIXED, 3, rng):
-        assert worth.loss(x)[0] == pytest.approx(-worth(x[None])[0])
-        assert_gradient(worth.loss, x, ~MIXED.categorical)
+        assert worth.with_gradient(x)[0] == pytest.approx(worth(x[None])[0])
+        assert_gradient(worth.with_gradient, x, ~MIXED.categorical)
+        assert_gradient(lambda x: chances[1].room(x, 2.0), x, ~MIXED.categorical)
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_the_gain_in_hypervolume_matches_moocore_on_draws(count, rng):
+    X, model = points(MIXED, 20, rng), LayeredModel(MIXED)
+    beliefs = [conditioned(model, X, z) for z in 0.3 * rng.standard_normal((count, 20))]
+    front, reference, x = (
+        rng.normal(0.3, 0.5, (8, count)),
+        np.full(count, 1.2),
+        points(MIXED, 1, rng),
+    )
+    mean, sd = np.hstack([belief.at(x) for belief in beliefs])
+    draws = stats.qmc.MultivariateNormalQMC(mean, np.diag(sd**2), rng=0).random(4096)
+    volumes = [moocore.hypervolume(np.vstack([front, y]), ref=reference) for y in draws]
+    expected = np.mean(volumes) - moocore.hypervolume(front, ref=reference)
+    assert np.exp(VolumeGain(beliefs, front, reference)(x)[0]) == pytest.approx(expected, rel=0.02)
+    low, high = undominated_boxes(front, reference)
+    assert (low < high).all()
 
 
 @pytest.mark.parametrize("t", [-1e9, -1e3, -40.0, -3.0, 0.0, 2.0, 29.0, 50.0])
@@ -162,17 +180,18 @@ def test_the_confidence_bound_is_minimised_as_by_brute_force(moving, rng):
     every = np.array(list(space.every_point()))
     X, z = every[rng.permutation(16)[:7]], rng.standard_normal(7)
     belief, bounds = conditioned(model, X, z), np.zeros(16)
+    change = Change(belief, z.argmin())
     for term in model.kernel.terms:
         log_variance, *logs = model.term_weights(term)
-        rows = np.vstack([X, belief.anchor, every])[:, term.scope]
+        rows = np.vstack([X, change.anchor, every])[:, term.scope]
         K = np.exp(log_variance - 0.5 * (rows[:, None] != rows) @ np.exp(-2 * np.array(logs)))
         d = K[8:, :7] - K[7, :7]
         gain = np.linalg.solve(model.gram(X), d.T).T
         variance = 2 * (K[7, 7] - K[7, 8:]) - (gain * d).sum(axis=1)
         bounds += gain @ z - 1.5 * belief.scale * np.sqrt(variance)
     fixed = [i for i in range(4) if i not in moving]
-    bounds[(every[:, fixed] != belief.anchor[fixed]).any(axis=1)] = np.inf
-    assert_allclose(lowest_bound(belief, moving, 1.5, rng), every[bounds.argmin()])
+    bounds[(every[:, fixed] != change.anchor[fixed]).any(axis=1)] = np.inf
+    assert_allclose(lowest_bound(change, moving, 1.5, rng), every[bounds.argmin()])
 
 
 def test_values_are_warped_only_when_that_fits_better(rng):
@@ -181,6 +200,8 @@ def test_values_are_warped_only_when_that_fits_better(rng):
     L = cholesky(CliqueModel(Space.cube(2)).gram(X))[0]
     assert_allclose(likeliest_warp(1e6 * smooth + 1e9, L).z, stats.zscore(smooth), atol=1e-9)
     steep = 10 ** (4 * smooth)
-    z, restore = likeliest_warp(steep, L)
+    z, restore, apply = likeliest_warp(steep, L)
+    assert_allclose(list(map(apply, steep)), z, atol=1e-9)
+    assert apply(-steep.max()) < apply(0.0) < z.min()
     assert np.corrcoef(steep, smooth)[0, 1] < 0.6 < 0.8 < np.corrcoef(z, smooth)[0, 1]
     assert_allclose(restore(z), steep, atol=1e-12 * steep.max())

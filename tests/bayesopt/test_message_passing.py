@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from gpsmith._bayesopt.acquisition.zooming import zoom
 from gpsmith._bayesopt.graphs.graph import is_tractable, joining, maximal_cliques
 from gpsmith._bayesopt.graphs.junction import JunctionTree
-from gpsmith._bayesopt.space import Space
+from gpsmith._bayesopt.spaces.space import Space
 
 D = 7
 graphs = st.frozensets(st.sampled_from(list(itertools.combinations(range(D), 2))))

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpsmith import Optimizer
-from gpsmith._bayesopt.space import Space
+from gpsmith._bayesopt.spaces.space import Space
 
 repeatable = settings(derandomize=True, deadline=None, database=None)
 
@@ -25,6 +25,9 @@ variables = (
     integers
     | ranges(st.floats(-1e300, 1e300))
     | ranges(st.integers(-300, 300).map(lambda k: 10.0**k), log=True)
+    | ranges(st.integers(-50, 50), step=0.3)
+    | ranges(st.integers(-50, 50).map(lambda k: 7 * k), step=5)
+    | st.just({"choices": ["low", "middle", "high"], "ordered": True})
     | st.just({"choices": [None, True, 1, "1", [1], {"a": 0.5}]})
 )
 
@@ -75,6 +78,16 @@ def test_true_and_one_are_different_choices():
         ({"low": 0, "high": 1, "type": "integer"}, "Use one of"),
         ({"low": 0.5, "high": 3, "type": "int"}, "whole numbers"),
         ({"low": 0, "high": 10**13, "type": "int"}, "whole numbers"),
+        ({"low": 0, "high": 1, "step": 2}, "step=2"),
+        ({"low": 0, "high": 1, "step": 0}, "step=0"),
+        ({"low": 0, "high": 9, "step": 1.5, "type": "int"}, "whole number"),
+        ({"low": 1, "high": 9, "step": 1, "log": True}, "both 'step' and 'log'"),
+        ({"choices": [1], "ordered": 1}, "true or false"),
+        ({"choices": [1], "when": "fine"}, "Use something like"),
+        ({"choices": [1], "when": {"fien": [1]}}, "Did you mean 'fine'"),
+        ({"choices": [1], "when": {"fine": [1]}}, "is a real number"),
+        ({"choices": [1], "when": {"depth": [2]}}, "Use one of"),
+        ({"choices": [1], "when": {"depth": []}}, "lists no value"),
         ({"choices": []}, "at least one"),
         ({"choices": "abc"}, "Use a list"),
         ({"choices": ["a", "a"]}, "twice"),
@@ -94,6 +107,7 @@ def test_a_bad_variable_is_named(fields, message):
     [
         ({}, "Use a dictionary"),
         ([(0, 1)], "Use a dictionary"),
+        ({n: {"choices": [1], "when": {m: [1]}} for n, m in ("ab", "ba")}, "circle of 'when'"),
         ({3: {"low": 0, "high": 1}}, "non-empty string"),
         ({f"x{i}": {"low": 0, "high": 1} for i in range(501)}, "limit is 500"),
     ],
@@ -109,7 +123,7 @@ def test_a_bad_space_is_refused(space, message):
         ({"depth": 2}, "lacks 'act'"),
         ({"dpeth": 2, "act": "relu"}, "Did you mean 'depth'"),
         ({"depth": 2.5, "act": "relu"}, r"params\['depth'\] is 2.5"),
-        ({"depth": 10, "act": "relu"}, "from 1 to 9"),
+        ({"depth": "3", "act": "relu"}, "from 1 to 9"),
         ({"depth": 2, "act": "ReLU"}, "Did you mean 'relu'"),
     ],
 )
@@ -119,3 +133,34 @@ def test_bad_params_are_named_and_not_recorded(params, message):
     with pytest.raises(ValueError, match=message):
         optimizer.add(params, 1.0)
     assert optimizer.trials == []
+
+
+def test_steps_are_spelt_as_a_person_would():
+    space = Space.from_data(
+        {"a": {"low": 0, "high": 0.7, "step": 0.1}, "b": {"low": 20, "high": 32, "step": 5}}
+    )
+    points = [space.decode(point) for point in space.every_point()]
+    assert sorted({p["a"] for p in points}) == [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7]
+    assert {repr(p["b"]) for p in points} == {"20", "25", "30"}
+
+
+def test_a_variable_is_active_only_if_all_above_it_are():
+    space = Space.from_data(
+        {
+            "degree": {"low": 2, "high": 3, "type": "int", "when": {"kernel": "poly"}},
+            "kernel": {"choices": ["rbf", "poly", "linear"], "when": {"model": ["svr"]}},
+            "model": {"choices": ["svr", "tree"]},
+        }
+    )
+    every = [space.decode(point) for point in space.every_point()]
+    assert {tuple(params.values()) for params in every} == {
+        ("tree",),
+        ("rbf", "svr"),
+        ("linear", "svr"),
+        (2, "poly", "svr"),
+        (3, "poly", "svr"),
+    }
+    assert all(space.decode(space.encode(params)) == params for params in every)
+    assert space.check({"model": "tree", "kernel": "poly"}) == {"model": "tree"}
+    with pytest.raises(ValueError, match="lacks 'degree'"):
+        space.check({"model": "svr", "kernel": "poly"})

@@ -1,9 +1,11 @@
-"""The commands minimize, ask and tell, run as a user runs them."""
+"""The optimiser's commands, run as a user runs them."""
 
+import io
 import json
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 import gpsmith
@@ -18,7 +20,7 @@ GPSMITH = [sys.executable, "-c", "from gpsmith._cli import main; main()"]
 def run(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments):
+    def run(*arguments, text=False):
         monkeypatch.setattr(sys, "argv", ["gpsmith", *arguments])
         try:
             main()
@@ -26,7 +28,7 @@ def run(tmp_path, monkeypatch, capfd):
         except SystemExit as stop:
             status = stop.code or 0
         out, err = capfd.readouterr()
-        return status, [json.loads(line) for line in out.splitlines()], err
+        return status, out if text else [json.loads(line) for line in out.splitlines()], err
 
     return run
 
@@ -72,6 +74,88 @@ def test_ask_and_tell(run):
     assert (study.best.params, study.best.value) == (asked[2]["params"], -1.5e-3)
 
 
+def test_minimize_reads_outcomes_and_leaves_out_inactive_arguments(run, tmp_path):
+    only = {"low": 1, "high": 2, "type": "int", "when": {"kind": ["b"]}}
+    space = json.dumps({"kind": {"choices": ["a", "b"]}, "m": only, "n": only})
+    script = (
+        "import json, sys; words = sys.argv[1:]; open('seen', 'a').write(' '.join(words) + '\\n');"
+        "print(json.dumps(dict(size=len(words), ones=words.count('1'), log='text')))"
+    )
+    aims = ["--objective", "size:min", "--objective", "ones:max", "--max-evaluations", "5"]
+    status, front, _ = run(
+        "minimize", space, *aims, "--", *PYTHON, script, "{kind}", "-m", "{m}", "--n={n}"
+    )
+    expected = {"a", *(f"b -m {m} --n={n}" for m in "12" for n in "12")}
+    assert (status, set((tmp_path / "seen").read_text().splitlines())) == (0, expected)
+    assert [tuple(t["outcomes"].values()) for t in front] == [(1, 0), (4, 1), (4, 1)]
+
+
+LAB = {
+    "temperature": {"low": 20, "high": 80, "step": 5},
+    "solvent": {"choices": ["water", "=oil", None, [1, 2]]},
+    "salt": {"low": 0, "high": 1, "when": {"solvent": ["water"]}},
+}
+AIMS = ["--space", json.dumps(LAB), "--objective", "yield:max", "--constraint", "cost <= 5"]
+
+
+def test_a_campaign_by_hand(run, tmp_path):
+    (tmp_path / "old.csv").write_text(
+        "Date;Temperature;Solvent;salt;Yield;cost\n"
+        "1.2.2024;95;Water;0,5;99;1\n"  # outside today's range
+        "2.2.2024;30;water;0,25;60,5;2\n"
+        "3.2.2024;40;=oil;;70;9\n"
+        "4.2.2024;40;acetone;;10;1\n"
+        "5.2.2024;50;none;;failed;\n"
+        "6.2.2024;55;[1,2];;;\n"
+    )
+    status, _, notes = run("add", "study", "old.csv", *AIMS)
+    assert status == 0
+    assert "4 added, 1 without a result, 1 left out" in notes
+    assert "In line 5, params['solvent'] is 'acetone'" in notes
+    assert "4 already in the study" in run("add", "study", "old.csv")[2]
+    assert gpsmith.load("study").best.params == {
+        "temperature": 30,
+        "solvent": "water",
+        "salt": 0.25,
+    }
+
+    sheet = pd.read_csv(
+        io.StringIO(run("ask", "study", "-n", "6", "--csv", text=True)[1]),
+        dtype=str,
+        keep_default_na=False,
+    )
+    assert list(sheet) == ["id", *LAB, "yield", "cost"]
+    sheet.loc[:3, ["yield", "cost"]] = [[str(50 + i), "3"] for i in range(4)]
+    sheet.to_csv("new.csv", index=False)
+    assert "4 told to pending trials, 2 without" in run("add", "study", "new.csv")[2]
+    assert run("tell", "study", "8", "yield=810", "cost=4")[0] == 0
+    assert "--correct" in run("tell", "study", "8", "yield=81", "cost=4")[2]
+    assert "lacks 'yield'" in run("tell", "study", "8", "yeild=81", "--correct")[2]
+    assert (
+        run("tell", "study", "8", "yield=81", "--correct")[0] == run("cancel", "study", "9")[0] == 0
+    )
+
+    shown = run("status", "study", text=True)[1]
+    assert "8 complete, 1 failed, 1 cancelled" in shown
+    assert "8  yield=81 cost=4  at" in shown
+    [found] = run("status", "study", "--json")[1]
+    assert (found["best"], found["trials"][3]["params"]) == (
+        8,
+        {"temperature": 50, "solvent": None},
+    )
+
+    (tmp_path / "all.csv").write_text(run("status", "study", "--csv", text=True)[1])
+    assert "9 added" in run("add", "copy", "all.csv", *AIMS)[2]
+    assert gpsmith.load("copy").trials == gpsmith.load("study").trials[:9]
+
+
+def test_a_table_that_lacks_a_column_starts_no_study(run, tmp_path):
+    (tmp_path / "old.csv").write_text("x,loss,seconds\n0,1,2\n1,2,3\n")
+    status, _, error = run("add", "study", "old.csv", "--space", SPACE)
+    assert (status, (tmp_path / "study").exists()) == (2, False)
+    assert "--objective" in error
+
+
 def test_commands_that_run_at_once_lose_nothing(tmp_path):
     def together(commands):
         started = [
@@ -99,6 +183,38 @@ def test_commands_that_run_at_once_lose_nothing(tmp_path):
         (["ask", "study", "--space", '{"x": 1, "x": 2}'], "'x' twice"),
         (["ask", "absent/study", "--space", SPACE], "create the folder"),
         (["tell", "study", "0", "1"], "no study at study"),
+        (["status", "study"], "Cannot read study"),
+        (["ask", "study", "--space", SPACE, "--objective", "yield"], "as yield:max"),
+        (["ask", "study", "--space", SPACE, "--constraint", "x >= 2"], "No point"),
+        (["ask", "study", "--space", SPACE, "--fitter", "lbgfs"], "Did you mean 'lbfgs'"),
+        (
+            [
+                "minimize",
+                SPACE,
+                "--max-evaluations",
+                "1",
+                "--timeout",
+                "0.2",
+                "--",
+                *PYTHON,
+                "while 1: {x}",
+            ],
+            "after 0.2 seconds",
+        ),
+        (
+            [
+                "minimize",
+                SPACE,
+                "--max-evaluations",
+                "1",
+                "--constraint",
+                "g <= 0",
+                "--",
+                *PYTHON,
+                "print({x})",
+            ],
+            "each outcome by name",
+        ),
         (["minimize", SPACE, "--max-evaluations", "2", "--", "no-such-program"], "Cannot run"),
         (["minimize", SPACE, "--max-evaluations", "2", "--", *PYTHON, "{X}"], "Did you mean 'x'"),
         (["minimize", SPACE, "--max-evaluations", "2", "--", *PYTHON, "{x}"], "last line"),

@@ -1,5 +1,6 @@
 """Saving, resuming, and the loop that `minimize` runs."""
 
+import json
 import os
 import shutil
 import signal
@@ -14,6 +15,7 @@ import gpsmith
 from gpsmith import Optimizer, minimize
 
 SPACE = {"x": {"low": -1, "high": 2}, "n": {"low": 0, "high": 9, "type": "int"}}
+FORMATS = Path(__file__).parents[1] / "formats"
 SAMPLE = Path(__file__).with_name("optimizer-v1.jsonl")
 
 
@@ -154,6 +156,46 @@ def test_the_first_released_format_still_loads():
     assert optimizer.ask().id == len(statuses)
 
 
+def test_a_study_of_the_release_opens_whole_and_goes_on(path):
+    shutil.copy(FORMATS / "release-1" / "study.jsonl", path)
+    header, *events = map(json.loads, path.read_text().splitlines())
+    asked = [event["params"] for event in events if event["event"] == "ask"]
+    told = [event["value"] for event in events if event["event"] == "tell"]
+    before, optimizer = path.read_bytes(), Optimizer(header["space"], checkpoint=path)
+    assert [(t.params, t.value) for t in optimizer.trials] == list(
+        zip(asked, [*told, None], strict=True)
+    )
+    assert (len(told), path.read_bytes()) == (24, before)
+
+    calls = []
+    minimize(lambda p: calls.append(p) or 9.0, header["space"], max_evaluations=3, checkpoint=path)
+    assert len(calls) == 3
+    assert not any(params in asked for params in calls)
+    optimizer.cancel(24)
+    now, *kept = map(json.loads, path.read_text().splitlines())
+    assert (now["version"], kept[: len(events)]) == (2, events)
+    assert [t.status for t in gpsmith.load(path).trials[23:]] == [
+        "complete",
+        "cancelled",
+        *["complete"] * 3,
+    ]
+
+
+def test_the_second_format_loads():
+    optimizer = gpsmith.load(SAMPLE.with_name("optimizer-v2.jsonl"))
+    statuses = [trial.status for trial in optimizer.trials]
+    assert statuses[:4] + statuses[-1:] == [
+        "complete",
+        "complete",
+        "failed",
+        "cancelled",
+        "pending",
+    ]
+    assert optimizer.trials[1].outcomes == {"yield": 81, "cost": 3, "foam": 0.5}
+    params = optimizer.ask().params
+    assert params["a"] + params["b"] == pytest.approx(1)
+
+
 def test_a_fit_that_does_not_suit_the_model_is_ignored(path):
     shutil.copy(SAMPLE, path)
     with path.open("a") as file:
@@ -168,6 +210,8 @@ def test_a_fit_that_does_not_suit_the_model_is_ignored(path):
         ({"x": SPACE["x"]}, {}, r"space\['n'\] is absent here"),
         (SPACE, {"structure": "tree"}, "structure is 'tree'"),
         (SPACE, {"random_state": 2}, "seed is 2"),
+        (SPACE, {"objectives": {"value": "max"}}, "objectives is"),
+        (SPACE, {"constraints": ["x <= 1"]}, "constraints is"),
     ],
 )
 def test_a_checkpoint_of_another_run_is_refused_and_kept(path, space, options, message):

@@ -10,7 +10,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from gpsmith import Optimizer, minimize
-from gpsmith._bayesopt import proposer
+from gpsmith._bayesopt import history
 from gpsmith._bayesopt.acquisition.moves import choose_move
 
 
@@ -62,16 +62,18 @@ def test_many_variables_with_two_basins_each():
         x = 10 * vector(params) - 5
         return 0.5 * np.sum(x**4 - 16 * x**2 + 5 * x) + 39.16617 * len(x)
 
-    assert minimize(loss, cube(10), max_evaluations=150, random_state=0).best.value < 15
+    runs = [minimize(loss, cube(10), max_evaluations=150, random_state=s) for s in range(3)]
+    assert np.median([run.best.value for run in runs]) < 1  # a wrong basin costs 14
 
 
 def test_a_stall_makes_leaps_more_frequent_and_bolder():
-    rng = np.random.default_rng(0)
-    X, falling = rng.random((100, 12)), -np.arange(100.0)
+    rng, falling = np.random.default_rng(0), -np.arange(100.0)
 
     def leaps(y):
-        moves = [choose_move(X, y, rng) for _ in range(300)]
-        return [move.boldness for move in moves if not move.reach.all()]
+        values = iter(y)
+        outlook = told(lambda x: next(values), 12, 100)._analysis()._outlook
+        moves = [choose_move(outlook, 99, rng) for _ in range(300)]
+        return [move.boldness for move in moves if move.kind == "leap"]
 
     usual, stalled = leaps(falling), leaps(np.maximum(falling, -70))
     assert len(stalled) > len(usual)
@@ -111,8 +113,10 @@ def test_effect_curves_are_in_the_units_of_the_user():
     def loss(p):
         return 500 + 30 * (math.log10(p["x"]) - 0.5) ** 2 + 20 * (p["c"] == "a")
 
-    assert Optimizer(space)._effects() == []
-    x, c, inert = minimize(loss, space, max_evaluations=40, random_state=0)._effects()
+    assert Optimizer(space)._analysis().effects("value") == []
+    x, c, inert = (
+        minimize(loss, space, max_evaluations=40, random_state=0)._analysis().effects("value")
+    )
     assert (x.name, x.values[0], x.values[-1], c.values) == ("x", 1, 100, ["a", "b"])
     assert x.mean == pytest.approx([loss({"x": v, "c": "b"}) for v in x.values], abs=3)
     assert c.mean == pytest.approx([520, 500], abs=1)
@@ -200,8 +204,8 @@ def test_earlier_results_guide_the_first_suggestions():
     assert min(bowl(trial.params) for trial in optimizer.ask_batch(4)) < optimizer.best.value / 10
 
 
-def test_a_long_history_is_thinned_to_the_best_and_the_latest(monkeypatch):
-    monkeypatch.setattr(proposer, "MAX_MODELLED", 30)
+def test_a_long_history_is_thinned(monkeypatch):
+    monkeypatch.setattr(history, "MAX_MODELLED", 30)
     optimizer = told(lambda x: ((x - 0.27) ** 2).sum(), 3, 200)
     assert min(bowl(trial.params) for trial in optimizer.ask_batch(4)) < optimizer.best.value
 

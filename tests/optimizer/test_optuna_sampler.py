@@ -1,18 +1,24 @@
 """Optuna's own conformance suite, and what it leaves unchecked."""
 
+import inspect
 import pickle
+import re
 
+import numpy as np
 import optuna
 import pytest
 from optuna.testing import pytest_samplers
 
+import gpsmith.optuna
+from gpsmith._optimizer import from_optuna
+from gpsmith._optimizer.from_optuna import infer_space
 from gpsmith.optuna import AdditiveSampler
 
 
 class TestConformance(
     pytest_samplers.BasicSamplerTestCase,
     pytest_samplers.RelativeSamplerTestCase,
-    pytest_samplers.SingleOnlySamplerTestCase,
+    pytest_samplers.MultiObjectiveSamplerTestCase,
 ):
     @pytest.fixture
     def sampler(self):
@@ -60,3 +66,62 @@ def test_running_failed_and_pruned_trials_are_not_repeated():
         for trial in running:
             trial.suggest_int(name, 0, 4)
     assert len({(t.params["a"], t.params["b"]) for t in study.trials}) == 25
+
+
+def test_constraints_steer_the_search():
+    def bounded(trial):
+        x, y = trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1)
+        trial.set_constraint("product", 0.25 - x * y)
+        return x + y
+
+    study = optuna.create_study(sampler=AdditiveSampler(seed=0))
+    study.optimize(bounded, n_trials=25)
+    assert study.best_value == pytest.approx(1, abs=5e-3)
+
+
+def test_several_directions_give_a_front():
+    def both(trial):
+        x, y = trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1)
+        return x, np.sqrt(x) - 5 * (y - 0.2) ** 2
+
+    study = optuna.create_study(
+        sampler=AdditiveSampler(seed=0), directions=["minimize", "maximize"]
+    )
+    study.optimize(both, n_trials=30)
+    assert sum(abs(trial.params["y"] - 0.2) < 0.03 for trial in study.best_trials) >= 12
+
+
+def test_conditional_parameters_are_modelled():
+    def branching(trial):
+        if trial.suggest_categorical("kind", ["plain", "deep"]) == "plain":
+            return 0.3 + trial.suggest_float("rate", 0, 1)
+        x = trial.suggest_float("x", -5, 5)
+        if trial.suggest_int("layers", 1, 2) == 1:
+            return 0.2 + (x - 3) ** 2 / 50
+        return (
+            (x - 3) ** 2
+            + (trial.suggest_float("rate", 0, 10) - 2) ** 2
+            + trial.suggest_float("y", 0, 1)
+        ) / 50
+
+    study = optuna.create_study(sampler=AdditiveSampler(seed=0))
+    study.optimize(branching, n_trials=60)
+    assert study.best_value < 2e-3
+    conditions = infer_space(study.trials, {}).conditions
+    assert conditions == {"x": {"kind": [1]}, "layers": {"kind": [1]}, "y": {"layers": [2]}}
+
+
+def test_a_range_may_change_or_depend_on_another_parameter():
+    def nested(trial, high):
+        x = trial.suggest_float("x", 0.1, high)
+        return (x - 3) ** 2 + (trial.suggest_float("y", 0, x) - 1) ** 2
+
+    study = optuna.create_study(sampler=AdditiveSampler(seed=0))
+    study.optimize(lambda trial: nested(trial, 2), n_trials=12)
+    study.optimize(lambda trial: nested(trial, 5), n_trials=20)
+    assert study.best_value < 1e-2
+
+
+def test_no_private_name_of_optuna_is_used():
+    for module in (gpsmith.optuna, from_optuna):
+        assert not re.findall(r"\b(?!self\b|gpsmith\b)\w+\._[a-z]\w*", inspect.getsource(module))

@@ -9,14 +9,14 @@ import pytest
 from cli.running import run
 
 import gpsmith
-from gpsmith._bayesopt import space
+from gpsmith._bayesopt.spaces import reading, space
 from gpsmith._data import columns
 from gpsmith._estimators import base, searcher
 from gpsmith._forecasting.calendar import MAX_HORIZON
 from gpsmith._gp.inference import choice
 from gpsmith._kernels import factor, parser
 from gpsmith._model import training
-from gpsmith._optimizer import optimizer
+from gpsmith._optimizer import aims, optimizer
 from gpsmith._runtime import files as _files
 from gpsmith._runtime import workers as _workers
 from gpsmith._search import grammar
@@ -41,8 +41,10 @@ STATED = {
     "Candidates in a batch": searcher.MAX_BATCH,
     "Local workers": _workers.MAX_JOBS,
     "Variables in a space": space.MAX_VARIABLES,
-    "Choices for a variable": space.MAX_CHOICES,
+    "Choices for a variable": reading.MAX_CHOICES,
     "Trials in one `ask_batch`": optimizer.MAX_BATCH,
+    "Objectives": aims.MAX_OBJECTIVES,
+    "Objectives and bounded outcomes together": aims.MAX_OUTCOMES,
 }
 
 

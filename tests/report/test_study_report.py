@@ -44,3 +44,29 @@ def test_a_young_or_odd_study_has_a_report(values, words, tmp_path):
         optimizer.add({"x": i / 12}, value)
     optimizer.report(tmp_path / "report.html")
     assert words in read_page(tmp_path / "report.html").select_one("#finding").text
+
+
+@pytest.mark.parametrize("objectives", [{MARKUP: "max"}, {MARKUP: "max", MATHEMATICS: "min"}])
+def test_the_front_and_the_constraints_are_shown(objectives, tmp_path):
+    space = {
+        "x": {"low": 0, "high": 1, "step": 0.05},
+        "size": {"choices": ["S", "M", "L"], "ordered": True},
+        "y": {"low": 0, "high": 1, "when": {"size": ["S"]}},
+    }
+    optimizer = gpsmith.Optimizer(space, objectives=objectives, constraints=["g <= 0.5"])
+    for x in range(15):
+        optimizer.add(
+            {"x": x / 20, "size": "ML"[x % 2]}, {MARKUP: x, MATHEMATICS: x * x, "g": x / 20}
+        )
+    optimizer.report(tmp_path / "report.html")
+    page = read_page(tmp_path / "report.html")
+    finding = page.select_one("#finding").text
+    assert "11 of 15 results" in finding
+    assert not page.select("[onerror]")
+    if len(objectives) == 1:
+        assert f"Best {MARKUP}: 10, in trial 10." in finding
+    else:
+        assert "The front has 11 trials" in finding
+        assert [row.td.text for row in page.select("#front tr")[1:]] == list(
+            map(str, range(10, -1, -1))
+        )

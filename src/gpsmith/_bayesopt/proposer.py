@@ -1,172 +1,192 @@
-"""Choose the next point from arrays of points and values. It keeps no state of its own."""
+"""Choose the next point from a history. It keeps no state of its own."""
 
+import itertools
+import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from gpsmith._bayesopt.acquisition.candidates import Region
-from gpsmith._bayesopt.acquisition.confidence import exploration_weight
-from gpsmith._bayesopt.acquisition.criteria import Hazard, Improvement, caution
-from gpsmith._bayesopt.acquisition.moves import choose_move
+from gpsmith._bayesopt.acquisition.moves import choose_move, leap, step
 from gpsmith._bayesopt.graphs.edge_sampling import random_forest
 from gpsmith._bayesopt.graphs.graph import Graph
-from gpsmith._bayesopt.space import Space
-from gpsmith._bayesopt.surrogate.belief import Belief
-from gpsmith._bayesopt.surrogate.effects import Effect, effect_curves
+from gpsmith._bayesopt.history import Goal, History
+from gpsmith._bayesopt.outlook import Outlook, chance_of_success
+from gpsmith._bayesopt.restarts import Restart
+from gpsmith._bayesopt.spaces.design import design_size, first_design, random_points
+from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.learning import GraphLearner, Learnt
 from gpsmith._bayesopt.surrogate.models import AdditiveModel
-from gpsmith._bayesopt.surrogate.warping import likeliest_warp, standardised, with_failures_marked
-from gpsmith._gp.linalg import cholesky
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.workers import one_thread
 
-_DESIGN_SIZE = 10
-MAX_MODELLED = 1000  # finished trials; beyond it, the best half and the latest half
 _MAX_PENDING = 500
+_MAX_LISTED = 100_000  # points of a finite space, in the search for one that is new
+_APART = 0.025  # of a range: pending trials differ by this much in at least one variable
+# A run has converged when a step's expected gain, in standard deviations of the results, is below
+# this. A restart costs more with more variables, so beyond six the threshold falls as a cube.
+_CONVERGED, _CONVERGED_DIMENSION = 1e-3, 6
+_LEAST_MAIN_SHARE = 0.15  # of the suggestions, which go on refining the best point
+_MOST_LEAPS = 0.75  # of the others, so that restarts go on even if the function looks additive
+
+
+class Proposal(NamedTuple):
+    point: Floats
+    run: int
+    learnt: Learnt | None  # to pass next time
 
 
 class Proposer:
-    """Points are rows of codes in the unit cube. A value that is not finite marks a failure.
-
-    Examples
-    --------
-    >>> proposer, learnt = Proposer(Space.cube(2), seed=0), None
-    >>> X, y = np.empty((0, 2)), np.empty(0)
-    >>> for _ in range(25):
-    ...     x, learnt = proposer.propose(X, y, learnt=learnt)
-    ...     X, y = np.vstack([X, x]), np.append(y, ((x - 0.2) ** 2).sum())
-    >>> X[y.argmin()].round(1)
-    array([0.2, 0.2])
-    """
-
     def __init__(
         self,
         space: Space,
+        goal: Goal,
         *,
         seed: int,
         structure: str | Graph = "auto",
         fitter: str = "auto",
         expected_evaluations: int = 200,
     ):
-        self._space, self._seed = space, seed
+        self._space, self._goal, self._seed = space, goal, seed
         self._learner = GraphLearner(space, structure, fitter, expected_evaluations)
+        self._converged = _CONVERGED * min(1.0, _CONVERGED_DIMENSION / space.dimension) ** 3
 
-    def propose(
-        self,
-        X: Floats,
-        y: Floats,
-        pending: Floats | None = None,
-        *,
-        learnt: Learnt | None = None,
-        turn: int | None = None,
-    ) -> tuple[Floats, Learnt | None]:
-        """Return a point, and the `learnt` to pass next time.
-
-        `turn` selects the random numbers, and is by default the number of trials so far.
-        """
-        pending = X[:0] if pending is None else pending
-        y = with_failures_marked(y)
-        turn = len(X) + len(pending) if turn is None else turn
-        rng = np.random.default_rng([self._seed, 0, turn])
+    def propose(self, history: History, learnt: Learnt | None, turn: int) -> Proposal:
+        """`turn` counts the trials so far, and selects the random numbers."""
+        rng, history = np.random.default_rng([self._seed, 0, turn]), history.without_penalties()
         with one_thread():
-            if self._can_model(y, len(pending)):
-                learnt = self._updated(X, y, learnt)
-                ranked = self._search(X, y, pending[-_MAX_PENDING:], learnt, rng)
+            begun = len(history) + len(history.pending) >= design_size(self._space)
+            if begun and _can_model(history):
+                learnt = self._updated(history, learnt)
+                ranked, run = self._search(history, learnt, rng)
             else:
-                ranked = self._design()[turn:]
-        return self._first_new(ranked, X, pending, rng), learnt
+                ranked = first_design(self._space, np.random.default_rng([self._seed, 1]))[turn:]
+                run = 0
+            return Proposal(self._first_new(ranked, history, rng), run, learnt)
 
-    def graph(self, X: Floats, y: Floats, learnt: Learnt | None) -> Graph:
-        """Return the graph that the next suggestion would rest on."""
-        y = with_failures_marked(y)
-        if self._can_model(y, 0):
+    def graphs(self, history: History, learnt: Learnt | None) -> list[Graph]:
+        """Return each outcome's graph, as the next suggestion would have it."""
+        history = history.without_penalties()
+        if len(history) >= design_size(self._space) and _can_model(history):
             with one_thread():
-                learnt = self._updated(X, y, learnt)
-        return self._current_model(learnt, len(y)).graph
+                learnt = self._updated(history, learnt)
+        return [model.graph for model in self._models(history, learnt)]
 
-    def effects(self, X: Floats, y: Floats, learnt: Learnt | None) -> list[Effect]:
-        """Return each variable's fitted curve, or nothing while the results are too few."""
-        y = with_failures_marked(y)
-        if not self._can_model(y, 0):
-            return []
+    def outlook(self, history: History, learnt: Learnt | None) -> Outlook | None:
+        """Return what the finished trials show, or None while they are too few or all equal."""
+        if not _can_model(history):
+            return None
+        history = replace(history, pending=history.pending[:0])
         with one_thread():
-            model, rows = self._current_model(self._updated(X, y, learnt), len(y)), _modelled(y)
-            rows = rows[~np.isnan(y[rows])]
-            return effect_curves(model, X[rows], y[rows])
+            return self._outlook(history, self._updated(history.without_penalties(), learnt))
 
-    def _can_model(self, y: Floats, n_pending: int) -> bool:
-        values = y[~np.isnan(y)]
-        return (
-            len(y) + n_pending >= _DESIGN_SIZE and len(values) >= 3 and values.min() < values.max()
-        )
-
-    def _design(self) -> Floats:
-        """Return the centre, then a Latin hypercube."""
-        rng, shape = (
-            np.random.default_rng([self._seed, 1]),
-            (_DESIGN_SIZE - 1, self._space.dimension),
-        )
-        cells = rng.random(shape).argsort(axis=0)
-        return np.vstack([np.full(shape[1], 0.5), (cells + rng.random(shape)) / shape[0]])
-
-    def _updated(self, X: Floats, y: Floats, learnt: Learnt | None) -> Learnt:
-        if learnt is not None and not self._learner.is_due(learnt, y[_modelled(y)], len(y)):
+    def _updated(self, history: History, learnt: Learnt | None) -> Learnt:
+        if learnt is not None and not self._learner.is_due(learnt, history):
             return learnt
-        rng, rows = np.random.default_rng([self._seed, 2, len(y)]), _modelled(y)
-        return self._learner.learn(learnt, len(y), X[rows], y[rows], rng)
+        rng = np.random.default_rng([self._seed, 2, len(history)])
+        return self._learner.learn(learnt, len(history), history.modelled(self._goal), rng)
 
-    def _current_model(self, learnt: Learnt | None, n: int) -> AdditiveModel:
-        model = self._learner.value_model(learnt)
+    def _models(self, history: History, learnt: Learnt | None) -> list[AdditiveModel]:
+        models = self._learner.outcome_models(learnt, history.Y.shape[1])
         if self._learner.structure == "random":
-            rng = np.random.default_rng([self._seed, 3, n])
-            return model.with_graph(random_forest(self._space.dimension, rng), {})
-        return model
+            rng = np.random.default_rng([self._seed, 3, len(history)])
+            return [m.with_graph(random_forest(self._space.dimension, rng), {}) for m in models]
+        return models
+
+    def _outlook(self, history: History, learnt: Learnt) -> Outlook:
+        part = replace(history.modelled(self._goal), pending=history.pending[-_MAX_PENDING:])
+        success = []
+        if part.failed.any():
+            success.append(chance_of_success(part, self._learner.failure_model(learnt)))
+        return Outlook(self._goal, part, self._models(history, learnt), success)
 
     def _search(
-        self,
-        X: Floats,
-        y: Floats,
-        pending: Floats,
-        learnt: Learnt,
-        rng: np.random.Generator,
-    ) -> Floats:
-        model, rows = self._current_model(learnt, len(y)), _modelled(y)
-        X, y = X[rows], y[rows]
-        ok = ~np.isnan(y)
-        known = np.vstack([X[ok], pending, X[~ok]])  # nothing more can be learnt at a failed point
-        L = cholesky(model.gram(known))[0]
-        z = likeliest_warp(y[ok], L[: ok.sum(), : ok.sum()]).z
-        belief = Belief(model, known, z, L, eligible=ok.sum() + len(pending))
-        hazard = None if ok.all() else self._hazard(X, ok, learnt)
-        reach, boldness = choose_move(X[ok], y[ok], rng)
-        worth = Improvement(belief, hazard, boldness)
-        return Region(worth, reach, rng).ranked_points(exploration_weight(len(y)))
+        self, history: History, learnt: Learnt, rng: np.random.Generator
+    ) -> tuple[Floats, int]:
+        """The less a step promises, the more often the turn goes to a search for a better basin.
 
-    def _hazard(self, X: Floats, ok: np.ndarray, learnt: Learnt) -> Hazard:
-        model, z = self._learner.failure_model(learnt), standardised(1.0 - ok).z
-        belief = Belief(model, X, z, cholesky(model.gram(X))[0])
-        return Hazard(belief, (z.min() + z.max()) / 2, np.ptp(z), caution(ok))
+        Bold leaps find those of an additive function, and restarts those of any other.
+        """
+        outlook = self._outlook(history, learnt)
+        share = max(math.sqrt(self._promise(outlook, rng) / self._converged), _LEAST_MAIN_SHARE)
+        if rng.random() < share:
+            return self._move(outlook, rng), 0
+        if rng.random() < _MOST_LEAPS * outlook.beliefs[0].model.additive_share(rng) ** 2:
+            row = outlook.leaders[0]
+            move = leap(outlook.active(row), bool(outlook.limits), True, rng)
+            return Region(outlook, row, move, rng).ranked_points(), 0
+        return self._restart(history, outlook, rng)
+
+    def _restart(
+        self, history: History, main: Outlook, rng: np.random.Generator
+    ) -> tuple[Floats, int]:
+        """Take a step in the latest restart or, if that one is over, in a new one."""
+        latest = max(history.runs.max(), history.pending_runs.max(initial=1))
+        for number in itertools.count(int(latest)):
+            restart = Restart(number, self._goal, history, main.beliefs[0].model, rng)
+            if restart.is_retracing:
+                continue
+            if not restart.is_ready:
+                break
+            # What was learnt in one basin misleads in another, so the models start afresh.
+            part = restart.history.modelled(self._goal)
+            own = Outlook(self._goal, part, self._learner.afresh(part), main.success)
+            if self._promise(own, rng) > self._converged:
+                move = step(self._space.dimension)
+                return Region(own, own.leaders[0], move, rng).ranked_points(), number
+            if len(part.pending) or number > latest:
+                break
+        return restart.fresh_points(main.success), number
+
+    def _promise(self, outlook: Outlook, rng: np.random.Generator) -> float:
+        """Return the expected gain of a step, or infinity if the run is plainly not over."""
+        if self._goal.n_objectives > 1 or not outlook.feasible.any():
+            return math.inf
+        values = np.where(outlook.feasible, outlook.means[:, 0], np.inf)
+        earlier = values[: len(outlook.history) - self._space.dimension // 2 - 2]
+        lately = earlier.min(initial=np.inf) - values.min()
+        if lately > 30 * self._converged and not len(outlook.history.pending):
+            return math.inf
+        region = Region(outlook, outlook.leaders[0], step(self._space.dimension), rng)
+        return math.exp(min(region.promise(), 0.0))
+
+    def _move(self, outlook: Outlook, rng: np.random.Generator) -> Floats:
+        row = int(rng.choice(outlook.leaders))
+        return Region(outlook, row, choose_move(outlook, row, rng), rng).ranked_points()
 
     def _first_new(
-        self, ranked: Iterable[Floats], X: Floats, pending: Floats, rng: np.random.Generator
+        self, ranked: Iterable[Floats], history: History, rng: np.random.Generator
     ) -> Floats:
-        """Repeat a point only once a finite space is used up, and a pending one last of all."""
+        """Keep clear of pending points. Repeat a point only once a finite space is used up."""
+        space, pending = self._space, history.pending
 
-        def choices() -> Iterator[Floats]:
-            yield from ranked
-            yield from rng.random((100, self._space.dimension))
-            yield from self._space.every_point()
+        def candidates() -> Iterator[Floats]:
+            yield from map(space.settle, ranked)
+            yield from map(space.settle, random_points(space, 50, rng))
 
-        for avoided in (np.vstack([X, pending]), pending):
-            taken = {point.tobytes() for point in avoided}
-            for point in choices():
-                if self._space.snap(point).tobytes() not in taken:
+        def listed() -> Iterator[Floats]:
+            points = itertools.islice(space.every_point(), _MAX_LISTED)
+            return (space.snap(p) for p in points if space.breach(space.decode(p)) is None)
+
+        tried, waiting = ({p.tobytes() for p in points} for points in (history.X, pending))
+        apart, near = np.where(space.categorical, 0.0, _APART), []
+        for point in candidates():
+            if point.tobytes() not in tried and (np.abs(pending - point) > apart).any(axis=1).all():
+                return point
+            near.append(point)
+        for avoided in (tried | waiting, waiting):
+            for point in itertools.chain(near, listed()):
+                if point.tobytes() not in avoided:
                     return point
-        return next(choices())
+        return near[0]
 
 
-def _modelled(y: Floats) -> np.ndarray:
-    if len(y) <= MAX_MODELLED:
-        return np.arange(len(y))
-    half = MAX_MODELLED // 2
-    return np.union1d(np.argsort(y, kind="stable")[:half], np.arange(len(y) - half, len(y)))
+def _can_model(history: History) -> bool:
+    columns = [y[~np.isnan(y)] for y in history.Y.T]
+    return (
+        min(map(len, columns)) >= 3
+        and any(y.min() < y.max() for y in columns)
+        and not history.failed.all()
+    )

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import typer
 
-from gpsmith._cli import forecast, optimise, predict, report, search
+from gpsmith._cli import campaign, forecast, optimise, predict, report, search, status
 from gpsmith._cli.printing import note, prepare_streams
 from gpsmith._runtime.cautions import OtherDataWarning
 
@@ -29,8 +29,11 @@ app.command()(predict.predict)
 app.command()(forecast.forecast)
 app.command()(report.report)
 app.command()(optimise.minimize)
-app.command()(optimise.ask)
-app.command(context_settings=optimise.TELL_SETTINGS)(optimise.tell)
+app.command()(campaign.ask)
+app.command(context_settings=campaign.TELL_SETTINGS)(campaign.tell)
+app.command()(campaign.cancel)
+app.command()(campaign.add)
+app.command()(status.status)
 
 
 def main() -> None:

@@ -83,6 +83,6 @@ def load_model(path: Path) -> Any:
     from gpsmith import load
 
     estimator = load(path)
-    if not hasattr(estimator, "predict"):
+    if hasattr(estimator, "ask"):
         raise ValueError(f"{path} holds an optimiser's study. Give a model from 'search --out'.")
     return estimator

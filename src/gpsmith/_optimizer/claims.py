@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gpsmith._optimizer.optimizer import Optimizer
-from gpsmith._optimizer.study import Asked, lock_beside
+from gpsmith._optimizer.events import Asked, lock_beside
+from gpsmith._optimizer.optimizer import Optimizer, Value
 from gpsmith._optimizer.trial import Trial
 
 
@@ -34,7 +34,7 @@ class Claims:
                     self._claim(taken[-1].id)
         return taken
 
-    def finish(self, trial: Trial, value: float | None) -> None:
+    def finish(self, trial: Trial, value: Value) -> None:
         with self._study.current():
             if self._study.trials[trial.id].status == "pending":  # or it was told by hand
                 self._optimizer.tell(trial, value)
@@ -50,9 +50,15 @@ class Claims:
         with self._study.current():
             return sum(trial.status != "pending" for trial in self._managed())
 
+    @property
+    def has_result(self) -> bool:
+        with self._study.current():
+            return any(trial.status == "complete" for trial in self._study.trials.values())
+
     def _managed(self) -> list[Trial]:
         asked = (event for event in self._study.events if isinstance(event, Asked))
-        return [self._study.trials[event.id] for event in asked if event.managed]
+        trials = (self._study.trials[event.id] for event in asked if event.managed)
+        return [trial for trial in trials if trial.status != "cancelled"]
 
     def _claim(self, number: int) -> bool:
         if self._study.path is not None:

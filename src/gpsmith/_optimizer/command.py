@@ -1,4 +1,4 @@
-"""A user's program as the function to minimise."""
+"""A user's program as the function to optimise."""
 
 import json
 import math
@@ -7,6 +7,8 @@ import shutil
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from gpsmith._bayesopt.spaces.variables import spelt
+from gpsmith._optimizer.aims import Aims, Outcomes
 from gpsmith._optimizer.processes import last_line
 from gpsmith._runtime.checks import suggestion
 
@@ -17,8 +19,14 @@ class Command:
     Other braces stay as they are. The last line of output that is not blank is the result.
     """
 
-    def __init__(self, arguments: Sequence[str], names: Collection[str], timeout: float = math.inf):
-        self._arguments, self._timeout = arguments, timeout
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        names: Collection[str],
+        aims: Aims,
+        timeout: float = math.inf,
+    ):
+        self._arguments, self._aims, self._timeout = arguments, aims, timeout
         self._placeholder = re.compile(r"\{(" + "|".join(map(re.escape, names)) + r")\}")
         if not self._placeholder.search(arguments[0]) and shutil.which(arguments[0]) is None:
             raise FileNotFoundError(
@@ -32,20 +40,27 @@ class Command:
                 if hint := suggestion(unknown, self.unused):
                     raise ValueError(f"The command has {{{unknown}}}, which the space lacks.{hint}")
 
-    def __call__(self, params: dict[str, Any]) -> float:
-        words = [
-            self._placeholder.sub(lambda match: _as_text(params[match[1]]), word)
-            for word in self._arguments
-        ]
-        last = last_line(words, self._timeout)
+    def __call__(self, params: dict[str, Any]) -> Outcomes:
+        last = last_line(self._words(params), self._timeout)
         try:
-            return float(last)
-        except ValueError:
+            result = json.loads(last) if last.startswith(b"{") else float(last)
+        except (ValueError, RecursionError):
             raise ChildProcessError(
                 f"The command's last line of output is {last[-80:].decode(errors='replace')!r}. "
-                "Make it print the result alone on its last line."
+                "Make it print the result alone on its last line: a number, or a JSON object."
             ) from None
+        try:
+            return self._aims.check(result)
+        except ValueError as error:
+            raise ChildProcessError(f"In the command's last line: {error}") from None
 
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
+    def _words(self, params: dict[str, Any]) -> list[str]:
+        """An inactive variable's argument is left out, as --C={C} or as the pair --C {C}."""
+        words: list[str] = []
+        for before, word in zip(["", *self._arguments], self._arguments, strict=False):
+            names = self._placeholder.findall(word)
+            if not names or " " in word or params.keys() & names:
+                words.append(self._placeholder.sub(lambda m: spelt(params.get(m[1], "")), word))
+            elif self._placeholder.fullmatch(word) and re.fullmatch(r"--?[A-Za-z][\w.-]*", before):
+                words.pop()
+        return words

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from rich.console import Console
 
 from gpsmith._optimizer.claims import Claims
-from gpsmith._optimizer.optimizer import Optimizer
+from gpsmith._optimizer.optimizer import Optimizer, Value
 from gpsmith._optimizer.trial import Trial
 from gpsmith._runtime.checks import check_count
 from gpsmith._runtime.progress import progress_bar
 from gpsmith._runtime.workers import count_workers, run_tasks
 
-Function = Callable[[dict[str, Any]], float | None]
+Function = Callable[[dict[str, Any]], Value]
 
 _PATIENCE = 10  # exceptions before any result, after which the function is taken to be broken
 _log = logging.getLogger("gpsmith")
@@ -38,8 +38,9 @@ def minimize(
     Parameters
     ----------
     function : callable
-        Takes a dictionary of values by name and returns a number. If it returns None, NaN or an
-        infinity, or raises an exception, that trial fails and the run goes on.
+        Takes a dictionary of values by name and returns a number, or a dictionary of outcomes. If
+        it returns None, NaN or an infinity, or raises an exception, that trial fails and the run
+        goes on.
     space : dict
         As for `Optimizer`.
     max_evaluations : int
@@ -47,7 +48,8 @@ def minimize(
     n_jobs : int, optional
         How many calls to make at once, in joblib workers; -1 for every core.
     **optimizer_options
-        Passed to `Optimizer`. `expected_evaluations` defaults to `max_evaluations`.
+        Passed to `Optimizer`, such as `objectives` and `constraints`. `expected_evaluations`
+        defaults to `max_evaluations`.
 
     Returns
     -------
@@ -87,10 +89,11 @@ def run(optimizer: Optimizer, function: Function, budget: int, workers: int) -> 
                     claims.finish(trial, value)
                     if error is not None:
                         _log.warning("Trial %d failed: %s", trial.id, _describe(error))
-                    if best := optimizer.best:
+                    if claims.has_result:
                         errors.clear()
                     elif error is not None:
                         errors.append(error)
+                    best = optimizer.best
                     show(claims.count_finished(), f"best {best.value:.6g}" if best else "")
                 if len(errors) >= _PATIENCE:
                     break

@@ -1,45 +1,46 @@
 """Ask for points, and tell their values."""
 
 import copy
-from collections.abc import Iterable, Mapping
+import logging
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
-import numpy as np
 
 from gpsmith._bayesopt.graphs.structure import read_structure
 from gpsmith._bayesopt.proposer import Proposer
-from gpsmith._bayesopt.space import Space
-from gpsmith._bayesopt.surrogate.effects import Effect
 from gpsmith._bayesopt.surrogate.fitting import FITTERS
-from gpsmith._optimizer.study import (
-    Added,
-    Asked,
-    Fitted,
-    Study,
-    StudySettings,
-    Told,
-    journal_at,
-    lock_beside,
-)
-from gpsmith._optimizer.trial import Trial, check_value
-from gpsmith._runtime.arrays import Floats
+from gpsmith._optimizer import events
+from gpsmith._optimizer.analysis import Analysis
+from gpsmith._optimizer.resuming import resume
+from gpsmith._optimizer.study import Study, read_problem
+from gpsmith._optimizer.trial import Trial
 from gpsmith._runtime.checks import check_choice, check_count, resolve_seed
-from gpsmith._runtime.files import PathLike, check_writable
+from gpsmith._runtime.files import PathLike
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Value = float | Mapping[str, float | None] | None
 
 MAX_BATCH = 1000
 
 
 class Optimizer:
-    """Minimise an expensive function of many variables, learning which of them interact.
+    """Optimise an expensive function of many variables, learning which of them interact.
 
     Parameters
     ----------
     space : dict
-        Maps each variable's name to ``{"low": a, "high": b}``, with optional ``"log": True`` and
-        ``"type": "int"``, or to ``{"choices": [...]}``. At most 500 variables.
+        Maps each variable's name to ``{"low": a, "high": b}``, with optional ``"log"``,
+        ``"type": "int"`` and ``"step"``, or to ``{"choices": [...]}``, with optional
+        ``"ordered"``. ``"when": {"model": ["svr"]}`` makes a variable conditional.
+    objectives : dict, optional
+        Such as ``{"yield": "max", "cost": "min"}``. By default "value" is minimised.
+    constraints : list of str, optional
+        Each is linear in the variables, as ``"a + b == 1"``, or bounds one outcome, as
+        ``"stress <= 0"``. Every suggestion meets the first kind. The second kind is learnt.
     structure : {"auto", "tree", "graph", "partition", "random"} or list of pairs of names
         "auto" learns a graph and keeps a term for whatever is not additive. The others model the
         function as a sum over cliques: of a learnt forest, graph or partition, of a random forest
@@ -73,25 +74,31 @@ class Optimizer:
         expected_evaluations: int = 200,
         checkpoint: PathLike | None = None,
         random_state: Any = None,
+        objectives: Mapping[str, str] | None = None,
+        constraints: Sequence[str] | None = None,
     ):
-        variables = Space.from_data(space)
+        variables, aims = read_problem(space, objectives, constraints)
         graph = read_structure(structure, variables)
-        settings = StudySettings(
+        settings = events.StudySettings(
             variables.to_data(),
             graph if isinstance(graph, str) else variables.name_edges(graph),
             check_choice("fitter", fitter, FITTERS),
             check_count("expected_evaluations", expected_evaluations),
             resolve_seed(random_state),
+            aims.objectives,
+            aims.constraints,
         )
-        if checkpoint is None:
-            self._start(Study(settings))
-        else:
-            self._start(_resume(checkpoint, settings, isinstance(random_state, Integral)))
+        seed = random_state if isinstance(random_state, Integral) else None
+        chosen = {"seed": seed, "objectives": objectives, "constraints": constraints}
+        given = {name for name, value in chosen.items() if value is not None}
+        self._start(Study(settings) if checkpoint is None else resume(checkpoint, settings, given))
 
     def _start(self, study: Study) -> None:
         settings, self._study = study.settings, study
+        self._latest: Analysis | None = None
         self._proposer = Proposer(
             study.space,
+            study.aims.goal,
             structure=read_structure(settings.structure, study.space),
             fitter=check_choice("fitter", settings.fitter, FITTERS),
             expected_evaluations=check_count("expected_evaluations", settings.expected_evaluations),
@@ -109,28 +116,34 @@ class Optimizer:
         with self._study.current():
             return [self.ask() for _ in range(n)]
 
-    def tell(self, trial: Trial | int, value: float | None) -> None:
+    def tell(self, trial: Trial | int, value: Value) -> None:
         """Give the result of a pending trial, or of the one with that id.
 
-        None, NaN or an infinity marks a failure.
+        It is a number, or a dictionary of outcomes by name. None, NaN or infinity marks a failure.
         """
-        if isinstance(trial, Trial):
-            number = trial.id
-        else:
-            number = check_count("trial", trial, least=0, otherwise="a Trial from ask()")
         with self._study.current():
-            self._study.check_pending(number)
-            if isinstance(trial, Trial) and _is_foreign(trial, self._study.space):
-                raise ValueError(
-                    f"Trial {number} comes from another optimiser. Pass its params to add()."
-                )
-            self._study.record(Told(number, check_value(value)))
+            self._study.record(events.Told(self._id(trial), self._study.result(value)))
 
-    def add(self, params: Mapping[str, Any], value: float | None) -> None:
-        """Record a result at a point that was not asked for, such as one from an earlier run."""
+    def add(self, params: Mapping[str, Any], value: Value) -> None:
+        """Record a result that was not asked for. One outside the space only informs the model."""
         study = self._study
         with study.current():
-            study.record(Added(study.next_id(), study.space.check(params), check_value(value)))
+            params = study.space.check(params, strict=False)
+            study.record(events.Added(number := study.next_id(), params, study.result(value)))
+        if breach := study.space.breach(params):
+            logging.getLogger("gpsmith").warning(
+                "Trial %d is outside the space: %s.", number, breach
+            )
+
+    def correct(self, trial: Trial | int, value: Value) -> None:
+        """Replace a trial's result, or give one to a cancelled trial."""
+        with self._study.current():
+            self._study.record(events.Corrected(self._id(trial), self._study.result(value)))
+
+    def cancel(self, trial: Trial | int) -> None:
+        """Withdraw a trial, pending or not. Unlike a failure, it tells the model nothing."""
+        with self._study.current():
+            self._study.record(events.Cancelled(self._id(trial)))
 
     @property
     def trials(self) -> list[Trial]:
@@ -140,110 +153,93 @@ class Optimizer:
 
     @property
     def best(self) -> Trial | None:
-        """The trial with the lowest value, or None until one is complete."""
+        """The trial that meets the constraints and is best in the first objective, or None."""
         with self._study.current():
-            values = {n: t.value for n, t in self._study.trials.items() if t.value is not None}
-            if not values:
-                return None
-            return copy.deepcopy(self._study.trials[min(values, key=values.__getitem__)])
+            return copy.deepcopy(next(iter(self._analysis().front), None))
+
+    @property
+    def front(self) -> list[Trial]:
+        """The trials that meet the constraints, and that no other such trial dominates."""
+        with self._study.current():
+            return copy.deepcopy(self._analysis().front)
 
     @property
     def graph(self) -> list[tuple[str, str]]:
-        """The pairs of variables that interact, as far as the results show."""
+        """The pairs of variables that interact in the first objective, as far as results show."""
         with self._study.current():
-            X, y, _ = self._arrays()
-            return self._study.space.name_edges(self._proposer.graph(X, y, self._study.learnt))
+            return list(self._analysis().graphs[self._study.aims.names[0]])
+
+    def recommend(self) -> dict[str, Any]:
+        """Return the params that the model believes best. Under noise, `best` is partly luck."""
+        with self._study.current():
+            return copy.deepcopy(self._analysis().recommended())
+
+    def predict(self, params: Mapping[str, Any]) -> dict[str, tuple[float, float]]:
+        """Return each outcome's mean and standard deviation at a point, without the noise."""
+        with self._study.current():
+            return self._analysis().predicted(params)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each trial: id, the variables, the outcomes, status and feasible."""
+        with self._study.current():
+            return self._analysis().frame()
 
     def save(self, path: PathLike) -> None:
         """Write a file that `gpsmith.load` restores, and that also serves as a `checkpoint`."""
         with self._study.current():
-            journal_at(path).write(self._study.settings, self._study.events)
+            events.journal_at(path).write(self._study.settings, self._study.events)
 
     def report(self, path: PathLike) -> None:
-        """Write the progress, the graph and each variable's effect as one HTML file."""
+        """Write the progress, the front, the graph and each variable's effect as one HTML file."""
         from gpsmith._report.study_page import write_study_page
 
         with self._study.current():
             settings = msgspec.structs.asdict(self._study.settings)
-            found = self.trials, self.graph, self._effects()
-        settings["random_state"] = settings.pop("seed")
-        write_study_page(path, *found, settings)
+            settings["random_state"] = settings.pop("seed")
+            write_study_page(path, self.trials, self._analysis(), settings)
 
     def __repr__(self) -> str:
         best, study = self.best, self._study
         return (
             f"<Optimizer: {study.space.dimension} variables, {len(study.trials)} trials, "
-            f"best value {None if best is None else best.value}>"
+            f"best {study.aims.names[0]} {None if best is None else best.value}>"
         )
 
     def _ask(self, *, managed: bool) -> Trial:
         study = self._study
         with study.current():
-            point, learnt = self._proposer.propose(*self._arrays(), learnt=study.learnt)
-            if learnt is not None and learnt is not study.learnt:
-                study.record(Fitted(learnt))
             number = study.next_id()
-            study.record(Asked(number, study.space.decode(point), managed))
+            point, run, learnt = self._proposer.propose(study.history(), study.learnt, number)
+            if learnt is not None and learnt is not study.learnt:
+                study.record(events.Refitted(learnt))
+            study.record(events.Asked(number, study.space.decode(point), managed, run))
             return copy.deepcopy(study.trials[number])
 
-    def _effects(self) -> list[Effect]:
-        """Return each variable's fitted curve, or nothing while the results are too few."""
-        with self._study.current():
-            X, y, _ = self._arrays()
-            return self._proposer.effects(X, y, self._study.learnt)
+    def _analysis(self) -> Analysis:
+        if self._latest is None or self._latest.n_events != len(self._study.events):
+            self._latest = Analysis(self._study, self._proposer)
+        return self._latest
 
-    def _arrays(self) -> tuple[Floats, Floats, Floats]:
-        """Return the finished points, their values (NaN if failed), and the pending points."""
-        trials = self._study.trials.values()
-        X = np.reshape(list(self._study.points.values()), (-1, self._study.space.dimension))
-        y = np.array([trial.value for trial in trials], dtype=float)
-        pending = np.array([trial.status == "pending" for trial in trials], dtype=bool)
-        return X[~pending], y[~pending], X[pending]
+    def _id(self, trial: Trial | int) -> int:
+        if not isinstance(trial, Trial):
+            return check_count("trial", trial, least=0, otherwise="a Trial from ask()")
+        # Users may add and pop some of a trial's params, but not swap them all.
+        if trial.params and trial.params.keys().isdisjoint(self._study.space.names):
+            raise ValueError(
+                f"Trial {trial.id} is from another optimiser. Pass its params to add()."
+            )
+        return trial.id
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_latest": None}
 
 
-def _is_foreign(trial: Trial, space: Space) -> bool:
-    """Say whether a trial lacks all of our variables. Users may add and pop some of its params."""
-    return bool(trial.params) and trial.params.keys().isdisjoint(space.names)
-
-
-def read_optimizer(path: PathLike, *, follow: bool = False) -> Optimizer:
-    """Restore an optimiser with its saved settings. With `follow`, `path` is its checkpoint."""
-    study = Study.read(path)
-    if follow:
-        study.follow(path)
+def optimizer_of(study: Study) -> Optimizer:
     optimizer = Optimizer.__new__(Optimizer)
     optimizer._start(study)
     return optimizer
 
 
-def _resume(path: PathLike, wanted: StudySettings, seed_given: bool) -> Study:
-    """Open the journal at `path`, or start it. Only the fitter and its pace may change."""
-    check_writable(path)
-    with lock_beside(path):
-        journal = journal_at(path)
-        if not journal.exists():
-            journal.write(wanted)
-        study = Study.read(path)
-        saved = study.settings
-        remedy = "Use what it was started with, or choose another file."
-        for name in saved.space | wanted.space:
-            if saved.space.get(name) != wanted.space.get(name):
-                raise ValueError(
-                    f"space[{name!r}] is {wanted.space.get(name, 'absent')} here, but "
-                    f"{saved.space.get(name, 'absent')} in {Path(path)}. {remedy}"
-                )
-        if read_structure(saved.structure, study.space) != read_structure(
-            wanted.structure, study.space
-        ):
-            raise ValueError(
-                f"structure is {wanted.structure!r}, but {path} has {saved.structure!r}. {remedy}"
-            )
-        if seed_given and saved.seed != wanted.seed:
-            raise ValueError(f"The seed is {wanted.seed}, but {path} has {saved.seed}. {remedy}")
-        study.settings = msgspec.structs.replace(
-            saved, fitter=wanted.fitter, expected_evaluations=wanted.expected_evaluations
-        )
-        if study.settings != saved:
-            journal.write(study.settings, study.events)
-    study.follow(path)
-    return study
+def read_optimizer(path: PathLike) -> Optimizer:
+    """Restore an optimiser with its saved settings. It does not write to `path`."""
+    return optimizer_of(Study.read(path))

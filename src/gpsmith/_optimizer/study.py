@@ -1,75 +1,57 @@
-"""An optimiser's history as a list of events, in memory or shared through a journal."""
+"""An optimiser's events and the trials they amount to, in memory or shared through a journal."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import FileLock
+import numpy as np
 
-from gpsmith._bayesopt.space import Space
+from gpsmith._bayesopt.history import History
+from gpsmith._bayesopt.spaces.reading import read_variables
+from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.learning import Learnt
+from gpsmith._optimizer.aims import Aims
+from gpsmith._optimizer.events import (
+    Added,
+    Asked,
+    Cancelled,
+    Corrected,
+    Event,
+    Refitted,
+    Result,
+    StudySettings,
+    Told,
+    journal_at,
+    lock_beside,
+)
 from gpsmith._optimizer.trial import Trial
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.files import PathLike, check_writable
-from gpsmith._runtime.journal import Journal
-
-KIND, VERSION = "optimizer", 1
 
 
-class StudySettings(msgspec.Struct):
-    space: dict[str, dict[str, Any]]
-    structure: str | list[tuple[str, str]]
-    fitter: str
-    expected_evaluations: int
-    seed: int
-
-
-class Asked(msgspec.Struct, tag="ask", tag_field="event", omit_defaults=True):
-    id: int
-    params: dict[str, Any]
-    managed: bool = False  # by `minimize`, which runs the trial again if it was cut short
-
-
-class Told(msgspec.Struct, tag="tell", tag_field="event"):
-    id: int
-    value: float | None
-
-
-class Added(msgspec.Struct, tag="add", tag_field="event"):
-    id: int
-    params: dict[str, Any]
-    value: float | None
-
-
-class Fitted(msgspec.Struct, tag="fit", tag_field="event"):
-    learnt: Learnt
-
-
-Event = Asked | Told | Added | Fitted
-
-
-def journal_at(path: PathLike) -> Journal[StudySettings, Event]:
-    return Journal(path, KIND, VERSION, StudySettings, Event)
-
-
-def lock_beside(path: PathLike, label: str = "") -> FileLock:
-    """Return a lock that the system releases when its holder dies."""
-    return FileLock(f"{Path(path).resolve()}{label}.lock", thread_local=False)
+def read_problem(space: Any, objectives: Any, constraints: Any) -> tuple[Space, Aims]:
+    variables, conditions = read_variables(space)
+    aims = Aims(objectives, constraints, variables)
+    return Space(variables, conditions, aims.rules), aims
 
 
 class Study:
-    """The events so far, and the trials they amount to. Read and record inside `current()`."""
+    """Read and record inside `current()`."""
 
     def __init__(self, settings: StudySettings):
-        self.settings, self.space = settings, Space.from_data(settings.space)
+        self.space, self.aims = read_problem(
+            settings.space, settings.objectives, settings.constraints
+        )
+        self.settings = msgspec.structs.replace(settings, objectives=self.aims.objectives)
         self.events: list[Event] = []
         self.trials: dict[int, Trial] = {}
-        self.points: dict[int, Floats] = {}
         self.learnt: Learnt | None = None
         self.path: Path | None = None
+        self._places: dict[int, tuple[Floats, bool, int]] = {}  # codes, in the space?, and run
+        self._is_old = settings.objectives is None
         self._seen: tuple[int, int] | None = None
         self._mutex, self._depth = threading.RLock(), 0
 
@@ -103,57 +85,112 @@ class Study:
                     self._depth = 0
 
     def record(self, event: Event) -> None:
-        """Apply an event, once it is safely on disk."""
-        if self.path is not None:
+        """Check an event, and apply it once it is safely on disk."""
+        apply = self._prepared(event)
+        if self.path is not None and self._is_old:  # the header must say which events may follow
+            journal_at(self.path).write(self.settings, [*self.events, event])
+            self._is_old = False
+        elif self.path is not None:
             journal_at(self.path).append(event)
-        self._apply(event)
+        apply()
         self._seen = self._stamp()
 
     def next_id(self) -> int:
         return next(reversed(self.trials), -1) + 1
 
-    def check_pending(self, number: int) -> None:
-        if number not in self.trials:
-            known = f"The ids run from 0 to {self.next_id() - 1}." if self.trials else "Ask first."
-            raise ValueError(f"There is no trial {number}. {known}")
-        if self.trials[number].status != "pending":
-            raise ValueError(
-                f"Trial {number} already has a result. Each trial is told once: check the id."
-            )
+    def result(self, value: Any) -> Result:
+        """Check what a user tells, and return it as the file holds it."""
+        outcomes = self.aims.check(value)
+        if all(number is None for number in outcomes.values()):
+            return None
+        return outcomes if len(outcomes) > 1 else outcomes[self.aims.names[0]]
+
+    def finished(self) -> list[Trial]:
+        """Return the trials behind the rows of `history()`."""
+        return [trial for trial in self.trials.values() if trial.status in ("complete", "failed")]
+
+    def history(self) -> History:
+        done, names = self.finished(), self.aims.names
+        X, inside, runs = self._columns(done)
+        pending, _, pending_runs = self._columns(
+            [t for t in self.trials.values() if t.status == "pending"]
+        )
+        Y = np.reshape([[t.outcomes.get(n, np.nan) for n in names] for t in done], (-1, len(names)))
+        # An earlier experiment may not have measured everything, which is no reason to avoid it.
+        gaps, added = np.isnan(Y), {event.id for event in self.events if isinstance(event, Added)}
+        failed = np.where([t.id in added for t in done], gaps.all(axis=1), gaps.any(axis=1))
+        eligible = inside & ~gaps.any(axis=1)
+        return History(X, Y * self.aims.signs, failed, eligible, runs, pending, pending_runs)
+
+    def _columns(self, trials: list[Trial]) -> tuple[Floats, np.ndarray, np.ndarray]:
+        codes, inside, runs = ([self._places[t.id][k] for t in trials] for k in range(3))
+        X = np.array(codes, dtype=float).reshape(-1, self.space.dimension)
+        return X, np.array(inside, dtype=bool), np.array(runs, dtype=int)
 
     def _catch_up(self, path: Path) -> None:
         settings, events = journal_at(path).read()
         if settings.space != self.settings.space or events[: len(self.events)] != self.events:
             raise ValueError(f"{path} was replaced while in use. Open it again.")
         self._replay(events[len(self.events) :], path)
-        self._seen = self._stamp()
+        self._seen, self._is_old = self._stamp(), settings.objectives is None
 
     def _replay(self, events: list[Event], path: PathLike) -> None:
+        journal = journal_at(path)
         for event in events:
-            try:
-                self._apply(event)
-            except ValueError as error:
-                raise ValueError(
-                    f"Line {len(self.events) + 2} of {path} is damaged. {error} "
-                    "Delete that line to keep the rest."
-                ) from None
+            with journal.blaming(len(self.events) + 2):
+                self._prepared(event)()
 
-    def _apply(self, event: Event) -> None:
-        if isinstance(event, Fitted):
-            self.learnt = event.learnt
+    def _prepared(self, event: Event) -> Callable[[], None]:
+        """Raise if the event cannot follow the others. Otherwise return what applies it."""
+        trial = None if isinstance(event, Refitted) else self._after(event)
+
+        def apply() -> None:
+            if isinstance(event, Refitted):
+                self.learnt = event.learnt
+            elif trial is not None:
+                if trial.id not in self.trials:
+                    inside = self.space.breach(trial.params) is None
+                    run = getattr(event, "run", 0)
+                    self._places[trial.id] = self.space.encode(trial.params), inside, run
+                elif self.trials[trial.id].status != "pending":
+                    self.learnt = None  # it was fitted to a wrong result
+                self.trials[trial.id] = trial
+            self.events.append(event)
+
+        return apply
+
+    def _after(self, event: Asked | Told | Added | Corrected | Cancelled) -> Trial:
         if isinstance(event, Asked | Added):
             if event.id < self.next_id():
                 raise ValueError(f"Trial {event.id} is out of order.")
-            params = self.space.check(event.params)
-            self.trials[event.id] = Trial(event.id, params)
-            self.points[event.id] = self.space.encode(params)
-        if isinstance(event, Told | Added):
-            self.check_pending(event.id)
-            params, value = self.trials[event.id].params, event.value
-            self.trials[event.id] = Trial(
-                event.id, params, value, "failed" if value is None else "complete"
+            params = self.space.check(event.params, strict=isinstance(event, Asked))
+        else:
+            params = self._open_to(event).params
+        if isinstance(event, Asked | Cancelled):
+            return Trial(
+                event.id, params, None, "pending" if isinstance(event, Asked) else "cancelled"
             )
-        self.events.append(event)
+        outcomes = {k: v for k, v in self.aims.check(event.value).items() if v is not None}
+        if outcomes.keys() >= set(self.aims.names):
+            return Trial(event.id, params, outcomes[self.aims.names[0]], "complete", outcomes)
+        return Trial(event.id, params, None, "failed", outcomes)
+
+    def _open_to(self, event: Told | Corrected | Cancelled) -> Trial:
+        if event.id not in self.trials:
+            known = f"The ids run from 0 to {self.next_id() - 1}." if self.trials else "Ask first."
+            raise ValueError(f"There is no trial {event.id}. {known}")
+        trial = self.trials[event.id]
+        if isinstance(event, Told) and trial.status != "pending":
+            state = "was cancelled" if trial.status == "cancelled" else "already has a result"
+            raise ValueError(
+                f"Trial {trial.id} {state}. Check the id, or replace the result with correct() "
+                "or --correct."
+            )
+        if isinstance(event, Corrected) and trial.status == "pending":
+            raise ValueError(
+                f"Trial {trial.id} has no result to correct. Check the id, or tell it."
+            )
+        return trial
 
     def _stamp(self) -> tuple[int, int] | None:
         if self.path is None:

@@ -1,7 +1,6 @@
 """One evaluation of the user's function."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 
@@ -14,28 +13,17 @@ class Trial:
     id : int
         Its position in `Optimizer.trials`.
     params : dict
-        A value for each variable, by name.
+        A value for each active variable, by name.
     value : float or None
-        The result. None unless the trial is complete.
-    status : {"pending", "complete", "failed"}
+        The first objective, as it was told. None unless the trial is complete.
+    status : {"pending", "complete", "failed", "cancelled"}
+        A trial has failed if an objective or a bounded outcome has no finite value.
+    outcomes : dict
+        Each finite outcome that was told, by name.
     """
 
     id: int
     params: dict[str, Any]
     value: float | None = None
-    status: Literal["pending", "complete", "failed"] = "pending"
-
-
-def check_value(value: Any) -> float | None:
-    """Return a result as a finite float, or None if it marks a failure."""
-    if value is None:
-        return None
-    try:
-        if not isinstance(value, str | bytes):
-            number = float(value)
-            return number if math.isfinite(number) else None
-    except OverflowError:
-        return None
-    except (TypeError, ValueError):
-        pass
-    raise ValueError(f"value is {value!r}. Use one number, or None or NaN for a failed trial.")
+    status: Literal["pending", "complete", "failed", "cancelled"] = "pending"
+    outcomes: dict[str, float] = field(default_factory=dict)

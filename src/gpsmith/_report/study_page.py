@@ -1,8 +1,9 @@
 """The report of an optimiser's run."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,139 +11,156 @@ from matplotlib.axes import Axes
 from gpsmith._bayesopt.surrogate.effects import Effect
 from gpsmith._explain.account import Line
 from gpsmith._explain.words import counted, listed, number
-from gpsmith._report.charts.drawing import BLUE, GREY, ORANGE, Panel, curve, dots, finish, levels
+from gpsmith._report.charts.drawing import ORANGE, Panel, curve, finish, levels
 from gpsmith._report.charts.graph_chart import graph_panel
 from gpsmith._report.page import PageTable, Section, write_page
+from gpsmith._report.study_front import front_section, progress_panel, shown
 from gpsmith._report.templating import call
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.files import PathLike, check_writable
 
 _MAX_CURVES, _MAX_CHOICES, _MAX_PAIRS = 24, 12, 8
 _LEAST_REACH = 0.05  # of the strongest variable's, for a variable to be named
-_WIDE_RANGE = 200  # a ratio that calls for a logarithmic axis
+
+Graphs = dict[str, list[tuple[str, str]]]  # by outcome
+
+
+class StudyAnalysis(Protocol):
+    feasible: list[Any]  # the complete trials that meet the constraints
+
+    @property
+    def front(self) -> list[Any]: ...
+    @property
+    def graphs(self) -> Graphs: ...
+    def effects(self, name: str) -> list[Effect]: ...
 
 
 def write_study_page(
-    path: PathLike,
-    trials: Sequence[Any],
-    edges: list[tuple[str, str]],
-    effects: list[Effect],
-    settings: dict[str, Any],
+    path: PathLike, trials: Sequence[Any], found: StudyAnalysis, settings: dict[str, Any]
 ) -> None:
     """`trials` are the optimiser's, and `settings` the arguments that made it."""
     check_writable(path)
-    space, done = settings["space"], [trial for trial in trials if trial.value is not None]
-    best = min(done, key=lambda trial: trial.value, default=None)
-    effects = sorted(effects, key=lambda effect: -np.ptp(effect.mean))
+    space, objectives, front = settings["space"], settings["objectives"], found.front
+    done = [trial for trial in trials if trial.value is not None]
+    first, is_single = next(iter(objectives)), len(objectives) == 1
+    effects = {n: sorted(found.effects(n), key=lambda e: -np.ptp(e.mean)) for n in objectives}
     lines, sections = [Line("No result yet: no trial has finished with a value.")], []
-    if best is not None:
-        lines = [_best_line(best, done), *_model_lines(effects, edges, settings["structure"])]
-        sections.append(Section("progress", "", panels=[_progress(trials, done)]))
-    if effects or edges:
-        sections.append(_graph_section(list(space), edges, effects))
-    if effects and best is not None:
-        sections.append(_effect_section(effects, space, best.params))
-    if best is not None:
-        rows = [[name, _shown(value), _range(space[name])] for name, value in best.params.items()]
-        table = PageTable(["Variable", "Best value", "Searched"], rows)
-        sections.append(Section("best", "The best trial", tables=[table]))
+    if done:
+        lines = [_best_line(front, found.feasible, objectives)]
+        if len(found.feasible) < len(done):
+            count = f"{len(found.feasible):,} of {counted(len(done), 'result')}"
+            lines.append(Line(f"{count} lie within the space and meet the constraints."))
+        lines += _model_lines(effects, found.graphs, settings["structure"])
+        if front and not is_single:
+            sections.append(front_section(front, found.feasible, done, objectives, list(space)))
+        charts = [progress_panel(trials, found.feasible, *aim) for aim in objectives.items()]
+        sections.append(Section("progress", "", panels=charts))
+    if effects[first] or found.graphs[first]:
+        sections.append(_graph_section(list(space), found.graphs, effects))
+    if effects[first] and front:
+        sections.append(_effect_section(effects, space, front[0].params))
+    if front and is_single:
+        best = front[0]
+        rows = [[name, shown(value), _range(space[name])] for name, value in best.params.items()]
+        tables = [PageTable(["Variable", "Best value", "Searched"], rows)]
+        if len(best.outcomes) > 1:
+            tables.append(
+                PageTable(["Outcome", "Value"], [[k, shown(v)] for k, v in best.outcomes.items()])
+            )
+        sections.append(
+            Section("best", "The best trial", tables=tables, points=settings["constraints"])
+        )
     text = "The same version, settings and results give the same suggestions."
     sections.append(
         Section("settings", "To repeat this run", [text], code=call("Optimizer", settings))
     )
-    statuses = [trial.status for trial in trials]
-    others = [f", {statuses.count(s):,} {s}" for s in ("failed", "pending") if s in statuses]
+    counts = Counter(trial.status for trial in trials)
+    others = [f", {counts[s]:,} {s}" for s in ("failed", "pending", "cancelled") if counts[s]]
     subtitle = (
         f"{counted(len(space), 'variable')}; {counted(len(trials), 'trial')}{''.join(others)}"
     )
-    write_page(path, "The search for a minimum", subtitle, lines, sections)
-
-
-def _shown(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+    aim = f"a {objectives[first]}imum" if is_single else "the best trade-offs"
+    write_page(path, f"The search for {aim}", subtitle, lines, sections)
 
 
 def _range(fields: dict[str, Any]) -> str:
     if "choices" in fields:
-        return listed([_shown(choice) for choice in fields["choices"]])
-    return f"{_shown(fields['low'])} to {_shown(fields['high'])}{' (log)' * fields['log']}"
+        return listed([shown(choice) for choice in fields["choices"]])
+    scale = (
+        f" in steps of {shown(fields['step'])}" if "step" in fields else " (log)" * fields["log"]
+    )
+    return f"{shown(fields['low'])} to {shown(fields['high'])}{scale}"
 
 
-def _best_line(best: Any, done: list[Any]) -> Line:
-    later = sum(trial.id > best.id for trial in done)
-    aside = f"the first result was {number(done[0].value, 6)}" if best is not done[0] else ""
+def _best_line(front: list[Any], feasible: list[Any], objectives: dict[str, str]) -> Line:
+    if not front:
+        return Line("No trial meets the constraints yet.")
+    if len(objectives) > 1:
+        ends = {n: [trial.outcomes[n] for trial in front] for n in objectives}
+        spans = [f"{n} from {number(min(v), 4)} to {number(max(v), 4)}" for n, v in ends.items()]
+        return Line(f"The front has {counted(len(front), 'trial')}: {listed(spans)}.")
+    best, [name] = front[0], objectives
+    later = sum(trial.id > best.id for trial in feasible)
+    aside = f"the first result was {number(feasible[0].value, 6)}" * (best is not feasible[0])
     since = f" Nothing beat it in {counted(later, 'later trial')}." * bool(later)
-    return Line(f"Best value: {number(best.value, 6)}, in trial {best.id}.{since}", aside)
+    return Line(f"Best {name}: {number(best.value, 6)}, in trial {best.id}.{since}", aside)
 
 
-def _model_lines(effects: list[Effect], edges: list[tuple[str, str]], structure: Any) -> list[Line]:
-    if not effects:
+def _model_lines(effects: dict[str, list[Effect]], graphs: Graphs, structure: Any) -> list[Line]:
+    if not all(effects.values()):
         return [Line("No model yet: the results are too few, or all equal.")]
-    least = _LEAST_REACH * np.ptp(effects[0].mean)
-    strong = [effect.name for effect in effects if np.ptp(effect.mean) >= least]
-    lines = [Line(f"Variables that matter near the best point, the most first: {listed(strong)}.")]
-    if weak := [effect.name for effect in effects[len(strong) :]]:
-        lines.append(Line(f"Little effect there: {listed(weak)}."))
-    pairs = [f"{a} with {b}" for a, b in edges[:_MAX_PAIRS]]
-    pairs += [f"{len(edges) - len(pairs):,} more"] * (len(edges) > len(pairs))
+    lines = []
+    for name, curves in effects.items():
+        least, what = _LEAST_REACH * np.ptp(curves[0].mean), f" to {name}" * (len(graphs) > 1)
+        strong = listed([effect.name for effect in curves if np.ptp(effect.mean) >= least])
+        lines.append(
+            Line(f"Variables that matter{what} near the best point, the most first: {strong}.")
+        )
+        if weak := [effect.name for effect in curves if np.ptp(effect.mean) < least]:
+            lines.append(Line(f"Little effect there: {listed(weak)}."))
     aside = "drawn at random, not learnt" if structure == "random" else "as far as the results show"
     aside = aside if isinstance(structure, str) else "as given, not learnt"
-    return [*lines, Line(f"Variables that interact: {'; '.join(pairs) or 'none'}.", aside)]
+    for name, edges in graphs.items():
+        pairs = [f"{a} with {b}" for a, b in edges[:_MAX_PAIRS]]
+        pairs += [f"{len(edges) - len(pairs):,} more"] * (len(edges) > len(pairs))
+        what = f" in {name}" * (len(graphs) > 1)
+        lines.append(Line(f"Variables that interact{what}: {'; '.join(pairs) or 'none'}.", aside))
+    return lines
 
 
-def _progress(trials: Sequence[Any], done: list[Any]) -> Panel:
-    ids, values = np.array([t.id for t in done]), np.clip([t.value for t in done], -1e300, 1e300)
-    failed = np.array([trial.id for trial in trials if trial.status == "failed"])
-    lowest = np.minimum.accumulate(values)
-    is_wide = values.min() > 0 and np.quantile(values, 0.9) / _WIDE_RANGE > values.min()
-    top = max(np.quantile(values, 0.9), lowest[len(lowest) // 10])
-
-    def draw(ax: Axes) -> None:
-        dots(ax, ids, values, GREY, label="trial")
-        ax.step(ids, lowest, where="post", color=BLUE, lw=2, label="best so far")
-        if len(failed):
-            edge = {"transform": ax.get_xaxis_transform(), "clip_on": False, "label": "failed"}
-            dots(ax, failed, np.ones(len(failed)), ORANGE, **edge)
-        if is_wide:
-            ax.set_yscale("log")
-        elif values.min() < top and values.max() - top > top - values.min():
-            ax.set_ylim(
-                values.min() - 0.05 * (top - values.min()), top + 0.3 * (top - values.min())
-            )
-        ax.locator_params("x", integer=True)
-        finish(ax, "trial", "value")
-
-    caption = "Lower is better. Values far above the rest may lie off the chart."
-    return Panel("Best value over time", caption, draw, True)
-
-
-def _graph_section(
-    names: list[str], edges: list[tuple[str, str]], effects: list[Effect]
-) -> Section:
+def _graph_section(names: list[str], graphs: Graphs, effects: dict[str, list[Effect]]) -> Section:
     text = (
         "A line joins two variables if the model takes the effect of one to depend on the other. "
         "A larger dot is a variable with a larger effect."
     )
-    reach = {effect.name: float(np.ptp(effect.mean)) for effect in effects}
-    return Section("graph", "Which variables interact", [text], [graph_panel(names, edges, reach)])
+    panels = []
+    for name, curves in effects.items():
+        panel = graph_panel(names, graphs[name], {e.name: float(np.ptp(e.mean)) for e in curves})
+        panels.append(panel._replace(title=f"The graph of {name}") if len(graphs) > 1 else panel)
+    return Section("graph", "Which variables interact", [text], panels)
 
 
-def _effect_section(effects: list[Effect], space: dict[str, Any], best: dict[str, Any]) -> Section:
+def _effect_section(
+    effects: dict[str, list[Effect]], space: dict[str, Any], best: dict[str, Any]
+) -> Section:
     text = (
         "The value that the model expects as one variable moves and the others stay at the point "
-        "that it rates best, with a 95% band. The charts share one scale, and the dashed line "
-        "marks the best trial."
+        "that it rates best, with a 95% band. The charts of an objective share one scale, and the "
+        "dashed line marks the best trial. With several objectives, best means in the first."
     )
-    if len(effects) > _MAX_CURVES:
-        text += f" These are the {_MAX_CURVES} largest effects of {len(effects):,}."
-    shown = effects[:_MAX_CURVES]
-    low, high = min(e.mean.min() for e in shown), max(e.mean.max() for e in shown)
-    ends = np.array([low, high]) + 0.15 * ((high - low) or 1.0) * np.array([-1, 1])
-    panels = [_effect(effect, space[effect.name], best[effect.name], ends) for effect in shown]
+    most, panels = _MAX_CURVES // len(effects), []
+    if (count := max(map(len, effects.values()))) > most:
+        text += f" These are the {most} largest effects of {count:,}."
+    for name, curves in effects.items():
+        low, high = min(e.mean.min() for e in curves), max(e.mean.max() for e in curves)
+        ends = np.array([low, high]) + 0.15 * ((high - low) or 1.0) * np.array([-1, 1])
+        panels += [
+            _effect(e, space[e.name], best.get(e.name, math.nan), ends, name) for e in curves[:most]
+        ]
     return Section("effects", "Each variable's effect", [text], panels, is_expendable=True)
 
 
-def _effect(effect: Effect, fields: dict[str, Any], best: Any, ends: Floats) -> Panel:
+def _effect(effect: Effect, fields: dict[str, Any], best: Any, ends: Floats, outcome: str) -> Panel:
     band, caption = np.array([effect.lower, effect.mean, effect.upper]), ""
     band = np.clip(band, ends[0] - np.ptp(ends), ends[1] + np.ptp(ends))
     kept = np.sort(np.argsort(effect.mean, kind="stable")[:_MAX_CHOICES])
@@ -151,16 +169,16 @@ def _effect(effect: Effect, fields: dict[str, Any], best: Any, ends: Floats) -> 
 
     def draw(ax: Axes) -> None:
         if "choices" in fields:
-            names = [_shown(effect.values[k]) for k in kept]
+            names = [shown(effect.values[k]) for k in kept]
             levels(ax, names, band[:, kept])
-            place = names.index(_shown(best)) if _shown(best) in names else math.nan
+            place = names.index(shown(best)) if shown(best) in names else math.nan
         else:
             curve(ax, np.array(effect.values), band)
-            ax.set_xscale("log" if fields["log"] else "linear")
+            ax.set_xscale("log" if fields.get("log") else "linear")
             place = best
         ax.axvline(place, color=ORANGE, ls="--", lw=1)
         if np.isfinite(ends).all():
             ax.set_ylim(*ends)
-        finish(ax, effect.name, "expected value")
+        finish(ax, effect.name, f"expected {outcome}")
 
     return Panel(effect.name, caption, draw)

@@ -1,55 +1,100 @@
 """Search a trust region for the points most worth evaluating."""
 
+import functools
 import math
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+from scipy.optimize import Bounds, minimize
 
-from gpsmith._bayesopt.acquisition.criteria import Improvement, lowest_bound
+from gpsmith._bayesopt.acquisition.bound import lowest_bound
+from gpsmith._bayesopt.acquisition.confidence import exploration_weight
+from gpsmith._bayesopt.acquisition.moves import Move
+from gpsmith._bayesopt.outlook import Outlook
 from gpsmith._gp.fitting.descent import descend
 from gpsmith._runtime.arrays import Floats
 
 _CLOUD = 48  # random points of each kind
+_FEW_VARIABLES = 8
 _CLIMB = {"maxfun": 30, "ftol": 1e-4}
+_SOLVE = {"maxiter": 15, "ftol": 1e-5}
 _MOST_IN_BOUND = 8  # variables that message passing moves at once
 _BOUND_WEIGHT = 1.5
+_SAFETY = 1.0  # standard deviations by which a start stays inside each limit
+
+Smooth = Callable[[Floats], tuple[float, Floats]]
 
 
 class Region:
-    """The points within `reach` of the anchor, code by code. A choice with any reach is free."""
+    """The points within a move's reach of a leading trial. A choice with any reach is free."""
 
-    def __init__(self, worth: Improvement, reach: Floats, rng: np.random.Generator):
-        self._worth, self._rng = worth, rng
-        self._space, self._anchor = worth.belief.model.space, worth.belief.anchor
+    def __init__(self, outlook: Outlook, row: int, move: Move, rng: np.random.Generator):
+        self._outlook, self._rng, self._move = outlook, rng, move
+        self._space = space = outlook.space
+        self._worth = outlook.worth(move.boldness, rng)
+        self._change = outlook.change(int(rng.choice(outlook.goal.n_objectives)), row)
+        self._anchor = space.snap_all(outlook.points[[row]])[0]
+        reach = move.reach
+        if space.polytope:  # a variable that is tied to others cannot move alone
+            tied = space.polytope.members
+            reach = np.where(tied, reach[tied].max(), reach)
         self._free = reach > 0
-        self._ordered = self._free & ~self._space.categorical
-        reach = np.where(self._free & self._space.categorical, 1.0, reach)
+        self._ordered = self._free & ~space.categorical
+        reach = np.where(self._free & space.categorical, 1.0, reach)
         self._low = np.maximum(self._anchor - reach, 0.0)
         self._high = np.minimum(self._anchor + reach, 1.0)
 
-    def ranked_points(self, exploration_weight: float) -> Floats:
+    def ranked_points(self) -> Floats:
         """Return candidates, best first.
 
-        Three starts are polished by gradient: the minimum of the additive confidence bound, the
-        best of many small steps, and the best of many jumps.
+        There are three starts: the best of many small steps, the best of many jumps, and the
+        minimum of the additive confidence bound. With many variables each is polished by gradient.
+        With few, random points cover the region well, and only the best start is.
         """
-        moving = set(self._rng.permutation(np.flatnonzero(self._free))[:_MOST_IN_BOUND].tolist())
+        outlook, kind = self._outlook, self._move.kind
+        active = self._space.active(self._anchor[None])[0]
+        has_many = active.sum() > _FEW_VARIABLES
+        clouds = [self._nearby(), self._jumps(), *([self._elsewhere()] if kind == "roam" else [])]
+        values = np.split(self._worth(np.vstack(clouds)), np.cumsum([len(c) for c in clouds[:-1]]))
+        starts = [cloud[value.argmax()] for cloud, value in zip(clouds, values, strict=True)]
+        if has_many or kind == "leap":
+            starts.insert(0, self._lowest_bound(active))
+        if not has_many:
+            starts = list(self._best_first(np.array(starts))[: 1 + (kind == "roam")])
+        if outlook.limits and outlook.feasible.any() and outlook.goal.n_objectives == 1:
+            starts[: 1 + has_many] = map(self._follow_limits, starts[: 1 + has_many])
+        # All the polished points may have been tried already, or be too near a pending one.
+        is_plain = self._space.continuous.all() and not len(outlook.history.pending)
+        return self._best_first(
+            np.vstack([*map(self._polish, starts), *([] if is_plain else clouds)])
+        )
+
+    def promise(self) -> float:
+        """Estimate the highest worth in the region, from random points alone."""
+        return float(self._worth(np.vstack([self._nearby(), self._nearby(), self._jumps()])).max())
+
+    def _best_first(self, points: Floats) -> Floats:
+        return (
+            points[np.argsort(-self._worth(points), kind="stable")] if len(points) > 1 else points
+        )
+
+    def _lowest_bound(self, active: np.ndarray) -> Floats:
+        reach, n = self._move.reach, len(self._outlook.history)
+        farthest = np.flatnonzero(active & (reach == reach[active].max()))
+        moving = set(self._rng.permutation(farthest)[:_MOST_IN_BOUND].tolist())
         # The bound adds the terms' deviations, where the deviation of their sum grows as a root.
-        weight = _BOUND_WEIGHT * exploration_weight / math.sqrt(len(moving))
-        bound = lowest_bound(self._worth.belief, moving, weight, self._rng)
+        weight = _BOUND_WEIGHT * exploration_weight(n) / math.sqrt(len(moving))
+        point = lowest_bound(self._change, moving, weight, self._rng)
         # The nudge leaves the anchor itself, where the deviation has no slope.
-        starts = [self._steps(bound, np.array([1e-3]))[0]]
-        clouds = [
-            self._steps(self._anchor, 10 ** self._rng.uniform(-3, -0.5, _CLOUD)),
-            self._jumps(),
-        ]
-        starts += [cloud[np.argmax(self._worth(cloud))] for cloud in clouds]
-        # With discrete variables, all the polished points may have been tried already.
-        spares = [] if self._space.continuous.all() else clouds
-        points = np.vstack([*map(self._polish, starts), *spares])
-        return points[np.argsort(-self._worth(points), kind="stable")]
+        return self._steps(point, np.array([1e-3]))[0]
+
+    def _nearby(self) -> Floats:
+        return self._steps(self._anchor, 10 ** self._rng.uniform(-3, -0.5, _CLOUD))
 
     def _steps(self, centre: Floats, sizes: Floats) -> Floats:
-        moves = sizes[:, None] * self._rng.standard_normal((len(sizes), len(centre)))
+        moves = sizes[:, None] * self._rng.standard_normal((len(sizes), len(self._anchor)))
         return self._inside(centre + moves * self._ordered)
 
     def _jumps(self) -> Floats:
@@ -59,28 +104,93 @@ class Region:
         ranks = 1 + (rng.random(shape) + ~self._free).argsort(axis=1).argsort(axis=1)
         return self._inside(np.where(ranks <= counts, rng.random(shape), self._anchor))
 
+    def _elsewhere(self) -> Floats:
+        """Draw points anywhere, and near any trial so far, whatever its basin or its branch."""
+        rng, tried = self._rng, self._outlook.points
+        near = self._steps(tried[rng.integers(len(tried), size=_CLOUD)], np.full(_CLOUD, 0.1))
+        return np.vstack([near, self._inside(rng.random(near.shape))])
+
     def _inside(self, points: Floats) -> Floats:
         points = np.clip(points, self._low, self._high)
-        for i in np.flatnonzero(self._free & ~self._space.continuous).tolist():
-            points[:, i] = self._space.snap_codes(i, points[:, i])
-        return points
+        if self._space.polytope:
+            points = np.array([self._space.polytope.project(point) for point in points])
+        return self._space.snap_all(points, self._free)
 
     def _polish(self, start: Floats) -> Floats:
         """Climb with the integers relaxed, round them, and climb again in the real variables."""
-        point = self._inside(self._climb(start, self._ordered)[None])[0]
-        if (self._ordered & ~self._space.continuous).any():
-            point = self._climb(point, self._ordered & self._space.continuous)
+        space, moving = self._space, self._smooth_at(start)
+        point = self._climb(start, moving)
+        point = space.settle(point) if space.polytope else self._inside(point[None])[0]
+        if (moving & ~space.continuous).any():
+            point = self._climb(point, moving & space.continuous)
         return point
 
+    def _smooth_at(self, point: Floats) -> np.ndarray:
+        return self._ordered & ~self._space.switching & self._space.active(point[None])[0]
+
     def _climb(self, start: Floats, moving: np.ndarray) -> Floats:
+        if self._space.polytope:
+            return self._solve(self._worth.with_gradient, [], start, moving)
         point = start.copy()
 
         def loss(codes: Floats) -> tuple[float, Floats]:
             point[moving] = codes
-            value, gradient = self._worth.loss(point)
-            return value, gradient[moving]
+            value, gradient = self._worth.with_gradient(point)
+            return -value, -gradient[moving]
 
         if moving.any():
             box = self._low[moving], self._high[moving]
             point[moving] = descend(loss, start[moving], *box, options=_CLIMB, steps=0.125).x
+        return point
+
+    def _follow_limits(self, start: Floats) -> Floats:
+        """Solve the problem that the models pose.
+
+        Along a limit that binds, the worth is a ridge too sharp for a plain climb to follow.
+        """
+
+        def promise(x: Floats) -> tuple[float, Floats]:
+            mean, sd, by_mean, by_sd = self._change.with_gradients(x)
+            return self._move.boldness * sd - mean, self._move.boldness * by_sd - by_mean
+
+        rooms = [
+            functools.partial(limit.room, deviations=_SAFETY) for limit in self._outlook.limits
+        ]
+        return self._solve(promise, rooms, start, self._smooth_at(start))
+
+    def _solve(
+        self, gain: Smooth, rooms: Sequence[Smooth], start: Floats, moving: np.ndarray
+    ) -> Floats:
+        """Maximise `gain` by SLSQP, with each room at least 0 and the linear constraints met."""
+        point = start.copy()
+
+        def restricted(function: Smooth, sign: float) -> dict[str, Any]:
+            @functools.lru_cache(maxsize=1)
+            def both(codes: bytes) -> tuple[float, Floats]:
+                point[moving] = np.frombuffer(codes)
+                value, gradient = function(point)
+                return sign * value, sign * gradient[moving]
+
+            return {"fun": lambda u: both(u.tobytes())[0], "jac": lambda u: both(u.tobytes())[1]}
+
+        if not moving.any():
+            return point
+        constraints = [{"type": "ineq", **restricted(room, 1.0)} for room in rooms]
+        if self._space.polytope:
+            constraints += self._space.polytope.as_constraints(start, moving)
+        # Projection may have put the start outside the region.
+        box = Bounds(np.minimum(self._low, start)[moving], np.maximum(self._high, start)[moving])
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.filterwarnings("ignore", "Values in x were outside bounds")
+            found = minimize(
+                x0=start[moving],
+                method="SLSQP",
+                bounds=box,
+                constraints=constraints,
+                options=_SOLVE,
+                **restricted(gain, -1.0),
+            ).x
+        point[moving] = (
+            np.clip(found, box.lb, box.ub) if np.isfinite(found).all() else start[moving]
+        )
         return point

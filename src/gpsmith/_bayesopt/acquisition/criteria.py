@@ -1,107 +1,94 @@
-"""How much a point is worth evaluating."""
+"""How much a point is worth evaluating. Each criterion is a logarithm, so their values add."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from scipy.special import erfcx, log_ndtr
 
-from gpsmith._bayesopt.acquisition.zooming import zoom
-from gpsmith._bayesopt.graphs.graph import Clique
-from gpsmith._bayesopt.surrogate.belief import Belief
+from gpsmith._bayesopt.surrogate.belief import Belief, Change
 from gpsmith._runtime.arrays import Floats
 
-_DOUBT = 0.15  # of the gap: a smooth model of a sharp border is surer than it should be
-_TABLE_ENTRIES = 100  # the aim for one term's table
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
-def lowest_bound(
-    belief: Belief, moving: set[int], weight: float, rng: np.random.Generator
-) -> Floats:
-    """Move some variables of the anchor to minimise Σ_G [mean − weight·sd] of each term's change.
+class Criterion(Protocol):
+    def __call__(self, points: Floats) -> Floats:
+        """Return the value at each row of `points`."""
 
-    The term over all variables, if there is one, cannot be split and is left out.
-    """
-    scopes: dict[int, Clique] = {}
-    for t, term in enumerate(belief.model.kernel.terms):
-        if term.base == "SE" and (scope := tuple(i for i in term.scope if i in moving)):
-            scopes[t] = scope
-    widest = max(map(len, scopes.values()))
-    cells = int(np.clip(_TABLE_ENTRIES ** (1 / widest) - 1, 2, 8))
-    codes = zoom(
-        lambda grid: [mean - weight * sd for mean, sd in belief.term_changes(list(scopes), grid)],
-        list(scopes.values()),
-        belief.model.space,
-        rng,
-        cells=cells,
-        levels=math.ceil(6 / math.log2(cells)),
-        start=belief.anchor,
-    )
-    point = belief.anchor.copy()
-    point[list(codes)] = list(codes.values())
-    return point
-
-
-def caution(succeeded: np.ndarray) -> float:
-    """Return the power of the chance of success, given each trial's outcome in order.
-
-    Improvement spans so many magnitudes that a fixed power either smothers it or is ignored. So
-    the power rises tenfold for each recent failure, but only for three turns after the last one:
-    failures that are mere bad luck then delay the search without ending it.
-    """
-    recent = 0 if succeeded[-3:].all() else int((~succeeded[-20:]).sum())
-    return 5.0 * 10.0**recent
+    def with_gradient(self, x: Floats) -> tuple[float, Floats]:
+        """Return the value at one point, and its gradient."""
 
 
 @dataclass(frozen=True)
-class Hazard:
-    """A belief about an indicator of failure, and its value halfway between the two outcomes."""
+class Worth:
+    """The sum of some criteria."""
 
-    belief: Belief
-    threshold: float
-    gap: float  # between the two outcomes
-    caution: float  # the power of the chance of success, by which the improvement is multiplied
+    criteria: Sequence[Criterion]
 
-    def margin(self, mean: Floats | float, sd: Floats | float) -> tuple[Floats, Floats]:
-        """Return t, where Φ(t) is the chance of success, and the deviation that scales it."""
-        spread = np.sqrt(sd**2 + self.belief.noise_variance + (_DOUBT * self.gap) ** 2)
-        return (self.threshold - self.belief.anchor_mean - mean) / spread, spread
+    def __call__(self, points: Floats) -> Floats:
+        return sum((criterion(points) for criterion in self.criteria), np.zeros(len(points)))
+
+    def with_gradient(self, x: Floats) -> tuple[float, Floats]:
+        total, gradient = 0.0, np.zeros(len(x))
+        for criterion in self.criteria:
+            value, slopes = criterion.with_gradient(x)
+            total, gradient = total + value, gradient + slopes
+        return float(total), gradient
 
 
 @dataclass(frozen=True)
 class Improvement:
-    """The log of the expected improvement on the anchor, less a penalty for likely failure."""
+    """The expected improvement on the anchor."""
 
-    belief: Belief
-    hazard: Hazard | None
+    change: Change
     boldness: float = 1.0  # multiplies the standard deviation
 
     def __call__(self, points: Floats) -> Floats:
-        mean, sd = self.belief.change(points)
-        sd = sd * self.boldness
-        worth = np.log(sd) + _log_unit_improvement(-mean / sd)[0]
-        if self.hazard:
-            worth += self.hazard.caution * log_ndtr(
-                self.hazard.margin(*self.hazard.belief.change(points))[0]
-            )
-        return worth
+        mean, sd = self.change.at(points)
+        return log_improvement(-mean, sd * self.boldness)[0]
 
-    def loss(self, x: Floats) -> tuple[float, Floats]:
-        """Return minus the worth of one point, and its gradient."""
-        mean, sd, by_mean, by_sd = self.belief.change_with_gradients(x)
-        sd, by_sd = sd * self.boldness, by_sd * self.boldness
-        t = -mean / sd
-        value, slope = _log_unit_improvement(t)
-        worth, gradient = math.log(sd) + value, (by_sd * (1 - slope * t) - slope * by_mean) / sd
-        if self.hazard:
-            mean, sd, by_mean, by_sd = self.hazard.belief.change_with_gradients(x)
-            u, spread = self.hazard.margin(mean, sd)
-            worth += self.hazard.caution * log_ndtr(u)
-            gradient -= (
-                self.hazard.caution * (by_mean + u * sd * by_sd / spread) / (spread * _mills(u))
-            )
-        return -float(worth), -gradient
+    def with_gradient(self, x: Floats) -> tuple[float, Floats]:
+        mean, sd, by_mean, by_sd = self.change.with_gradients(x)
+        value, to_gap, to_sd = log_improvement(-mean, sd * self.boldness)
+        return float(value), to_sd * self.boldness * by_sd - to_gap * by_mean
+
+
+@dataclass(frozen=True)
+class Chance:
+    """A power of the chance that an outcome lies below `bound`, or above it if `sign` is −1."""
+
+    belief: Belief
+    bound: float
+    sign: float = 1.0
+    power: float = 1.0
+    doubt: float = 0.0  # a variance, added to the model's
+
+    def __call__(self, points: Floats) -> Floats:
+        mean, sd = self.belief.at(points)
+        return self.power * log_ndtr(self.sign * (self.bound - mean) / np.sqrt(sd**2 + self.doubt))
+
+    def with_gradient(self, x: Floats) -> tuple[float, Floats]:
+        mean, sd, by_mean, by_sd = self.belief.with_gradients(x)
+        spread = math.sqrt(sd**2 + self.doubt)
+        t = self.sign * (self.bound - mean) / spread
+        by_t = -(self.sign * by_mean + t * sd * by_sd / spread) / spread
+        return self.power * log_ndtr(t), self.power * by_t / _mills(t)
+
+    def room(self, x: Floats, deviations: float) -> tuple[float, Floats]:
+        """Return how far inside the bound x is, less some deviations, and the gradient of that."""
+        mean, sd, by_mean, by_sd = self.belief.with_gradients(x)
+        room = self.sign * (self.bound - mean) - deviations * sd
+        return room, -self.sign * by_mean - deviations * by_sd
+
+
+def log_improvement(gap: Floats | float, sd: Floats | float) -> tuple[Floats, Floats, Floats]:
+    """Return ln E[max(0, gap + sd·N(0, 1))], and its derivatives by the gap and by sd."""
+    t = gap / sd
+    value, slope = _log_unit_improvement(t)
+    return np.log(sd) + value, slope / sd, (1 - slope * t) / sd
 
 
 def _mills(t: Floats | float) -> Floats:

@@ -3,13 +3,15 @@
 A step moves every variable a little, which suits a smooth valley. A leap moves a few variables
 anywhere, which finds the better basins of an additive function. Each gets a share of the
 suggestions that follows what it has lately gained. Once progress stalls, the model is likely too
-sure of itself, so leaps become more frequent and bolder.
+sure of itself, so leaps become more frequent and bolder. With few variables, a model can
+also judge the whole space, and some suggestions roam over all of it. So they do along a front.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gpsmith._bayesopt.outlook import Outlook
 from gpsmith._runtime.arrays import Floats
 
 _LEAPING = 3  # variables
@@ -20,22 +22,43 @@ _LEAP_BOLDNESS, _STALLED_BOLDNESS = (1.0, 1.5), (2.0, 10.0)
 _STALLED_LEAP_SHARE = 0.7
 _STALL_TRIALS, _STALL_GAIN = 20, 0.02
 _MEMORY = 30  # trials
+_ROAMING_SHARE, _ROAMING_DIMENSION = 0.4, 6  # with more variables, the share falls as a cube
+_MAKING_UP = 0.1  # how far a leap lets the other variables move, to stay within limits
 
 
 class Move(NamedTuple):
+    kind: Literal["step", "leap", "roam"]
     reach: Floats  # how far each code may move from the anchor
     boldness: float  # multiplies the model's standard deviation
 
 
-def choose_move(X: Floats, y: Floats, rng: np.random.Generator) -> Move:
-    """X and y are the successful trials, in order."""
-    D = X.shape[1]
-    few = min(_LEAPING, (D + 1) // 2)
+def step(dimension: int) -> Move:
+    return Move("step", np.full(dimension, _STEP_REACH), _STEP_BOLDNESS)
+
+
+def leap(active: np.ndarray, is_limited: bool, stalled: bool, rng: np.random.Generator) -> Move:
+    boldness = np.exp(rng.uniform(*np.log(_STALLED_BOLDNESS if stalled else _LEAP_BOLDNESS)))
+    reach = np.full(len(active), _MAKING_UP * is_limited)
+    reach[rng.permutation(np.flatnonzero(active))[: _leaping(active)]] = 1.0
+    return Move("leap", reach, boldness)
+
+
+def _leaping(active: np.ndarray) -> int:
+    return min(_LEAPING, int(active.sum() + 1) // 2)
+
+
+def choose_move(outlook: Outlook, row: int, rng: np.random.Generator) -> Move:
+    """Choose how to move from the trial in `row`."""
+    done, goal = outlook.history.take(~outlook.history.failed), outlook.goal
+    X, y, active = done.X, done.progress(goal), outlook.active(row)
+    few, is_limited = _leaping(active), bool(goal.limits)
+    scope = 1.0 if goal.n_objectives > 1 else min(1.0, _ROAMING_DIMENSION / active.sum()) ** 3
+    if rng.random() < _ROAMING_SHARE * scope:
+        return Move("roam", np.ones(len(active)), 1.0)
     stalled = _is_stalled(y)
     if rng.random() < (_STALLED_LEAP_SHARE if stalled else _leap_share(X, y, few)):
-        boldness = np.exp(rng.uniform(*np.log(_STALLED_BOLDNESS if stalled else _LEAP_BOLDNESS)))
-        return Move((rng.permutation(D) < few).astype(float), boldness)
-    return Move(np.full(D, _STEP_REACH), _STEP_BOLDNESS)
+        return leap(active, is_limited, stalled, rng)
+    return step(len(active))
 
 
 def _is_stalled(y: Floats) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpsmith._bayesopt.graphs.graph import Clique
 from gpsmith._bayesopt.graphs.junction import JunctionTree
-from gpsmith._bayesopt.space import Space
+from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._runtime.arrays import Floats
 
 Grid = Mapping[int, Floats]  # the codes to try, by variable

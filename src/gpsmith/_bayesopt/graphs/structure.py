@@ -3,7 +3,7 @@
 from typing import Any
 
 from gpsmith._bayesopt.graphs.graph import Graph, edge, is_tractable, maximal_cliques
-from gpsmith._bayesopt.space import Space
+from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.terms import MAX_TERMS
 from gpsmith._runtime.checks import check_choice, suggestion
 

@@ -1,4 +1,4 @@
-"""The posterior of the change f(x) − f(anchor), whole and term by term.
+"""The posterior of f(x), and that of the change f(x) − f(anchor), whole and term by term.
 
 K = L Lᵀ is the covariance of the observations, α = K⁻¹z, and d = k(x, X) − k(anchor, X). The data
 cannot tell which term owns a constant, so a term's own variance never shrinks; the variance of its
@@ -19,52 +19,73 @@ from gpsmith._runtime.arrays import Floats
 
 
 class Belief:
-    """A model conditioned on values z at the first rows of X, and on its predictions at the rest.
+    """A model conditioned on values z at the first rows of X, and on its own means at the rest."""
 
-    The anchor is the row with the lowest posterior mean, among the first `eligible`.
-    """
-
-    def __init__(
-        self, model: AdditiveModel, X: Floats, z: Floats, L: Floats, eligible: int | None = None
-    ):
+    def __init__(self, model: AdditiveModel, X: Floats, z: Floats, L: Floats):
         n = len(z)
-        self.model, self._X, self._whiten = model, X, inverse_factor(L)
+        self.model, self.X, self._whiten = model, X, inverse_factor(L)
         self._alpha = np.append(solve(L[:n, :n], z), np.zeros(len(X) - n))
         # Deviations are rescaled to what these values show, in case the last fit is stale.
         self.scale = math.sqrt(z @ self._alpha[:n] / n) or 1.0
         self.noise_variance = self.scale**2 * model.noise_variance
-
-        means = L @ (L.T @ self._alpha) - model.noise_variance * self._alpha
-        self._row = int(np.argmin(means[:eligible]))
-        self.anchor, self.anchor_mean = X[self._row], means[self._row]
+        self.means = L @ (L.T @ self._alpha) - model.noise_variance * self._alpha  # at X
         self._weights = model.weights(model.theta)
         self._sections = Sections(model.space, model.kernel, self._weights, X)
-        self._at_anchor = model.kernel.gram(self._weights, self.anchor[None], X)[0]
-        self._least_variance = 1e-14 * self._at_anchor[self._row]  # what rounding leaves
+        self._prior = np.exp(self._weights[: len(model.kernel.terms)]).sum()  # k(x, x)
+        self._least_variance = 1e-14 * self._prior  # what rounding leaves
 
-    def change(self, points: Floats) -> tuple[Floats, Floats]:
-        """Return the mean and the standard deviation of the change, at each row of `points`."""
-        d = self.model.kernel.gram(self._weights, points, self._X) - self._at_anchor
-        return self._moments(d)
+    def at(self, points: Floats) -> tuple[Floats, Floats]:
+        """Return the mean and the standard deviation at each row of `points`."""
+        return self._moments(self._cross(points), self._prior)
 
-    def change_with_gradients(self, x: Floats) -> tuple[float, float, Floats, Floats]:
-        """Like `change` at one point, then the gradients of both results by x."""
+    def with_gradients(self, x: Floats) -> tuple[float, float, Floats, Floats]:
+        """Like `at` for one point, then the gradients of both results by x."""
         k, slopes = self._sections.with_slopes(x)
-        d = k - self._at_anchor
-        v = self._whiten @ d
-        sd = math.sqrt(max(-2 * d[self._row] - v @ v, 0.0) + self._least_variance)
-        pull = v @ self._whiten
-        pull[self._row] += 1
-        by_sd = slopes @ pull * (-self.scale / sd)
-        return d @ self._alpha, self.scale * sd, slopes @ self._alpha, by_sd
+        return self._differentiated(k, slopes, self._prior, 0.0)
 
-    def term_changes(self, terms: Sequence[int], grid: Grid) -> list[tuple[Floats, Floats]]:
+    def _cross(self, points: Floats) -> Floats:
+        return self.model.kernel.gram(self._weights, points, self.X)
+
+    def _moments(self, k: Floats, prior: Floats | float) -> tuple[Floats, Floats]:
+        V = blas.dtrmm(1.0, self._whiten, k.T, lower=True)
+        variances = np.maximum(prior - np.einsum("ij,ij->j", V, V), 0.0) + self._least_variance
+        return k @ self._alpha, self.scale * np.sqrt(variances)
+
+    def _differentiated(
+        self, k: Floats, slopes: Floats, prior: float, half_by_prior: Floats | float
+    ) -> tuple[float, float, Floats, Floats]:
+        v = self._whiten @ k
+        sd = math.sqrt(max(prior - v @ v, 0.0) + self._least_variance)
+        by_sd = (half_by_prior - slopes @ (v @ self._whiten)) * (self.scale / sd)
+        return float(k @ self._alpha), self.scale * sd, slopes @ self._alpha, by_sd
+
+
+class Change:
+    """A belief about f(x) − f(anchor), where the anchor is one of its rows.
+
+    As the kernel is stationary, the prior variance is 2·(k(x, x) − k(x, anchor)) = −2·d[row].
+    """
+
+    def __init__(self, belief: Belief, row: int):
+        self.model, self._belief, self._row = belief.model, belief, row
+        self.anchor, self.anchor_mean = belief.X[row], belief.means[row]
+        self._at_anchor = belief._cross(self.anchor[None])[0]
+
+    def at(self, points: Floats) -> tuple[Floats, Floats]:
+        return self._moments(self._belief._cross(points) - self._at_anchor)
+
+    def with_gradients(self, x: Floats) -> tuple[float, float, Floats, Floats]:
+        k, slopes = self._belief._sections.with_slopes(x)
+        d = k - self._at_anchor
+        return self._belief._differentiated(d, slopes, -2 * d[self._row], -slopes[:, self._row])
+
+    def by_term(self, terms: Sequence[int], grid: Grid) -> list[tuple[Floats, Floats]]:
         """Tabulate the mean and the standard deviation of each SE term's own change.
 
         A table has an axis for each member of the term that is in `grid`. The others stay put.
         """
-        parts = [self._sections.change_on_grid(t, self.anchor, grid) for t in terms]
-        rows = [d.reshape(-1, len(self._X)) for d in parts]
+        parts = [self._belief._sections.change_on_grid(t, self.anchor, grid) for t in terms]
+        rows = [d.reshape(-1, len(self._at_anchor)) for d in parts]
         cuts = np.cumsum(list(map(len, rows)))[:-1]
         means, sds = (np.split(flat, cuts) for flat in self._moments(np.concatenate(rows)))
         return [
@@ -73,7 +94,4 @@ class Belief:
         ]
 
     def _moments(self, d: Floats) -> tuple[Floats, Floats]:
-        prior = -2 * d[:, self._row]  # 2·(k(x, x) − k(x, anchor)), as the kernel is stationary
-        V = blas.dtrmm(1.0, self._whiten, d.T, lower=True)
-        variances = np.maximum(prior - np.einsum("ij,ij->j", V, V), 0.0) + self._least_variance
-        return d @ self._alpha, self.scale * np.sqrt(variances)
+        return self._belief._moments(d, -2 * d[:, self._row])

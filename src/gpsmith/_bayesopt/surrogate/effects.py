@@ -1,15 +1,13 @@
 """What the model expects as each variable moves alone, with the others at the best point."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpsmith._bayesopt.space import Space
-from gpsmith._bayesopt.surrogate.belief import Belief
-from gpsmith._bayesopt.surrogate.models import AdditiveModel
-from gpsmith._bayesopt.surrogate.warping import likeliest_warp
-from gpsmith._bayesopt.variables import Choices
-from gpsmith._gp.linalg import cholesky
+from gpsmith._bayesopt.spaces.space import Space
+from gpsmith._bayesopt.spaces.variables import Choices
+from gpsmith._bayesopt.surrogate.belief import Change
 from gpsmith._runtime.arrays import Floats
 
 _POINTS = 41
@@ -28,19 +26,18 @@ class Effect(NamedTuple):
     upper: Floats
 
 
-def effect_curves(model: AdditiveModel, X: Floats, y: Floats) -> list[Effect]:
-    """X and y are successful trials."""
-    L = cholesky(model.gram(X))[0]
-    z, restore = likeliest_warp(y, L)
-    belief, effects = Belief(model, X, z, L), []
-    for i, name in enumerate(model.space.names):
-        codes = _codes(model.space, i)
-        points = np.tile(belief.anchor, (len(codes), 1))
+def effect_curves(change: Change, restore: Callable[[Floats], Floats]) -> list[Effect]:
+    """Return a curve for each variable that is active at the anchor."""
+    space, effects = change.model.space, []
+    for i in np.flatnonzero(space.active(change.anchor[None])[0]).tolist():
+        codes = _codes(space, i)
+        points = np.tile(change.anchor, (len(codes), 1))
         points[:, i] = codes
-        change, sd = belief.change(points)
-        curves = [restore(belief.anchor_mean + change + k * sd) for k in (0, -1.96, 1.96)]
-        values = [model.space.variables[i].decode(u) for u in codes.tolist()]
-        effects.append(Effect(name, values, *curves))
+        mean, sd = change.at(space.rest_inactive(points))
+        ends = [restore(change.anchor_mean + mean + k * sd) for k in (-1.96, 0, 1.96)]
+        lower, middle, upper = np.sort(ends, axis=0)
+        values = [space.variables[i].decode(u) for u in codes.tolist()]
+        effects.append(Effect(space.names[i], values, middle, lower, upper))
     return effects
 
 

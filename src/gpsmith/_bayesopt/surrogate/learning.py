@@ -9,12 +9,16 @@ import numpy as np
 from gpsmith._bayesopt.graphs.edge_sampling import random_forest
 from gpsmith._bayesopt.graphs.graph import Edge, Graph
 from gpsmith._bayesopt.graphs.graph_search import learn_graph
-from gpsmith._bayesopt.space import Space
-from gpsmith._bayesopt.surrogate.fitting import fit, scheduled_effort
+from gpsmith._bayesopt.history import History
+from gpsmith._bayesopt.spaces.space import Space
+from gpsmith._bayesopt.surrogate.fitting import Accuracy, fit, scheduled_effort
 from gpsmith._bayesopt.surrogate.models import AdditiveModel, CliqueModel, LayeredModel, observed
 from gpsmith._bayesopt.surrogate.warping import likeliest_warp, standardised
 from gpsmith._gp.linalg import cholesky
 from gpsmith._runtime.arrays import Floats
+
+_DOUBTING_GROWTH = 1.3  # of the results, between two tests of whether they are noisy
+_NOISY = -2.0  # the log of the noise variance from which that test starts
 
 
 class FitRecord(msgspec.Struct):
@@ -22,59 +26,112 @@ class FitRecord(msgspec.Struct):
     theta: list[float]
 
 
-class Learnt(msgspec.Struct):
+class Learnt(msgspec.Struct, omit_defaults=True):
     """The models as of `n` finished trials. They are a starting point, and safe to discard."""
 
     n: int
-    values: FitRecord
+    values: FitRecord  # of the first outcome
     failures: FitRecord | None = None
+    others: list[FitRecord] = []  # of the further outcomes
 
 
 @dataclass(frozen=True)
 class GraphLearner:
+    """Each outcome has a model with its own graph. One more model learns where trials fail."""
+
     space: Space
     structure: str | Graph
     fitter: str
     expected_evaluations: int
 
-    def is_due(self, learnt: Learnt | None, y: Floats, n: int) -> bool:
+    def is_due(self, learnt: Learnt, history: History) -> bool:
         """Learn each time the results have grown by a tenth, and at the first failure."""
-        if learnt is None or (learnt.failures is None and np.isnan(y).any()):
+        if learnt.failures is None and history.failed.any():
             return True
-        return n - learnt.n >= np.clip(n // 10, 2, 25)
+        return len(history) - learnt.n >= np.clip(len(history) // 10, 2, 25)
 
-    def value_model(self, learnt: Learnt | None) -> AdditiveModel:
+    def outcome_models(self, learnt: Learnt | None, count: int) -> list[AdditiveModel]:
         family = LayeredModel if self.structure == "auto" else CliqueModel
         graph = frozenset() if isinstance(self.structure, str) else self.structure
-        return _restore(family(self.space, graph), learnt.values if learnt else None)
+        saved = dict(enumerate([learnt.values, *learnt.others] if learnt else []))
+        return [_restore(family(self.space, graph), saved.get(k)) for k in range(count)]
 
     def failure_model(self, learnt: Learnt | None) -> AdditiveModel:
         return _restore(LayeredModel(self.space), learnt.failures if learnt else None)
 
     def learn(
-        self, learnt: Learnt | None, n: int, X: Floats, y: Floats, rng: np.random.Generator
+        self, learnt: Learnt | None, n: int, sample: History, rng: np.random.Generator
     ) -> Learnt:
-        """Alternate between the graph and the parameters. X and y sample `n` finished trials.
+        """Alternate between the graph and the parameters, on a sample of `n` finished trials.
 
         Results that arrive all at once get several rounds of rising accuracy, much as if they had
         come one by one.
         """
-        ok, D = ~np.isnan(y), self.space.dimension
-        values, failures = self.value_model(learnt), self.failure_model(learnt)
+        X, failed = sample.X, sample.failed
+        models = self.outcome_models(learnt, sample.Y.shape[1])
+        failures = self.failure_model(learnt)
         growth = n / max(10, learnt.n if learnt else 0)
         rounds = min(max(1, math.ceil(math.log(growth, 1.5))), 8)
+        octaves = np.floor(np.log([n, learnt.n if learnt else 1]) / math.log(_DOUBTING_GROWTH))
+        doubting = octaves[0] > octaves[1] and n > 3 * self.space.dimension
         for k in range(1, rounds + 1):
             progress = min(n / self.expected_evaluations, 1.0) * k / rounds
-            effort = scheduled_effort(self.fitter, progress, D)
-            z = likeliest_warp(y[ok], cholesky(values.gram(X[ok]))[0]).z
-            if self.structure == "random":
-                values = values.with_graph(random_forest(D, rng), {})
-            elif isinstance(self.structure, str) and len(z) > D:
-                values = learn_graph(values, self.structure, X[ok], z, rng)
-            values = fit(values, observed(X[ok], z), effort)
-            if not ok.all():
-                failures = fit(failures, observed(X, standardised(1.0 - ok).z), effort)
-        return Learnt(n, _record(values), None if ok.all() else _record(failures))
+            effort = scheduled_effort(self.fitter, progress, self.space.dimension)
+            models = [
+                self._round(model, X, y, effort, rng)
+                for model, y in zip(models, sample.Y.T, strict=True)
+            ]
+            if k == 1 and doubting:
+                models = [self._or_noisy(m, X, y) for m, y in zip(models, sample.Y.T, strict=True)]
+            if failed.any():
+                failures = fit(failures, observed(X, standardised(1.0 * failed).z), effort)
+        first, *others = map(_record, models)
+        return Learnt(n, first, _record(failures) if failed.any() else None, others)
+
+    def _or_noisy(self, model: AdditiveModel, X: Floats, y: Floats) -> AdditiveModel:
+        """Try the rival account, that the values are noisy, and keep the more probable.
+
+        Once short lengthscales explain the noise, no gradient leads back to it.
+        """
+        X, y = X[~np.isnan(y)], y[~np.isnan(y)]
+        if model.theta[0] > _NOISY - 2 or y.min() == y.max():
+            return model
+        data = observed(X, likeliest_warp(y, cholesky(model.gram(X))[0]).z)
+        rival = self.outcome_models(None, 1)[0]
+        rival.theta[0] = _NOISY
+        rival = fit(rival, data, scheduled_effort("auto", 0.0, self.space.dimension))
+        cost = math.log(self.space.dimension)  # of an edge
+        return max(
+            (model, rival),
+            key=lambda m: (
+                m.log_likelihood(m.theta, data)[0] + m.log_prior(m.theta)[0] - cost * len(m.graph)
+            ),
+        )
+
+    def afresh(self, history: History) -> list[AdditiveModel]:
+        """Return models fitted quickly from their priors, with no learnt edge."""
+        effort = scheduled_effort("auto", 0.0, self.space.dimension)
+        pairs = zip(self.outcome_models(None, history.Y.shape[1]), history.Y.T, strict=True)
+        return [self._round(model, history.X, y, effort, None) for model, y in pairs]
+
+    def _round(
+        self,
+        model: AdditiveModel,
+        X: Floats,
+        y: Floats,
+        effort: Accuracy,
+        rng: np.random.Generator | None,
+    ) -> AdditiveModel:
+        """Without `rng`, the graph stays as it is."""
+        X, y = X[~np.isnan(y)], y[~np.isnan(y)]
+        if y.min() == y.max():  # a constant would only shrink every variance to nothing
+            return model
+        z = likeliest_warp(y, cholesky(model.gram(X))[0]).z
+        if rng and self.structure == "random":
+            model = model.with_graph(random_forest(self.space.dimension, rng), {})
+        elif rng and isinstance(self.structure, str) and len(z) > self.space.dimension:
+            model = learn_graph(model, self.structure, X, z, rng)
+        return fit(model, observed(X, z), effort)
 
 
 def _record(model: AdditiveModel) -> FitRecord:

@@ -7,13 +7,13 @@ Every parameter is a logarithm, for inputs in the unit cube and standardised val
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from gpsmith._bayesopt.graphs.graph import Edge, Graph, maximal_cliques
-from gpsmith._bayesopt.space import Space
+from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.terms import Term, TermSum
 from gpsmith._gp.data import Data
 from gpsmith._gp.inference.exact import Exact
@@ -38,14 +38,8 @@ class Group(NamedTuple):
     lower: float
     upper: float
 
-    def log_prior(self, values: Floats) -> tuple[float, Floats]:
-        if not self.size:
-            return 0.0, values
-        mean = values.mean()
-        offset, gaps = (mean - self.centre) / self.doubt, (values - mean) / self.spread
-        value = -0.5 * offset**2 - 0.5 * (_TAILS + 1) * np.log1p(gaps**2 / _TAILS).sum()
-        slopes = -(_TAILS + 1) * gaps / (_TAILS + gaps**2) / self.spread
-        return value, slopes - slopes.mean() - offset / self.doubt / self.size
+
+_kernel = lru_cache(maxsize=16)(TermSum)  # graphs outlast many suggestions, and are slow to set up
 
 
 class AdditiveModel(ABC):
@@ -93,7 +87,7 @@ class AdditiveModel(ABC):
 
     @cached_property
     def kernel(self) -> TermSum:
-        return TermSum(self.space, self.terms())
+        return _kernel(self.space, tuple(self.terms()))
 
     @property
     def noise_variance(self) -> float:
@@ -105,6 +99,19 @@ class AdditiveModel(ABC):
         K.flat[:: len(X) + 1] += self.noise_variance
         return K
 
+    def additive_share(self, rng: np.random.Generator) -> float:
+        """Return the share of the prior's variation over the space that its SE terms hold."""
+        X, weights = (
+            self.space.snap_all(rng.random((12, self.space.dimension))),
+            self.weights(self.theta),
+        )
+        additive = weights.copy()
+        additive[np.flatnonzero([term.base != "SE" for term in self.kernel.terms])] = -np.inf
+        part, whole = (
+            K[0, 0] - K.mean() for K in (self.kernel.gram(w, X) for w in (additive, weights))
+        )
+        return part / whole if whole > 0 else 1.0
+
     def log_likelihood(self, theta: Floats, data: Exact) -> tuple[float, Floats]:
         """Return the value and its gradient, from one Cholesky factorisation."""
         engine_theta = np.append(self.kernel.to_engine(self.weights(theta)), theta[0])
@@ -114,12 +121,19 @@ class AdditiveModel(ABC):
         return value, gradient
 
     def log_prior(self, theta: Floats) -> tuple[float, Floats]:
-        total, gradient, start = 0.0, np.empty(len(theta)), 0
-        for group in self.groups():
-            part = slice(start, start + group.size)
-            value, gradient[part] = group.log_prior(theta[part])
-            total, start = total + value, part.stop
-        return total, gradient
+        group, size, centre, doubt, spread = self._prior
+        mean = np.bincount(group, theta)[group] / size
+        offsets, gaps = (mean - centre) / doubt, (theta - mean) / spread
+        value = -0.5 * (offsets**2 / size + (_TAILS + 1) * np.log1p(gaps**2 / _TAILS)).sum()
+        slopes = -(_TAILS + 1) * gaps / (_TAILS + gaps**2) / spread
+        return value, slopes - (np.bincount(group, slopes)[group] + offsets / doubt) / size
+
+    @cached_property
+    def _prior(self) -> tuple[np.ndarray, ...]:
+        """Each parameter's group, and the fields of that group."""
+        sizes = [group.size for group in self.groups()]
+        fields = map(self.by_group, ("size", "centre", "doubt", "spread"))
+        return np.repeat(np.arange(len(sizes)), sizes), *fields
 
 
 class CliqueModel(AdditiveModel):

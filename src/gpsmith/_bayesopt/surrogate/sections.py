@@ -1,12 +1,14 @@
 """k(x, X) as a function of x: its gradient, and its terms on grids. The engine offers neither."""
 
+import math
+
 import numpy as np
-from scipy.sparse import csr_array
 
 from gpsmith._bayesopt.acquisition.zooming import Grid
-from gpsmith._bayesopt.space import Space
+from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.terms import TermSum
-from gpsmith._runtime.arrays import Floats
+from gpsmith._kernels.compiler import compiled
+from gpsmith._runtime.arrays import Floats, Ints
 
 
 class Sections:
@@ -18,38 +20,92 @@ class Sections:
     def __init__(self, space: Space, kernel: TermSum, weights: Floats, X: Floats):
         count = len(kernel.terms)
         self._terms, self._categorical = kernel.terms, space.categorical
-        self._choices = np.flatnonzero(space.categorical)
         self._columns = np.ascontiguousarray(X.T)
-        self._variances, rates = np.exp(weights[:count]), np.exp(-2 * weights[count:])  # 1/ℓ²
-        self._rates = np.split(rates, np.searchsorted(kernel.owner, np.arange(1, count)))
-        self._by_term = csr_array((rates, (kernel.owner, kernel.member)), (count, X.shape[1]))
-        self._by_variable = self._by_term.T.tocsr()
-        self._matern = [t for t, term in enumerate(kernel.terms) if term.base == "MAT52"]
+        self._variances, self._rates = np.exp(weights[:count]), np.exp(-2 * weights[count:])  # 1/ℓ²
+        self._starts = np.searchsorted(kernel.owner, np.arange(count + 1))  # of each term's members
+        matern = next((t for t, term in enumerate(kernel.terms) if term.base == "MAT52"), -1)
+        layout = self._starts, kernel.member, self._rates, self._categorical, matern
+        self._fixed = self._columns, *layout
 
     def with_slopes(self, x: Floats) -> tuple[Floats, Floats]:
         """Return k(x, X), and its derivatives by x, of shape (D, n). Choices have slope 0."""
-        gaps = x[:, None] - self._columns
-        squares = gaps * gaps
-        if len(self._choices):
-            squares[self._choices], gaps[self._choices] = gaps[self._choices] != 0, 0.0
-        distances = self._by_term @ squares
-        # −2·∂k_t/∂r² for each term t, which for SE is k_t itself.
-        pulls = np.exp(-0.5 * distances) * self._variances[:, None]
-        k = pulls.sum(axis=0)
-        for t in self._matern:
-            ordered = (self._rates[t] * ~self._categorical) @ squares
-            r = np.sqrt(5 * ordered)
-            decay = self._variances[t] * np.exp(-r - 0.5 * (distances[t] - ordered))
-            k += decay * (1 + r + r * r / 3) - pulls[t]
-            pulls[t] = decay * (1 + r) * (5 / 3)
-        return k, -gaps * (self._by_variable @ pulls)
+        n, x = self._columns.shape[1], np.ascontiguousarray(x)
+        decays, r = np.zeros((len(self._terms), n)), np.zeros(n)
+        _exponents(x, *self._fixed, decays, r)
+        np.exp(decays, out=decays)  # NumPy's is vectorised
+        k, slopes = np.zeros(n), np.zeros(self._columns.shape)
+        _gather(x, *self._fixed, self._variances, decays, r, k, slopes)
+        return k, slopes
 
     def change_on_grid(self, t: int, anchor: Floats, grid: Grid) -> Floats:
         """Return k_t(x, X) − k_t(anchor, X), with a leading axis for each member in `grid`."""
         here = there = np.full(self._columns.shape[1], self._variances[t])
-        for i, rate in zip(self._terms[t].scope, self._rates[t], strict=True):
+        for i, rate in zip(self._terms[t].scope, self._rates[self._starts[t] :], strict=False):
             gaps = np.append(anchor[i], grid.get(i, []))[:, None] - self._columns[i]
             R = np.exp(-0.5 * rate * (gaps != 0 if self._categorical[i] else gaps * gaps))
             here = here * R[0]
             there = there[..., None, :] * R[1:] if i in grid else there * R[0]
         return there - here
+
+
+@compiled
+def _exponents(
+    x: Floats,
+    columns: Floats,
+    starts: Ints,
+    members: Ints,
+    rates: Floats,
+    categorical: np.ndarray,
+    matern: int,
+    exponents: Floats,
+    r: Floats,
+) -> None:
+    """Add up each term's exponent. The Matérn term's is −r, with r² = 5 Σ (x_i − X_i)²/ℓ_i²."""
+    for t in range(len(exponents)):
+        for m in range(starts[t], starts[t + 1]):
+            i = members[m]
+            here, rate, column, exponent = x[i], rates[m], columns[i], exponents[t]
+            if categorical[i]:
+                for a in range(len(r)):
+                    exponent[a] -= 0.5 * rate * (here != column[a])
+            else:
+                total, factor = (r, 5 * rate) if t == matern else (exponent, -0.5 * rate)
+                for a in range(len(r)):
+                    total[a] += factor * (here - column[a]) ** 2
+    if matern >= 0:
+        for a in range(len(r)):
+            r[a] = math.sqrt(r[a])
+            exponents[matern, a] -= r[a]
+
+
+@compiled
+def _gather(
+    x: Floats,
+    columns: Floats,
+    starts: Ints,
+    members: Ints,
+    rates: Floats,
+    categorical: np.ndarray,
+    matern: int,
+    variances: Floats,
+    decays: Floats,
+    r: Floats,
+    k: Floats,
+    slopes: Floats,
+) -> None:
+    for t in range(len(decays)):
+        pull, variance = decays[t], variances[t]  # becomes −2·∂k_t/∂(distance²): for SE, k_t
+        if t == matern:
+            for a in range(len(k)):
+                k[a] += variance * pull[a] * (1 + r[a] + r[a] * r[a] / 3)
+                pull[a] *= variance * (1 + r[a]) * (5 / 3)
+        else:
+            for a in range(len(k)):
+                pull[a] *= variance
+                k[a] += pull[a]
+        for m in range(starts[t], starts[t + 1]):
+            i = members[m]
+            if not categorical[i]:
+                here, rate, column, slope = x[i], rates[m], columns[i], slopes[i]
+                for a in range(len(k)):
+                    slope[a] -= rate * (here - column[a]) * pull[a]

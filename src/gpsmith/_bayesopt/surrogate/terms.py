@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpsmith._bayesopt.graphs.graph import Clique
-from gpsmith._bayesopt.space import Space
+from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Factor, Kernel, term_order
 from gpsmith._runtime.arrays import Floats

@@ -1,8 +1,13 @@
-"""The kinds of variable, each with a map between its values and the unit interval."""
+"""The kinds of variable, each with a map between its values and the unit interval.
+
+A number outside a range has a code outside that interval. `check` lets it pass unless it is strict.
+"""
 
 import copy
+import json
 import math
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -19,6 +24,15 @@ def is_number(value: Any) -> bool:
         return math.isfinite(value)
     except OverflowError:
         return False
+
+
+def spelt(value: Any) -> str:
+    """Write a value for a command or a table: text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _has_code(value: Any, log: bool) -> bool:
+    return is_number(value) and (value > 0 or not log)
 
 
 @dataclass(frozen=True)
@@ -47,8 +61,11 @@ class Interval:
             value = self.low + u * (self.high - self.low)
         return float(min(max(value, self.low), self.high))
 
-    def check(self, label: str, value: Any) -> float:
-        if not is_number(value) or not self.low <= value <= self.high:
+    def holds(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
+    def check(self, label: str, value: Any, strict: bool = True) -> float:
+        if not _has_code(value, self.log) or (strict and not self.holds(value)):
             raise ValueError(f"{label} is {value!r}. Use a number from {self.low} to {self.high}.")
         return float(value)
 
@@ -73,17 +90,20 @@ class Integers:
         return self.high - self.low + 1
 
     def encode(self, value: int) -> float:
-        return self._cells.encode(value)
+        return self.cells.encode(value)
 
     def decode(self, u: float) -> int:
-        return min(max(round(self._cells.decode(u)), self.low), self.high)
+        return min(max(round(self.cells.decode(u)), self.low), self.high)
 
     def level(self, index: int) -> float:
         """Return the code of the value `index` places above the lowest."""
         return self.encode(self.low + index)
 
-    def check(self, label: str, value: Any) -> int:
-        if not is_number(value) or value != int(value) or not self.low <= value <= self.high:
+    def holds(self, value: int) -> bool:
+        return self.low <= value <= self.high
+
+    def check(self, label: str, value: Any, strict: bool = True) -> int:
+        if not _has_code(value, self.log) or value % 1 or (strict and not self.holds(value)):
             raise ValueError(
                 f"{label} is {value!r}. Use a whole number from {self.low} to {self.high}."
             )
@@ -93,15 +113,60 @@ class Integers:
         return {"low": self.low, "high": self.high, "log": self.log, "type": "int"}
 
     @property
-    def _cells(self) -> Interval:
+    def cells(self) -> Interval:
         return Interval(self.low - 0.5, self.high + 0.5, self.log)
 
 
 @dataclass(frozen=True)
+class Steps:
+    """`low`, and each whole number of steps above it up to `high`. Integers give integers."""
+
+    low: float
+    high: float
+    step: float
+
+    @property
+    def size(self) -> float:
+        return math.floor((self.high - self.low) / self.step + 1e-9) + 1
+
+    def encode(self, value: float) -> float:
+        return self.cells.encode(value)
+
+    def decode(self, u: float) -> float:
+        index = int(min(max(u * self.size, 0), self.size - 1))
+        if isinstance(self.low, int) and isinstance(self.step, int):
+            return self.low + index * self.step
+        exact = Decimal(repr(self.low)) + index * Decimal(repr(self.step))  # 0.3, not 0.30…04
+        return min(float(exact), self.high)
+
+    def level(self, index: int) -> float:
+        return (index + 0.5) / self.size
+
+    def holds(self, value: float) -> bool:
+        return abs(self.decode(self.encode(value)) - value) <= 1e-6 * self.step
+
+    def check(self, label: str, value: Any, strict: bool = True) -> float:
+        if not is_number(value) or (strict and not self.holds(value)):
+            raise ValueError(
+                f"{label} is {value!r}. Use a number from {self.low} to {self.high}, in steps of "
+                f"{self.step}."
+            )
+        return self.decode(self.encode(value)) if self.holds(value) else float(value)
+
+    def to_data(self) -> dict[str, Any]:
+        return {"low": self.low, "high": self.high, "step": self.step}
+
+    @property
+    def cells(self) -> Interval:
+        return Interval(self.low - self.step / 2, self.low + (self.size - 0.5) * self.step)
+
+
+@dataclass(frozen=True)
 class Choices:
-    """Values without an order. The model only asks whether two codes are equal."""
+    """Listed values. Unless they are ordered, the model only asks whether two codes are equal."""
 
     values: tuple[Any, ...]
+    ordered: bool = False
 
     @property
     def size(self) -> float:
@@ -126,7 +191,10 @@ class Choices:
                 return index
         return None
 
-    def check(self, label: str, value: Any) -> Any:
+    def holds(self, value: Any) -> bool:
+        return self.find(value) is not None
+
+    def check(self, label: str, value: Any, strict: bool = True) -> Any:
         index = self.find(value)
         if index is None:
             hint = suggestion(value, [choice for choice in self.values if isinstance(choice, str)])
@@ -134,7 +202,7 @@ class Choices:
         return copy.deepcopy(self.values[index])
 
     def to_data(self) -> dict[str, Any]:
-        return {"choices": list(self.values)}
+        return {"choices": list(self.values)} | ({"ordered": True} if self.ordered else {})
 
 
-Variable = Interval | Integers | Choices
+Variable = Interval | Integers | Steps | Choices

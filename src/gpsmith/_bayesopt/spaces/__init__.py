@@ -1,0 +1,1 @@
+"""What may be tried: variables, their conditions, and linear constraints."""

@@ -1,0 +1,44 @@
+"""Points to try where no model guides the choice."""
+
+import numpy as np
+
+from gpsmith._bayesopt.spaces.space import Space
+from gpsmith._runtime.arrays import Floats
+
+_SIZE, _PER_BRANCH, _LARGEST = 10, 3, 30
+
+
+def design_size(space: Space) -> int:
+    """A branch learns only from its own results, so each one lengthens the design."""
+    branches = {repr(condition) for condition in space.conditions.values()}
+    return min(_SIZE + _PER_BRANCH * len(branches), _LARGEST)
+
+
+def first_design(space: Space, rng: np.random.Generator) -> Floats:
+    """Return the centre, then a Latin hypercube."""
+    shape = design_size(space) - 1, space.dimension
+    cells = rng.random(shape).argsort(axis=0)
+    centre = np.full(space.dimension, 0.5)
+    centre = space.polytope.project(centre) if space.polytope else centre
+    return np.vstack([centre, _spread(space, (cells + rng.random(shape)) / shape[0], rng)])
+
+
+def random_points(space: Space, count: int, rng: np.random.Generator) -> Floats:
+    return space.snap_all(_spread(space, rng.random((count, space.dimension)), rng))
+
+
+def _spread(space: Space, points: Floats, rng: np.random.Generator) -> Floats:
+    """Bring points inside the linear constraints.
+
+    Projection alone would pile them up on the nearest face, so each goes part of the way towards
+    a second point on the boundary, in a random direction.
+    """
+    if space.polytope is None:
+        return points
+    project, inside = space.polytope.project, []
+    for point in points:
+        near = project(point)
+        other = project(near + rng.standard_normal(len(point)) * space.polytope.members)
+        share = min(float(np.linalg.norm(near - point)), 0.7) * rng.random()
+        inside.append(near + share * (other - near))
+    return np.array(inside)

@@ -1,0 +1,110 @@
+"""What a study's results show: its best trials, its table, and what the models believe."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import moocore
+import numpy as np
+
+from gpsmith._bayesopt.outlook import Outlook
+from gpsmith._bayesopt.proposer import Proposer
+from gpsmith._bayesopt.surrogate.effects import Effect, effect_curves
+from gpsmith._optimizer.study import Study
+from gpsmith._optimizer.trial import Trial
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Analysis:
+    """It holds for the events so far, and fits the models only if it is asked about them."""
+
+    def __init__(self, study: Study, proposer: Proposer):
+        self._study, self._proposer, self.n_events = study, proposer, len(study.events)
+        self._aims, self._history = study.aims, study.history()
+        self._rows = np.flatnonzero(self._history.feasible(study.aims.goal))
+        finished = study.finished()
+        self.feasible = [finished[row] for row in self._rows]
+
+    @cached_property
+    def front(self) -> list[Trial]:
+        """In order of the first objective, from its best."""
+        Y = self._history.Y[self._rows, : len(self._aims.objectives)]
+        if not len(Y):
+            return []
+        is_single = Y.shape[1] == 1
+        kept = Y[:, 0] == Y.min() if is_single else moocore.is_nondominated(Y, keep_weakly=True)
+        return [self.feasible[i] for i in np.argsort(Y[:, 0], kind="stable") if kept[i]]
+
+    @cached_property
+    def graphs(self) -> dict[str, list[tuple[str, str]]]:
+        graphs = self._proposer.graphs(self._history, self._study.learnt)
+        return dict(zip(self._aims.names, map(self._study.space.name_edges, graphs), strict=True))
+
+    @cached_property
+    def _outlook(self) -> Outlook | None:
+        return self._proposer.outlook(self._history, self._study.learnt)
+
+    def recommended(self) -> dict[str, Any]:
+        if not self.front:
+            raise ValueError(
+                "No trial is complete and meets the constraints yet. Tell more results first."
+            )
+        if self._outlook is None:
+            return self.front[0].params
+        point = self._outlook.points[self._outlook.surest()]
+        return next(
+            t.params for t in self.feasible if (self._study.space.encode(t.params) == point).all()
+        )
+
+    def predicted(self, params: Any) -> dict[str, tuple[float, float]]:
+        space = self._study.space
+        point = space.encode(space.check(params, strict=False))[None]
+        if self._outlook is None:
+            raise ValueError(
+                "There is no model yet. It needs three results that are not all equal. "
+                "Tell or add more first."
+            )
+        each = (self._outlook.predict(k, point) for k in range(len(self._aims.names)))
+        return {
+            name: (float(sign * mean[0]), float(sd[0]))
+            for name, sign, (mean, sd) in zip(self._aims.names, self._aims.signs, each, strict=True)
+        }
+
+    def effects(self, name: str) -> list[Effect]:
+        """Return each variable's curve for one outcome, or nothing while there is no model."""
+        if (outlook := self._outlook) is None:
+            return []
+        k = self._aims.names.index(name)
+        warp, sign = outlook.warps[k], self._aims.signs[k]
+        return effect_curves(outlook.change(k, outlook.surest()), lambda z: sign * warp.restore(z))
+
+    def frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        trials, space = list(self._study.trials.values()), self._study.space
+        outcomes = dict.fromkeys([*self._aims.names, *(n for t in trials for n in t.outcomes)])
+        feasible, columns = {trial.id for trial in self.feasible}, dict[str, Any]()
+
+        def put(name: str, values: Any) -> None:
+            while name in columns:  # the user's names come first, and keep their spelling
+                name += "_"
+            columns[name] = values
+
+        for name in space.names:
+            values = [trial.params.get(name) for trial in trials]
+            kinds = {type(value) for value in values if value is not None}
+            gaps = "Int64" if None in values else int
+            put(
+                name,
+                pd.Series(
+                    values, dtype=gaps if kinds == {int} else object if len(kinds) > 1 else None
+                ),
+            )
+        for name in outcomes:
+            put(name, pd.Series([trial.outcomes.get(name) for trial in trials], dtype=float))
+        put("status", [trial.status for trial in trials])
+        put("feasible", [trial.id in feasible for trial in trials])
+        put("id", [trial.id for trial in trials])
+        *others, last = columns
+        return pd.DataFrame(columns)[[last, *others]]
