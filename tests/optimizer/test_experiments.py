@@ -88,6 +88,8 @@ def test_a_large_true_value_is_modelled():
     optimizer = told(lambda x, y: 0.1 + 0.05 * (x - 0.3) ** 2 + 0.01 * y, 20)
     optimizer.add({"x": 1.0, "y": 1.0}, 500)
     assert not optimizer._study.history().without_penalties().failed.any()
+    assert optimizer.predict({"x": 1.0, "y": 1.0})["value"][0] > 0.2  # above all the others
+    optimizer.add({"x": 0.99, "y": 1.0}, 480)  # now it cannot be noise
     assert optimizer.predict({"x": 1.0, "y": 1.0})["value"][0] == pytest.approx(500, rel=0.2)
 
 
