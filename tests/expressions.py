@@ -5,7 +5,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from gpsmith import Kernel
-from gpsmith._kernels.base import BASES
+from gpsmith._kernels.base import BASES, LINEAR_ROLES
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import terms_of
 
@@ -16,6 +16,7 @@ _SMOOTH = [name for name, base in BASES.items() if base.column_roles and not bas
 LEAVES = [
     *_SMOOTH,
     *(f"{name}({column})" for name in _SMOOTH if name != "CAT" for column in "ab"),
+    *("ISO_SE", "ISO_LIN", "ISO_CAT", "ISO_RQ(a)"),
     *("C", "WN", "AFTER(a)", "BEFORE(a)", "AFTER2(a)", "BEFORE(b)"),
 ]
 
@@ -51,7 +52,7 @@ def reference_gram(cov, theta, X, Z=None):
         for factor, roles in zip(term, slots, strict=True):
             columns, base = cov.columns_of(factor), BASES[factor.name]
             values = {
-                role: theta[where] if role in ("origin", "place") else np.exp(theta[where])
+                role: theta[where] if role in LINEAR_ROLES else np.exp(theta[where])
                 for role, where in roles.items()
             }
             product = product * base.formula(X[:, None, columns], other[None, :, columns], **values)

@@ -1,4 +1,4 @@
-"""The default search on large tables, with a random 90/10 split, and how well it keeps max_time.
+"""The default search beside 100 extra trees on a random 90/10 split, and how it keeps max_time.
 
 python -m benchmarks.prediction.large [--max-time SECONDS] FILE...
 """
@@ -9,18 +9,22 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import train_test_split
 
-from benchmarks.prediction.scores import search_and_score
+from benchmarks.prediction.scores import as_numbers, parts, rmse, search_and_score
 from benchmarks.store import Store
 from gpsmith import KernelSearchRegressor
 
 
 def score(path):
-    train, test = train_test_split(pd.read_csv(path), test_size=0.1, random_state=0)
-    return search_and_score(
-        train.iloc[:, :-1], train.iloc[:, -1], test.iloc[:, :-1], test.iloc[:, -1]
+    X, y, X_test, y_test = parts(
+        *train_test_split(pd.read_csv(path), test_size=0.1, random_state=0)
     )
+    (numbers, test_numbers), start = as_numbers(X, X_test), time.process_time()
+    theirs = ExtraTreesRegressor(100, random_state=0).fit(numbers, y).predict(test_numbers)
+    trees = {"trees_rmse": rmse(theirs, y_test), "trees_seconds": time.process_time() - start}
+    return search_and_score(X, y, X_test, y_test) | trees
 
 
 def overrun(path, seconds):

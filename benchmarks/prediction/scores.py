@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+import pandas as pd
 
 from gpsmith import KernelSearchRegressor
 
@@ -15,23 +16,36 @@ def geometric_mean(values):
     return float(np.exp(np.mean(np.log(list(values)))))
 
 
+def parts(train, test):
+    """The target is the last column."""
+    return train.iloc[:, :-1], train.iloc[:, -1], test.iloc[:, :-1], test.iloc[:, -1]
+
+
+def as_numbers(X, X_test):
+    """Encode categories as indicators and fill in medians, for the peers."""
+    both = pd.get_dummies(pd.concat([X, X_test]), dtype=float)
+    both = both.fillna(both[: len(X)].median())
+    return both[: len(X)], both[len(X) :]
+
+
 def search_and_score(X, y, X_test, y_test, **settings):
+    """Squared errors are of the mean, and absolute ones of the median.
+
+    The seconds are CPU time, of the fit and of the means. The log density is in the target's units.
+    """
     start = time.process_time()
     search = KernelSearchRegressor(random_state=0, **settings).fit(X, y)
-    prediction, (lower, upper) = search.predict(X_test), search.predict_interval(X_test)
-    seconds, y_test = time.process_time() - start, np.asarray(y_test, dtype=float)
+    mean, seconds = search.predict_mean(X_test), time.process_time() - start
+    y_test, (lower, upper) = np.asarray(y_test, dtype=float), search.predict_interval(X_test)
+    model = search._model
+    log_density = float(model.log_density(search._inputs(X_test), y_test).mean())
     return {
-        "rmse": rmse(prediction, y_test),
-        "mae": float(np.mean(np.abs(prediction - y_test))),
+        "rmse": rmse(mean, y_test),
+        "mae": float(np.mean(np.abs(search.predict(X_test) - y_test))),
         "covered": float(np.mean((lower <= y_test) & (y_test <= upper))),
-        "log_density": _log_density(search, X_test, y_test),
+        "log_density": log_density if np.isfinite(log_density) else None,
         "seconds": seconds,
         "kernel": str(search.kernel_),
         "transform": search.warping_,
+        "inference": "/".join(sorted({member.inference.name for member in model.members})),
     }
-
-
-def _log_density(search, X, y):
-    """The mean over rows, in the target's own units, of the density that the intervals are of."""
-    density = float(search._model.log_density(search._inputs(X), y).mean())
-    return density if np.isfinite(density) else None

@@ -17,7 +17,7 @@ from sklearn.model_selection import GridSearchCV, KFold, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.prediction.scores import geometric_mean, rmse, search_and_score
+from benchmarks.prediction.scores import as_numbers, geometric_mean, parts, rmse, search_and_score
 from benchmarks.store import Store
 from gpsmith import GPRegressor
 
@@ -25,8 +25,7 @@ SPLIT_SEED = 0  # tuning uses inner splits of the training rows
 
 
 def split(frame, seed=SPLIT_SEED):
-    train, test = train_test_split(frame, test_size=0.2, random_state=seed)
-    return train.iloc[:, :-1], train.iloc[:, -1], test.iloc[:, :-1], test.iloc[:, -1]
+    return parts(*train_test_split(frame, test_size=0.2, random_state=seed))
 
 
 def peers():
@@ -43,22 +42,21 @@ def peers():
 
 
 def score_peers(X, y, X_test, y_test):
-    both = pd.get_dummies(pd.concat([X, X_test]), dtype=float)
-    both = both.fillna(both[: len(X)].median())
+    X, X_test = as_numbers(X, X_test)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fitted = {name: peer.fit(both[: len(X)], y) for name, peer in peers().items()}
-    return {name: rmse(peer.predict(both[len(X) :]), y_test) for name, peer in fitted.items()}
+        fitted = {name: peer.fit(X, y) for name, peer in peers().items()}
+    return {name: rmse(peer.predict(X_test), y_test) for name, peer in fitted.items()}
 
 
 def main(*paths):
     ours, theirs, rows = Store("tables"), Store("tables-peers"), {}
     for path in map(Path, paths):
-        parts = split(pd.read_csv(path))
-        errors = theirs.get(path.stem, partial(score_peers, *parts))
-        record = ours.get(path.stem, partial(search_and_score, *parts))
+        data = split(pd.read_csv(path))
+        errors = theirs.get(path.stem, partial(score_peers, *data))
+        record = ours.get(path.stem, partial(search_and_score, *data))
         rows[path.stem] = {**errors, **record, "ratio": record["rmse"] / min(errors.values())}
     table = pd.DataFrame(rows).T.infer_objects()
-    print(table.drop(columns="mae").round(3).to_string())
+    print(table.drop(columns=["mae", "kernel", "inference"]).round(3).to_string())
     print(f"RMSE over the best peer's: {geometric_mean(table.ratio):.3f}")
     print(f"Covered: {table.covered.mean():.1%}")
 

@@ -34,7 +34,7 @@ def test_an_unseen_level_and_a_missing_input_widen_the_interval(found):
     X = table(30, seed=2)[0]
     std = found.predict(X, True)[1]
     assert (found.predict(X.assign(kind="new"), True)[1] > 3 * std).all()
-    assert (found.predict(X.assign(a=np.nan), True)[1] > 2 * std).all()
+    assert (found.predict(X.assign(a=np.nan), True)[1] > np.maximum(std, 2 * np.median(std))).all()
 
 
 def test_missing_inputs_in_training_are_reported():

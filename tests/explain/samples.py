@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pandas as pd
 
-from gpsmith import GPRegressor, Optimizer
+from gpsmith import GPRegressor, KernelSearchRegressor, Optimizer
 
 MARKUP = '<img src=x onerror="alert(1)">'
 MATHEMATICS = r"cost $\frac{$ [bold]売上"
@@ -80,6 +80,26 @@ def _arrays():
     return fit("PER(x0, x1) + RQ(x1, x2) + LIN(x0)", X[:150], y[:150], max_iter=5), X[150:]
 
 
+def _skewed():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": rng.lognormal(0, 2, 140), "heat": rng.normal(20, 3, 140)})
+    y = np.sin(np.log(X.dose)) + X.heat / 5 + rng.normal(0, 0.05, 140)
+    search = KernelSearchRegressor(max_evaluations=5, random_state=0).fit(X[:120], y[:120])
+    return search.select(), pd.concat([X[120:], X[:2].assign(dose=[-1.0, 1e9])])
+
+
+@functools.cache
+def _local():
+    """Too many rows for an exact GP, and too rough for inducing ones."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(size=(4120, 2)), columns=["a", "b"])
+    X["site"] = rng.choice(["north", "south"], len(X))
+    y = np.exp(np.sin(60 * X.a) * np.sin(60 * X.b) / 3 + (X.site == "north") + X.a)
+    y *= rng.lognormal(0, 0.02, len(X))
+    model = GPRegressor("MAT32 * CAT", max_iter=3, transform="log", random_state=0)
+    return model.fit(X[:4100], y[:4100]), X[4100:]
+
+
 def _updated():
     model, X = _series("LIN + PER")
     return model.update(X[-3:], [90.0, 95.0, 99.0]), X
@@ -108,4 +128,7 @@ EXPORTS = {
     "sparse series": lambda: _series("LIN + PER + SE", n_inducing=30, transform="log"),
     "updated": _updated,
     "decay": _decay,
+    "map and ties": lambda: _table("MAP(a, b, c) * ISO_CAT + ISO_LIN + ISO_MAT32", max_iter=5),
+    "skewed input": _skewed,
+    "neighbours": _local,
 }

@@ -16,7 +16,7 @@ def test_scikit_learn_predicts_the_same(case):
     np.testing.assert_allclose(pipeline.predict(X), model.predict(X), rtol=0, atol=1e-6)
 
     gp = getattr(pipeline["gp"], "regressor_", pipeline["gp"])
-    assert type(gp) is GaussianProcessRegressor
+    assert (type(gp) is GaussianProcessRegressor) == (case != "neighbours")
     std = gp.predict(pipeline["inputs"].transform(X), return_std=True)[1]
     unit = model._model.training.warping.scale if gp is pipeline["gp"] else 1.0
     latent = model._model.members[0].latent(model._inputs(X))

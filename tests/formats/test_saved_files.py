@@ -112,7 +112,7 @@ def test_a_zone_of_another_library_is_saved_by_name(zone, name):
 
 
 def test_a_newer_checkpoint_is_refused():
-    Path("run.jsonl").write_bytes(JOURNAL.replace(b'"version":1', b'"version":2'))
+    Path("run.jsonl").write_bytes(JOURNAL.replace(b'"version":1', b'"version":3'))
     assert run(*RESUME).refuses("Upgrade gpsmith")
 
 

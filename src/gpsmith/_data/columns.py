@@ -1,12 +1,13 @@
 """Users' input columns, and the numbers that stand for them."""
 
 import datetime
+import math
 import re
 import zoneinfo
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,11 @@ _EPOCH, _DAY = pd.Timestamp("1970-01-01", tz="UTC").as_unit("s"), pd.Timedelta(d
 
 @dataclass(frozen=True)
 class Column:
-    """Dates are encoded as days since 1970 in UTC, and levels as their positions in `levels`."""
+    """Dates are encoded as days since 1970 in UTC, and levels as their positions in `levels`.
+
+    With a `knee`, numbers are warped to asinh((x − anchor)/knee), before `centre` and `scale`
+    apply. That is like a logarithm far from the anchor, but takes any value that a new row holds.
+    """
 
     name: str
     kind: Kind
@@ -33,6 +38,21 @@ class Column:
     scale: float = 1.0
     ignored: Literal["", "constant", "identifier"] = ""
     role: Literal["time", "input"] = "input"
+    anchor: float = 0.0
+    knee: float = 0.0
+
+    def warp(self, x: Floats) -> Floats:
+        return np.arcsinh((x - self.anchor) / self.knee) if self.knee else x
+
+    def restore(self, z: Any) -> Any:
+        """Map the GP's standardised input back to the encoded values."""
+        x = self.centre + self.scale * z
+        return self.anchor + self.knee * np.sinh(x) if self.knee else x
+
+    @property
+    def unit(self) -> float:
+        """The length of one standardised unit; under a warping, at the column's centre."""
+        return self.scale * (self.knee * math.cosh(self.centre) if self.knee else 1.0)
 
     def encode(self, values: pd.Series) -> Floats:
         if self.kind == "category":

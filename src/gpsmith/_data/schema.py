@@ -97,7 +97,10 @@ class Schema:
     def standardise(self, X: Floats) -> Floats:
         """Map encoded rows to the GP's inputs. Missing values stay NaN."""
         centres, scales = np.array([(c.centre, c.scale) for c in self.inputs]).T
-        X = X[:, self.used] - centres
+        X = X[:, self.used]
+        for j, column in enumerate(self.inputs):
+            X[:, j] = column.warp(X[:, j])
+        X -= centres
         return np.where(scales > 0, X / np.where(scales > 0, scales, 1.0), 0.0)
 
 

@@ -3,20 +3,24 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpsmith._discovery.averaging import as_member, finalists
+from gpsmith._discovery.input_warping import with_warped_inputs
+from gpsmith._discovery.large_tables import local_method
 from gpsmith._discovery.latest_cycles import with_latest_cycles
-from gpsmith._discovery.pilot import choose_warping, without_outliers
+from gpsmith._discovery.pilot import choose_warping, warping_options, without_outliers
 from gpsmith._discovery.refitting import refit
 from gpsmith._discovery.single import fit_kernel
+from gpsmith._discovery.table_members import search_members, whole_members
 from gpsmith._discovery.vocabulary import make_grammar
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.inference.protocol import Effort
+from gpsmith._gp.likelihoods.protocol import Likelihood
 from gpsmith._gp.problem import Problem
 from gpsmith._kernels.expression import Kernel
 from gpsmith._model.member import Member
@@ -31,6 +35,8 @@ from gpsmith._search.strategies.registry import STRATEGIES
 from gpsmith._search.trials import Evaluation, Outcome
 
 _SEARCH_ROWS = 1000
+# A large table's error rests on its final fits, and hardly on the kernel that a few rows suggest.
+_LARGE_ROWS, _LARGE_BUDGET = 600, 32
 _HOLDOUT_SHARE = 0.2
 
 
@@ -73,22 +79,49 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
     # A checkpoint's scores hold for one warping, so the clock must have no say in choosing it.
     settled = math.inf if checkpoint else started + 0.25 * request.seconds
     training = _prepared(training, request.transform, settled)
+    is_table = not (training.schema.is_series or (checkpoint and checkpoint.is_released))
+    is_default = request.strategy == "auto" and request.base_kernels is None
+    if is_table and is_default:
+        training = with_warped_inputs(training, settled)
+    is_large = is_table and is_default and bool(local_method(training, request.n_inducing))
 
     whole = training.problem(training.choose_inference(request.n_inducing))
-    rows, held_out = _search_rows(training, whole, request)
+    rows, held_out = _search_rows(
+        training, whole, request, _LARGE_ROWS if is_large else _SEARCH_ROWS
+    )
     geometry = training.geometry(rows)
-    scorer = _scorer(training, whole, rows, held_out, geometry, request)
+    scorer = _scorer(training, whole, rows, held_out, geometry, request, is_table)
     is_final = len(rows) == len(training.rows) and whole.inference.keeps_search_fits
     plan = Plan(
-        max_evaluations=request.max_evaluations or _budget(len(rows), request),
+        max_evaluations=request.max_evaluations or _budget(len(rows), request, is_table, is_large),
         seed=seed,
-        deadline=started + (0.95 if is_final else 0.55) * request.seconds,
+        deadline=started + (0.55 if not is_final else 0.88 if is_table else 0.95) * request.seconds,
         batch_size=request.batch_size,
         n_jobs=request.n_jobs,
         checkpoint=checkpoint,
         verbose=request.verbose,
     )
     run = run_search(STRATEGIES[request.strategy].propose, scorer, scorer.grammar, plan)
+    if is_table:
+        weighed, last = (
+            time.time() if run.ending == "interrupt" else started + share * request.seconds
+            for share in (0.95 if is_final else 0.62, 0.85)
+        )
+        members = search_members(
+            training,
+            scorer,
+            rows,
+            run.trials,
+            _other_warpings(training, request.transform),
+            weighed,
+            few=not is_final,
+        )
+        if not is_final:
+            seconds = 0.04 * request.seconds
+            members = whole_members(
+                members, request.n_inducing, seconds, geometry, last, may_add=is_default
+            )
+        return Discovery(Model(tuple(members)), run.trials, seed, run.notes())
     if not is_final:
         seconds = 0.04 * request.seconds
         whole = training.problem(training.choose_inference(request.n_inducing, seconds=seconds))
@@ -97,7 +130,6 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
         return Discovery(Model(tuple(members), widened=True), run.trials, seed, run.notes())
     last = time.time() if run.ending == "interrupt" else started + 0.85 * request.seconds
     model = Model(tuple(_refit_all(members, geometry, last)), widened=True)
-    is_default = request.strategy == "auto" and request.base_kernels is None
     if is_default and request.n_inducing == "auto":
         model = with_latest_cycles(model, geometry, last)
     return Discovery(model, run.trials, seed, run.notes())
@@ -130,11 +162,21 @@ def _prepared(training: Training, transform: Any, deadline: float) -> Training:
     return choose_warping(training, transform, deadline=deadline) if training.outliers else training
 
 
-def _search_rows(training: Training, whole: Problem, request: Request) -> tuple[Ints, Ints | None]:
+def _other_warpings(training: Training, transform: Any) -> list[Likelihood]:
+    """Return the likelihood under each warping that the pilot passed over."""
+    own = training.warping
+    names = warping_options(training.observed.y) if transform == "auto" else []
+    warpings = (replace(own, transform=name) for name in names if name != own.transform)
+    return [replace(training.likelihood, warping=warping) for warping in warpings]
+
+
+def _search_rows(
+    training: Training, whole: Problem, request: Request, most: int
+) -> tuple[Ints, Ints | None]:
     """Return the rows that candidates are fitted on, and those that "holdout" scores them on."""
     n = len(training.rows)
-    size = int(np.clip(200 * math.sqrt(min(request.seconds, 1e6)), 300, _SEARCH_ROWS))
-    size, effort = _SEARCH_ROWS if request.checkpoint else size, Effort()
+    size = int(np.clip(200 * math.sqrt(min(request.seconds, 1e6)), 300, most))
+    size, effort = most if request.checkpoint else size, Effort()
     if not request.checkpoint:
         effort = Effort(deadline=time.time() + request.seconds)
     rows = (
@@ -157,20 +199,25 @@ def _scorer(
     held_out: Ints | None,
     geometry: Geometry,
     request: Request,
+    is_table: bool,
 ) -> GPScorer:
     problem = whole.take(rows, whole.inference.for_search(rows))
     rich = request.strategy == "auto"
     X = problem.inference.data.X
-    grammar = make_grammar(training, X, geometry, request.base_kernels, rich=rich)
+    grammar = make_grammar(
+        training, X, geometry, request.base_kernels, rich=rich, is_table=is_table
+    )
     scored = None if held_out is None else training.observed.take(held_out)
     return GPScorer(problem, grammar, geometry, request.criterion, scored)
 
 
-def _budget(n_rows: int, request: Request) -> int:
-    """With a time limit, the search uses its time."""
+def _budget(n_rows: int, request: Request, is_table: bool, is_large: bool) -> int:
+    """With a time limit, the search uses its time. A table's members take a share of it."""
     if math.isfinite(request.seconds):
         return 10_000
-    return int(np.interp(n_rows, [500, _SEARCH_ROWS], [120, 60]))
+    if is_large:
+        return _LARGE_BUDGET
+    return int(np.interp(n_rows, [500, _SEARCH_ROWS], [80, 44] if is_table else [120, 60]))
 
 
 def _refit_all(members: list[Member], geometry: Geometry, deadline: float) -> list[Member]:
@@ -191,9 +238,11 @@ def _refit_all(members: list[Member], geometry: Geometry, deadline: float) -> li
 def promote(trial: Evaluation, model: Model, n_inducing: Any) -> Member:
     """Return a candidate as a GP on all of the model's rows."""
     for member in model.members:
-        if member.kernel == trial.kernel:
+        if member.kernel == trial.kernel and member.training.warping == model.training.warping:
             return member
     training = model.training
-    inference = training.choose_inference(n_inducing, training.bind(trial.kernel))
+    inference = training.choose_inference(
+        n_inducing, training.bind(trial.kernel), kept=model.members[0].inference.name
+    )
     member = as_member(trial, training, training.problem(inference))
     return refit(member, training.geometry(sample_rows(len(training.rows), _SEARCH_ROWS)), Effort())

@@ -37,16 +37,20 @@ def choose_warping(
     if transform != "auto":
         return training.under(Gaussian(Warping(transform)))
     y = training.observed.y
-    options = [name for name in (None, "power", "log") if Warping(name).takes(y).all()]
-    # Over a narrow range, every warping is nearly straight.
-    if len(np.unique(y)) <= 4 or np.ptp(y) < 0.2 * y.min():
-        options = [None]
+    options = warping_options(y)
     chosen = None
     if len(options) > 1:
         kernel = kernel or _pilot_kernel(training)
         pilots = [p for option in options if (p := _pilot(training, option, kernel, deadline))]
         chosen = max(pilots, key=lambda p: p.merit).training.warping.transform if pilots else None
     return training.under(Gaussian(Warping(chosen, floor=rests_on_zero(y))))
+
+
+def warping_options(y: np.ndarray) -> list[str | None]:
+    """Over a narrow range, every warping is nearly straight."""
+    if len(np.unique(y)) <= 4 or np.ptp(y) < 0.2 * y.min():
+        return [None]
+    return [name for name in (None, "power", "log") if Warping(name).takes(y).all()]
 
 
 def without_outliers(training: Training, deadline: float) -> Training:

@@ -14,10 +14,13 @@ def refit(start: Member, geometry: Geometry, effort: Effort) -> Member:
     """Fit from `start`'s parameters, on as many rows as help and as the deadline allows."""
     cov, theta = start.cov, start.theta
     problem = replace(start.problem, inference=start.inference.settled(cov, theta))
-    if effort.max_iter and time.time() < effort.deadline:
-        rows, inference, effort = problem.inference.for_fitting(effort)
+    for done in range(problem.inference.rounds):
+        if not effort.max_iter or time.time() >= effort.deadline:
+            break
+        method = problem.inference.settled(cov, theta) if done else problem.inference
+        rows, inference, allowed = method.for_fitting(effort)
         part = problem.take(rows, inference)
-        found, part = fit_problem(part, cov, geometry, effort, parent=Parent(cov, theta))
+        found, part = fit_problem(part, cov, geometry, allowed, parent=Parent(cov, theta))
         theta, problem = found.theta, replace(problem, likelihood=part.likelihood)
     problem = settle_sites(problem, cov, theta)[0]
     return Member.of(start.training, start.kernel, theta, problem, start.weight)

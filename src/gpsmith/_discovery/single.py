@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gpsmith._discovery.large_tables import best_refit, local_method
 from gpsmith._discovery.refitting import refit
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.priors import make_prior
@@ -47,4 +48,7 @@ def fit_kernel(
         whole = whole.with_sites(part.sites)
     is_final = len(rows) == len(data.y) and whole.inference.keeps_search_fits
     effort = Effort(0 if is_final else max_iter, deadline=deadline)
-    return refit(Member.of(training, kernel, found.theta, whole), geometry, effort), found.n_steps
+    member = Member.of(training, kernel, found.theta, whole)
+    if local := local_method(training, n_inducing):
+        return best_refit(member, local, geometry, effort), found.n_steps
+    return refit(member, geometry, effort), found.n_steps

@@ -29,5 +29,6 @@ def _on(member: Member, training: Training, n_inducing: Any) -> Member:
         likelihood = replace(likelihood, warping=replace(likelihood.warping, floor=False))
     training = training.with_likelihood(likelihood)
     cov, theta = member.cov, member.theta
-    problem = training.problem(training.choose_inference(n_inducing, cov).settled(cov, theta))
+    inference = training.choose_inference(n_inducing, cov, kept=member.inference.name)
+    problem = training.problem(inference.settled(cov, theta))
     return replace(member, training=training, problem=settle_sites(problem, cov, theta)[0])

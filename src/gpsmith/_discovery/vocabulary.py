@@ -1,7 +1,11 @@
 """The factors that a search on a given training set may use."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
+
+from gpsmith._discovery.screening import screen_columns
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._kernels.base import BASES
 from gpsmith._kernels.expression import Factor, Kernel
@@ -12,6 +16,9 @@ from gpsmith._search.grammar import PAPER_FACTORS, Grammar, parse_factors
 _SERIES = ("SE", "LIN", "PER", "MAT12", "MAT32", "RQ", "C", "WN", "AFTER")
 _TABLE = ("SE", "LIN", "MAT12", "MAT32", "MAT52", "RQ", "C")
 _CLEAR_PEAK = 25.0  # well above what noise reaches
+# A table is wide if it has under so many rows for each column, but never below the first count of
+# columns, and always above the second.
+_ROWS_PER_COLUMN, _WIDE_COLUMNS = 4, (30, 60)
 
 
 def make_grammar(
@@ -21,8 +28,12 @@ def make_grammar(
     base_kernels: Sequence[Kernel | str] | None,
     *,
     rich: bool,
+    is_table: bool = False,
 ) -> Grammar:
-    """Without `base_kernels`, a `rich` grammar has every factor that suits the columns."""
+    """Without `base_kernels`, a `rich` grammar has every factor that suits the columns.
+
+    Maps and ties come in if it `is_table`, which a checkpoint of version 1 never is.
+    """
     names = tuple(column.name for column in training.inputs)
     levels = tuple(column.name for column in training.inputs if column.kind == "category")
     numeric = [name for name in names if name not in levels]
@@ -35,12 +46,37 @@ def make_grammar(
     factors = parse_factors([*(words if numeric else ["C"]), *(["CAT"] if levels else [])])
     if not rich or training.schema.is_curve:
         return Grammar(factors, X, names, levels)
-    periodic = [
+    periodic = periodic_columns(training, geometry)
+    grammar = Grammar(factors, X, names, levels, True, periodic, is_table and len(names) > 1)
+    if not (is_table and is_wide(training)):
+        return grammar
+    # A lengthscale for each column would be slow to fit, and would fit the noise.
+    tied = tuple(f._replace(tied=BASES[f.name].can_tie) for f in factors)
+    leads = screen_columns(training.data, [name in levels for name in names])
+    return replace(grammar, factors=tied, leads=tuple(names[j] for j in leads))
+
+
+def is_wide(training: Training) -> bool:
+    return len(training.inputs) > np.clip(len(training.rows) / _ROWS_PER_COLUMN, *_WIDE_COLUMNS)
+
+
+def periodic_columns(training: Training, geometry: Geometry) -> tuple[str, ...]:
+    """Return the columns along which the target seems to repeat."""
+    return tuple(
         column.name
         for column, peaks in zip(training.inputs, geometry.peaks, strict=True)
-        if column.kind != "category" and peaks and peaks[0].strength > _CLEAR_PEAK
-    ]
-    return Grammar(factors, X, names, levels, chooses_columns=True, periodic=tuple(periodic))
+        if column.kind != "category"
+        and not column.knee
+        and peaks
+        and peaks[0].strength > _CLEAR_PEAK
+    )
+
+
+def general_kernel(training: Training) -> Kernel:
+    """Return a kernel that suits most tables with numbers in them: a plane and a smooth part."""
+    tied = is_wide(training)
+    levels = [Factor("CAT", tied=tied)] if training.schema.categorical else []
+    return Kernel([[Factor("LIN", tied=True)], [Factor("MAT32", tied=tied), *levels]])
 
 
 def _placed(factor: Factor, numeric: list[str]) -> list[Factor]:

@@ -50,11 +50,11 @@ class Scale:
         return [f"Column {self.name!r} is read as calendar years."] if guessed else []
 
     def value(self, x: float) -> float:
-        return self.column.centre + self.column.scale * x
+        return float(self.column.restore(x))
 
     def values(self, x: Floats) -> np.ndarray:
         """Return numbers, levels, or dates in the column's own time zone."""
-        values = self.column.decode(self.column.centre + self.column.scale * x)
+        values = self.column.decode(self.column.restore(x))
         return (values.dt.tz_localize(None) if self.column.kind == "date" else values).to_numpy()
 
     def point(self, x: float) -> str:
@@ -65,7 +65,9 @@ class Scale:
             unit = "Y" if gap > 360 else "M" if gap > 27 else "D" if gap > 0.9 else "m"
             moment = self.values(np.array([x]))[0].astype(f"M8[{unit if gap > 6e-4 else 'ms'}]")
             return str(moment).replace("T", " ")
-        reach = self.span * self.column.scale
+        reach = self.span * self.column.unit
+        if self.column.knee:  # values near the anchor need more digits
+            reach = self.span * (self.value(x + 1e-3) - self.value(x)) / 1e-3
         text = position(self.value(x), min(reach, 100 * gap) if self._is_series else reach)
         return text.replace(",", "") if self._holds_years else text
 

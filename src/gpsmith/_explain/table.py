@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gpsmith._explain.directions import direction_clauses
 from gpsmith._explain.findings import Finding, Reading
 from gpsmith._explain.influence import Influence
 from gpsmith._explain.scales import Scale
@@ -39,10 +40,12 @@ def _effect(influence: Influence, t: int) -> Finding:
     terms, training, columns = influence.terms, influence.training, acting_columns(influence, t)
     names = listed([training.inputs[j].name for j in columns])
     label = f"Joint effect of {names}" if len(columns) > 1 else f"Effect of {names} alone"
-    if [factor.name for factor in terms.factors[t]] == ["LIN"]:
+    is_straight = not any(training.inputs[j].knee for j in columns)
+    if is_straight and [factor.name for factor in terms.factors[t]] == ["LIN"]:
         label = f"Linear effect of {names}"
     size = plus_minus(training.warping, float(influence.means[t].std()))
     clauses = [f"moves {training.target_name} by about {size}"]
+    clauses += direction_clauses(terms, t)
     for i, parameter in enumerate(terms.cov.parameters):
         if parameter.term == t and parameter.role == "period" and parameter.column in columns:
             scale, period = Scale(training, parameter.column), math.exp(terms.theta[i])

@@ -145,7 +145,7 @@ class Terms:
 
     def _expansion(self, region: int) -> Expansion:
         example = self.member.training.data.X[[np.argmax(self._regions == region)]]
-        return next(self.member.posterior.expansions(example))[1]
+        return self.member.posterior.around(example)
 
     @cached_property
     def _means_only(self) -> dict[int, Expansion]:

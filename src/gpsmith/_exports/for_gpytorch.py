@@ -8,12 +8,23 @@ import numpy as np
 import torch
 from gpytorch import likelihoods, settings, variational
 from gpytorch.distributions import MultivariateNormal
+from linear_operator.operators import DiagLinearOperator
 
-from gpsmith._exports.recipe import encode, fitted_terms, input_scaling, jitter, whole_posterior
+from gpsmith._exports.recipe import (
+    encode,
+    fitted_terms,
+    input_scaling,
+    jitter,
+    local_posterior,
+    whole_posterior,
+)
 from gpsmith._exports.torch_kernels import product_kernel
 from gpsmith._gp.inference.expansion import Expansion
+from gpsmith._gp.inference.neighbours import NeighbourPosterior
 from gpsmith._gp.linalg import cholesky, inverse_factor
 from gpsmith._model.member import Member
+
+_BLOCK_ROWS = 256
 
 
 class _Exported:
@@ -23,7 +34,8 @@ class _Exported:
         training, target = member.training, member.training.warping
         self._columns, self._by_name, self._target = training.columns, by_name, target
         self._common_noise = member.likelihood.noise_variance * target.scale**2
-        self._used, centres, factors = input_scaling(training)
+        self._used, (*warping, (centres, factors)) = input_scaling(training)
+        self.register_buffer("input_warping", torch.tensor(np.array(warping)))
         self.register_buffer("input_centres", torch.tensor(centres))
         self.register_buffer("input_factors", torch.tensor(factors))
         self.mean_module = gpytorch.means.ConstantMean().double()
@@ -55,7 +67,10 @@ class _Exported:
         return sum(parts, x.new_full(x.shape[:-1], self._common_noise))
 
     def _standardise(self: Any, x: torch.Tensor) -> torch.Tensor:
-        return (x[..., self._used] - self.input_centres) * self.input_factors
+        x = x[..., self._used]
+        for anchors, factors in self.input_warping:
+            x = torch.asinh((x - anchors) * factors)
+        return (x - self.input_centres) * self.input_factors
 
     def forward(self: Any, x: torch.Tensor) -> MultivariateNormal:
         x = self._standardise(x)
@@ -72,7 +87,7 @@ class ExactModel(_Exported, gpytorch.models.ExactGP):
     def __init__(self, member: Member, posterior: Expansion, by_name: bool):
         training, target = member.training, member.training.warping
         y = torch.tensor(target.warp(training.y[training.rows]))
-        likelihood = _likelihood(member, posterior, jitter(member, posterior))
+        likelihood = _likelihood(member, jitter(member, posterior))
         super().__init__(_unscaled(member, posterior), y, likelihood)
         self._describe(member, by_name)
 
@@ -92,11 +107,39 @@ class SparseModel(_Exported, gpytorch.models.ApproximateGP):
         )
         strategy.variational_params_initialized.fill_(1)
         super().__init__(strategy)
-        self.likelihood = _likelihood(member, posterior, 0.0)
+        self.likelihood = _likelihood(member, 0.0)
         self._describe(member, by_name)
 
 
+class LocalModel(_Exported, gpytorch.models.GP):
+    """Predicts each point from the rows nearest to it, so its points come out independent."""
+
+    def __init__(self, member: Member, local: NeighbourPosterior, by_name: bool):
+        super().__init__()
+        self._describe(member, by_name)
+        self.likelihood = _likelihood(member, 0.0)
+        self._index, self._count = local.index, local.count
+        data, scale = local.data, member.training.warping.scale
+        self.register_buffer("rows", torch.tensor(data.X))
+        self.register_buffer("deviations", torch.tensor(scale * data.y))
+        self.register_buffer("noises", torch.tensor(scale**2 * data.noise(member.noise(data.X))))
+
+    def forward(self, x: torch.Tensor) -> MultivariateNormal:
+        parts = [self._moments(block) for block in self._standardise(x).split(_BLOCK_ROWS)]
+        mean, variance = map(torch.cat, zip(*parts, strict=True))
+        return MultivariateNormal(self.mean_module(x) + mean, DiagLinearOperator(variance))
+
+    def _moments(self, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        sets = torch.tensor(self._index.nearest(x.detach().cpu().numpy(), self._count))
+        K = self.covar_module(torch.cat([self.rows[sets], x[:, None]], dim=1)).to_dense()
+        k = K[:, :-1, -1]
+        weights = torch.linalg.solve(K[:, :-1, :-1] + torch.diag_embed(self.noises[sets]), k)
+        return (weights * self.deviations[sets]).sum(-1), K[:, -1, -1] - (weights * k).sum(-1)
+
+
 def to_gpytorch(member: Member, by_name: bool) -> gpytorch.models.GP:
+    if local := local_posterior(member):
+        return LocalModel(member, local, by_name).eval()
     posterior = whole_posterior(member, "GPyTorch")
     kind = ExactModel if posterior.L_B is None else SparseModel
     return kind(member, posterior, by_name).eval()
@@ -106,12 +149,12 @@ def _unscaled(member: Member, posterior: Expansion) -> torch.Tensor:
     """Return the rows that the posterior rests on, in the user's units."""
     training = member.training
     X = np.zeros((len(posterior.Z), len(training.columns)))
-    used, centres, _ = input_scaling(training)
-    X[:, used] = centres + posterior.Z * [column.scale for column in training.inputs]
+    values = [c.restore(z) for c, z in zip(training.inputs, posterior.Z.T, strict=True)]
+    X[:, training.schema.used] = np.transpose(values)
     return torch.tensor(X)
 
 
-def _likelihood(member: Member, posterior: Expansion, added: float) -> likelihoods.Likelihood:
+def _likelihood(member: Member, added: float) -> likelihoods.Likelihood:
     (X, _, known, _), unit = member.training.data, member.training.warping.scale**2
     common, positive = member.likelihood.noise_variance, gpytorch.constraints.Positive()
     if known is None and not member.cov.is_white.any():

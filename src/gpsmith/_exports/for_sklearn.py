@@ -14,15 +14,18 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from gpsmith._exports.local_regressor import LocalRegressor
 from gpsmith._exports.recipe import (
     FittedFactor,
     encode,
     fitted_terms,
     input_scaling,
     jitter,
+    local_posterior,
     whole_posterior,
 )
 from gpsmith._gp.inference.expansion import Expansion
+from gpsmith._gp.inference.neighbours import NeighbourPosterior
 from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._kernels.base import BASES
 from gpsmith._model.member import Member
@@ -56,12 +59,12 @@ class FixedFactor(kernels.Kernel):
 
 
 def to_sklearn(member: Member, by_name: bool) -> Pipeline:
-    training, posterior = member.training, whole_posterior(member, "scikit-learn")
+    training, local = member.training, local_posterior(member)
     terms, d = list(fitted_terms(member)), len(training.inputs)
     # DotProduct has its origin at 0, so the inputs are centred on that of the first LIN.
     lines = [f for _, factors in terms for f in factors if f.factor.name == "LIN"]
     origin = next((f.values["origin"] for f in lines if len(f.columns) == d), np.zeros(d))
-    origin = origin * [column.kind != "category" for column in training.inputs]
+    origin = origin * [column.kind != "category" and not local for column in training.inputs]
     products = [
         math.prod((_factor(f, origin) for f in factors), start=kernels.ConstantKernel(variance))
         for variance, factors in terms
@@ -69,7 +72,10 @@ def to_sklearn(member: Member, by_name: bool) -> Pipeline:
     kernel = functools.reduce(operator.add, products) + kernels.WhiteKernel(
         member.likelihood.noise_variance
     )
-    regressor = _regressor(member, posterior, kernel, origin)
+    if local:
+        regressor = _local_regressor(member, local, kernel)
+    else:
+        regressor = _regressor(member, whole_posterior(member, "scikit-learn"), kernel, origin)
     return Pipeline([("inputs", _inputs(training, by_name, origin)), ("gp", regressor)])
 
 
@@ -112,7 +118,7 @@ def _stretch(by: Any) -> Any:
 
 def _inputs(training: Training, by_name: bool, origin: Floats) -> Pipeline:
     """Return fitted steps from the user's columns to the GP's inputs."""
-    used, centres, factors = input_scaling(training)
+    used, scalings = input_scaling(training)
     if all(column.kind == "number" for column in training.inputs):
         names = [column.name for column in training.columns]
         example = np.zeros((1, len(names)))
@@ -124,7 +130,9 @@ def _inputs(training: Training, by_name: bool, origin: Floats) -> Pipeline:
     else:
         steps = [_step(functools.partial(encode, columns=training.columns, by_name=by_name))]
         steps.append(_step(functools.partial(np.take, indices=used, axis=1)))
-    return make_pipeline(*steps, _shift(-centres), _stretch(factors), _shift(-origin))
+    for i, (centres, factors) in enumerate(scalings):
+        steps += [*[_step(np.arcsinh)] * i, _shift(-centres), _stretch(factors)]
+    return make_pipeline(*steps, _shift(-origin))
 
 
 def _target(target: Warping) -> Pipeline:
@@ -164,6 +172,16 @@ def _regressor(member: Member, posterior: Expansion, kernel: kernels.Kernel, ori
     regressor.fit(X, y)
     if not is_exact:
         _make_sparse(regressor.regressor_, posterior)
+    return regressor
+
+
+def _local_regressor(member: Member, local: NeighbourPosterior, kernel: kernels.Kernel) -> Any:
+    data, target = local.data, member.training.warping
+    fitted = member.noise(data.X)  # which the kernel adds
+    gp = LocalRegressor(kernel, local.index, local.count, data.noise(fitted) - fitted)
+    regressor = TransformedTargetRegressor(gp, transformer=_target(target), check_inverse=False)
+    regressor.fit(data.X, member.training.observed.y)
+    regressor.regressor_.y_train_ = data.y  # the sites' targets, where they differ
     return regressor
 
 

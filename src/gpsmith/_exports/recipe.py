@@ -9,11 +9,14 @@ import pandas as pd
 
 from gpsmith._data.columns import Column, encode_frame
 from gpsmith._gp.inference.expansion import Expansion
+from gpsmith._gp.inference.neighbours import NeighbourPosterior
 from gpsmith._kernels.base import LINEAR_ROLES
 from gpsmith._kernels.expression import Factor, terms_of
 from gpsmith._model.member import Member
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
+
+_SHRINK = 2.0**-100
 
 
 class FittedFactor(NamedTuple):
@@ -48,6 +51,11 @@ def whole_posterior(member: Member, library: str) -> Expansion:
     return expansion
 
 
+def local_posterior(member: Member) -> NeighbourPosterior | None:
+    """Return the posterior if it is exported as a GP for each point, and not as one whole."""
+    return member.posterior if isinstance(member.posterior, NeighbourPosterior) else None
+
+
 def jitter(member: Member, posterior: Expansion) -> float:
     """Return what the factorisation added to the diagonal, which an export must add as well."""
     A = member.cov.embed(member.kernel_theta, posterior.Z)
@@ -58,11 +66,22 @@ def jitter(member: Member, posterior: Expansion) -> float:
     return added if added > 1e-12 * diagonal.mean() else 0.0
 
 
-def input_scaling(training: Training) -> tuple[list[int], Floats, Floats]:
-    """Return which columns the GP reads, and c and f such that its inputs are (x − c)·f."""
+def input_scaling(training: Training) -> tuple[list[int], list[tuple[Floats, Floats]]]:
+    """Return which columns the GP reads, and pairs (c, f), each for a step (x − c)·f.
+
+    If a column is warped there are two steps, with asinh between them. The other columns pass
+    through it so shrunk that it leaves them as they are, to the last bit.
+    """
     used = [j for j, column in enumerate(training.columns) if not column.ignored]
-    centres = np.array([column.centre for column in training.inputs])
-    return used, centres, np.array([1 / c.scale if c.scale else 0.0 for c in training.inputs])
+    plain = np.array([(c.centre, 1 / c.scale if c.scale else 0.0) for c in training.inputs]).T
+    anchors, knees = np.array([(column.anchor, column.knee) for column in training.inputs]).T
+    if not knees.any():
+        return used, [(plain[0], plain[1])]
+    is_warped = knees > 0
+    warping = np.array([anchors, 1 / np.where(is_warped, knees, 1.0)])
+    first = np.where(is_warped, warping, plain * [[1.0], [_SHRINK]])
+    second = np.where(is_warped, plain, [[0.0], [1 / _SHRINK]])
+    return used, [(first[0], first[1]), (second[0], second[1])]
 
 
 def encode(X: object, columns: tuple[Column, ...], by_name: bool) -> Floats:

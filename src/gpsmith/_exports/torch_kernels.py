@@ -7,6 +7,7 @@ import torch
 from gpytorch import kernels
 
 from gpsmith._exports.recipe import FittedFactor
+from gpsmith._kernels.base import linear_map
 
 
 class _Fitted(kernels.Kernel):
@@ -32,6 +33,14 @@ class CentredLinearKernel(_Fitted):
 class CategoryKernel(_Fitted):
     def pair(self, x: torch.Tensor, z: torch.Tensor) -> torch.Tensor:
         return torch.exp(-0.5 * ((x != z) / self.closeness**2).sum(-1))
+
+
+class MappedKernel(_Fitted):
+    """RQ on a linear map of the columns."""
+
+    def pair(self, x: torch.Tensor, z: torch.Tensor) -> torch.Tensor:
+        squares = ((x @ self.matrix.T - z @ self.matrix.T) ** 2).sum(-1)
+        return (1 + squares / (2 * self.alpha)) ** -self.alpha
 
 
 class StepKernel(_Fitted):
@@ -87,6 +96,9 @@ def _factor(fitted: FittedFactor) -> gpytorch.kernels.Kernel:
     name, columns, values = fitted.factor.name, fitted.columns, dict(fitted.values)
     if name == "BEFORE":
         values["width"] = -values["width"]
+    if name == "MAP":
+        matrix = linear_map(values["lengthscale"], values["mixing"])
+        return MappedKernel(columns, matrix=matrix, alpha=values["alpha"])
     if name in _OWN:
         return _OWN[name](columns, **values)
     if name not in _STOCK:

@@ -22,6 +22,8 @@ class ColumnV2(msgspec.Struct):
     scale: float = 1.0
     ignored: Literal["", "constant", "identifier"] = ""
     role: Literal["time", "input"] = "input"
+    anchor: Number = 0.0
+    knee: Annotated[float, msgspec.Meta(ge=0, le=LARGEST)] = 0.0
 
 
 class WarpingV2(msgspec.Struct):

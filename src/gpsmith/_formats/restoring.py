@@ -23,6 +23,7 @@ from gpsmith._runtime.arrays import Floats
 from gpsmith._search.checkpoint import check_parameters
 
 _MAX_DAYS = 3e6  # from 1970, which reaches past the year 9999
+_MAX_WARPED = 700.0  # whose sinh is still finite
 
 
 def restore_model(body: ModelV2) -> Model:
@@ -55,6 +56,8 @@ def restore_training(body: ModelV2) -> Training:
 
 def _is_sound(column: Column, values: Floats) -> bool:
     if column.timezone is not None and not is_zone(column.timezone):
+        return False
+    if column.knee and (column.kind != "number" or abs(column.centre) > _MAX_WARPED):
         return False
     if column.ignored:
         return True

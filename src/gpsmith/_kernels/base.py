@@ -10,8 +10,9 @@ from scipy.special import expit
 from gpsmith._kernels import codes
 from gpsmith._runtime.arrays import Floats
 
-# "origin" and "place" are held as they are, and the others as logarithms. A "roughness" is the
-# lengthscale of PER, and a "closeness" ℓ stands for CAT's ρ = exp(−1/2ℓ²); neither has a unit.
+# "origin", "place" and "mixing" are held as they are, and the others as logarithms. A "roughness"
+# is the lengthscale of PER, and a "closeness" ℓ stands for CAT's ρ = exp(−1/2ℓ²); neither has a
+# unit. MAP has a "mixing" for each pair of its columns.
 Role = Literal[
     "variance",
     "lengthscale",
@@ -23,8 +24,9 @@ Role = Literal[
     "closeness",
     "place",
     "width",
+    "mixing",
 ]
-LINEAR_ROLES = ("origin", "place")
+LINEAR_ROLES = ("origin", "place", "mixing")
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,15 @@ class Base:
     def is_step(self) -> bool:
         return "place" in self.column_roles
 
+    @property
+    def mixes(self) -> bool:
+        return self.feature_map == codes.OWN
+
+    @property
+    def can_tie(self) -> bool:
+        """Say whether one value of each parameter can serve for all columns."""
+        return self.feature_map in (codes.SCALED, codes.CENTRED, codes.LEVEL)
+
 
 def _distance(x: Floats, z: Floats, lengthscale: Floats) -> Floats:
     return np.sqrt((((x - z) / lengthscale) ** 2).sum(-1))
@@ -57,6 +68,22 @@ def _se(x: Floats, z: Floats, lengthscale: Floats) -> Floats:
 
 def _rq(x: Floats, z: Floats, lengthscale: Floats, alpha: Floats) -> Floats:
     return (1 + _distance(x, z, lengthscale) ** 2 / (2 * alpha)) ** -alpha
+
+
+def linear_map(lengthscale: Floats, mixing: Floats) -> Floats:
+    """Return A = (I + S) diag(1/ℓ), where S is symmetric with `mixing` above its zero diagonal.
+
+    Without mixing it is the usual scaling. The columns' order does not matter, and a column with a
+    long lengthscale still drops out.
+    """
+    S = np.zeros((len(lengthscale),) * 2)
+    S[np.triu_indices(len(S), 1)] = mixing
+    return (np.eye(len(S)) + S + S.T) / lengthscale
+
+
+def _map(x: Floats, z: Floats, lengthscale: Floats, mixing: Floats, alpha: Floats) -> Floats:
+    A = linear_map(lengthscale, mixing)
+    return _rq(x @ A.T, z @ A.T, np.ones(1), alpha)
 
 
 def _per(x: Floats, z: Floats, roughness: Floats, period: Floats) -> Floats:
@@ -102,6 +129,7 @@ def _before(x: Floats, z: Floats, place: Floats, width: Floats) -> Floats:
 BASES = {
     "LIN": Base(_lin, codes.DOT, codes.CENTRED, ("scale", "origin")),
     "PER": Base(_per, codes.GAUSSIAN, codes.CIRCLE, ("roughness", "period")),
+    "MAP": Base(_map, codes.RATIONAL, codes.OWN, ("lengthscale",), has_alpha=True),
     "RQ": Base(_rq, codes.RATIONAL, codes.SCALED, ("lengthscale",), has_alpha=True),
     "SE": Base(_se, codes.GAUSSIAN, codes.SCALED, ("lengthscale",)),
     "MAT52": Base(_mat52, codes.MATERN_52, codes.SCALED, ("lengthscale",)),

@@ -17,8 +17,10 @@ CIRCLE = 2  # two features, (cos, sin)(2πx/p)/ℓ, with b = ln p
 LEVEL = 3  # no feature: MISMATCH reads the column
 RISING = 4  # the sigmoid of (x − a)/w, with b = ln w
 FALLING = 5  # one minus that sigmoid
+OWN = 6  # x/ℓ, to which other columns are then added
+MIXED = 7  # no feature of its own: it adds b·x/ℓ to another column's
 
-FEATURES_PER_MAP = {SCALED: 1, CENTRED: 1, CIRCLE: 2, LEVEL: 0, RISING: 1, FALLING: 1}
+FEATURES_PER_MAP = {SCALED: 1, CENTRED: 1, CIRCLE: 2, LEVEL: 0, RISING: 1, FALLING: 1, OWN: 1}
 
 # Profiles. Those below MISMATCH are functions of s = |u − v|².
 GAUSSIAN = 0  # exp(−s/2)
@@ -34,3 +36,4 @@ FULL = 0  # W[i, j]
 UPPER = 1  # a symmetric W, of which the upper triangle is read
 BY_ROW = 2  # W[0, i], the same for every j
 DIAGONAL = 3  # W[0, j] where i = j, and 0 elsewhere
+BY_SET = 4  # W[s, i] for the i-th row of set s, the same for every j of that set, and 0 elsewhere

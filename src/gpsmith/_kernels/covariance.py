@@ -1,26 +1,15 @@
-"""A kernel bound to columns: its parameters, its matrices and their derivatives."""
+"""A bound kernel's matrices, and their derivatives."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gpsmith._kernels import codes, derivatives, values
-from gpsmith._kernels.base import BASES, Role
-from gpsmith._kernels.expression import Factor, Kernel, terms_of
 from gpsmith._kernels.lanes import WIDTH
+from gpsmith._kernels.layout import KernelLayout
 from gpsmith._runtime.arrays import Floats, Ints
-from gpsmith._runtime.checks import suggestion
-
-
-class Parameter(NamedTuple):
-    """What one entry of theta means. `factor` counts within the term; −1 stands for none."""
-
-    term: int
-    factor: int
-    role: Role
-    column: int
 
 
 class Embedding(NamedTuple):
@@ -39,87 +28,11 @@ class Embedding(NamedTuple):
         return Embedding(self.theta, self.values, U, len(rows))
 
 
-class Covariance:
-    """Translates an expression into arrays that one compiled evaluator interprets.
+class Covariance(KernelLayout):
+    """Terms with WN are noise, not signal: they are in `white` and in no other result.
 
-    A factor without columns spans all of `columns`; if `categorical` names some of them, CAT spans
-    those and the other kernels the rest. Terms with WN are noise, not signal: they are in `white`
-    and in no other result. The methods that contract return a gradient by theta.
+    The methods that contract return a gradient by theta.
     """
-
-    def __init__(self, kernel: Kernel, columns: Sequence[str], categorical: Collection[str] = ()):
-        self.kernel, self.columns, self.categorical = kernel, tuple(columns), tuple(categorical)
-        self.parameters: list[Parameter] = []
-        # For each term and factor, the entries of theta that hold each role.
-        self.slots: list[list[dict[Role, list[int]]]] = []
-        self._position = {name: i for i, name in enumerate(self.columns)}
-        self._steps: dict[tuple[int, int], list[int]] = {}
-        self._maps: list[tuple[int, ...]] = []
-        self._factors: list[tuple[int, ...]] = []
-        self._n_features = len(self.columns)
-        terms = []
-        for t, term in enumerate(terms_of(kernel)):
-            first, variance = len(self._factors), self._add(Parameter(t, -1, "variance", -1))
-            self.slots.append([self._add_factor(t, k, factor) for k, factor in enumerate(term)])
-            terms.append((first, len(self._factors), variance))
-        self.size = len(self.parameters)
-        self.is_white = np.array([any(BASES[f.name].white for f in t) for t in terms_of(kernel)])
-        self._term_table = np.array(terms, dtype=np.int64)
-        self._tables = (
-            np.array(self._factors, dtype=np.int64),
-            np.array(self._maps, dtype=np.int64).reshape(-1, 5),
-        )
-        self._longest = max(map(len, self.slots))
-        self.variances: Ints = self._term_table[:, 2]  # each term's entry of theta
-        self._signal = self._term_table[~self.is_white]
-        self._white = self._term_table[self.is_white]
-
-    def _add(self, parameter: Parameter) -> int:
-        self.parameters.append(parameter)
-        return len(self.parameters) - 1
-
-    def _add_factor(self, t: int, k: int, factor: Factor) -> dict[Role, list[int]]:
-        base, first, first_map = BASES[factor.name], self._n_features, len(self._maps)
-        slots: dict[Role, list[int]] = {role: [] for role in base.column_roles}
-        for column in self.columns_of(factor):
-            assert base.feature_map is not None
-            indices = self._steps.get((column, factor.step)) if base.is_step else None
-            if indices is None:
-                indices = [self._add(Parameter(t, k, role, column)) for role in base.column_roles]
-            if base.is_step:
-                self._steps[column, factor.step] = indices
-            for role, index in zip(base.column_roles, indices, strict=True):
-                slots[role].append(index)
-            self._maps.append((base.feature_map, column, self._n_features, indices[0], indices[-1]))
-            self._n_features += codes.FEATURES_PER_MAP[base.feature_map]
-        if base.has_alpha:
-            slots["alpha"] = [self._add(Parameter(t, k, "alpha", -1))]
-        alpha = slots.get("alpha", [0])[0]
-        self._factors.append(
-            (base.profile, first, self._n_features, alpha, first_map, len(self._maps))
-        )
-        return slots
-
-    def columns_of(self, factor: Factor) -> list[int]:
-        """Return the positions of the columns that a factor reads."""
-        base = BASES[factor.name]
-        if base.feature_map is None:
-            return []
-        levels = base.feature_map == codes.LEVEL
-        for name in factor.columns:
-            if name not in self._position:
-                raise ValueError(
-                    f"{factor} names the column {name!r}, which the data lacks."
-                    f"{suggestion(name, self.columns)} The columns are {list(self.columns)}."
-                )
-            if name in self.categorical and not levels:
-                raise ValueError(f"{factor} needs numbers, but {name!r} is categorical. Use CAT.")
-        names = factor.columns or self.columns
-        if self.categorical and not factor.columns:
-            names = tuple(name for name in names if (name in self.categorical) == levels)
-        if base.is_step and len(names) != 1:
-            raise ValueError(f"{factor} reads one column. Name it, as in {factor}(x0).")
-        return [self._position[name] for name in names]
 
     def embed(self, theta: Floats, X: Floats) -> Embedding:
         """Compute the features of X, of shape (n, columns). Fortran order saves a copy."""
@@ -154,6 +67,12 @@ class Covariance:
         values.fill_matrix(table, *self._tables, A.values, A.U, other.U, B is None, K)
         if B is None and mirror:
             values.mirror_upper(K)
+        return K
+
+    def set_matrices(self, A: Embedding, size: int, terms: Sequence[int] | None = None) -> Floats:
+        """Return the upper triangle of k within each run of `size` rows, a multiple of WIDTH."""
+        K = np.zeros((A.n // size, size, size))
+        values.fill_sets(self._select(terms), *self._tables, A.values, A.U, K)
         return K
 
     def diagonal(self, A: Embedding, terms: Sequence[int] | None = None) -> Floats:
@@ -219,6 +138,16 @@ class Covariance:
         """Return xᵀ ∂k(A, B)/∂θ_p for every p, as (size, rows of B)."""
         sums = self._differentiate(self._select(terms), codes.BY_ROW, x[None], A, B, len(B.U))
         return sums.transpose(1, 0, 2).reshape(self.size, -1)[:, : B.n]
+
+    def set_products(self, x: Floats, A: Embedding) -> Floats:
+        """Return (∂K/∂θ_p) x within each set, without WN. x is (sets, rows), the result (p, …)."""
+        sums = self._differentiate(self._signal, codes.BY_SET, x, A, A, len(A.U))
+        return sums.transpose(1, 0, 2).reshape(self.size, *x.shape)
+
+    def white_slopes(self, A: Embedding) -> Floats:
+        """Differentiate each row's `white`, as (size, n)."""
+        sums = self._differentiate(self._white, codes.DIAGONAL, np.ones((1, A.n)), A, A, len(A.U))
+        return sums.transpose(1, 0, 2).reshape(self.size, -1)[:, : A.n]
 
     def _select(self, terms: Sequence[int] | None) -> Ints:
         if terms is None:

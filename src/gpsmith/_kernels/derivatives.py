@@ -10,11 +10,14 @@ from typing import Any
 
 from gpsmith._kernels.codes import (
     BY_ROW,
+    BY_SET,
     CENTRED,
     CIRCLE,
     DIAGONAL,
     DOT,
     LEVEL,
+    MIXED,
+    OWN,
     RATIONAL,
     RISING,
     SCALED,
@@ -91,6 +94,12 @@ def _map_derivatives(
             difference = row_feature(u, f, i) - v0
             da += load(ds, max(i, 0), 0) * difference * difference
         return -2.0 * da, db
+    if kind in (OWN, MIXED):
+        for i in lanes:
+            difference = row_feature(u, f, i) - v0
+            db += load(ds, max(i, 0), 0) * difference * (row_feature(u, column, i) - x)
+        db *= 2 / values[entry[3]]
+        return (0.0 - db, da) if kind == OWN else (db * -theta[entry[4]], db)
     if kind == CENTRED:
         for i in lanes:
             weight = load(ds, max(i, 0), 0)
@@ -120,6 +129,10 @@ def _load_weights(layout: int, W: Floats, top: int, left: int, w: Floats) -> ran
     if layout == DIAGONAL:
         store(w, 0, 0, load_clipped(W, 0, left))
         return range(OWN_LANE, 0)
+    if layout == BY_SET:
+        for i in range(WIDTH):
+            store(w, i, 0, full(W[top // W.shape[1], top % W.shape[1] + i]))
+        return range(WIDTH)
     rows = range(min(WIDTH, W.shape[1 if layout == BY_ROW else 0] - top))
     for i in rows:
         weights = full(W[0, top + i]) if layout == BY_ROW else load_clipped(W, top + i, left)
@@ -151,8 +164,12 @@ def differentiate(
     """
     for block in range(V.shape[0]):
         v, out = V[block], sums[block % sums.shape[0]]
+        start = block if layout == DIAGONAL else 0
         end = block + 1 if layout in (UPPER, DIAGONAL) else U.shape[0]
-        for row_block in range(block if layout == DIAGONAL else 0, end):
+        if layout == BY_SET:
+            start = block - block % (W.shape[1] // WIDTH)
+            end = start + W.shape[1] // WIDTH
+        for row_block in range(start, end):
             u = U[row_block]
             lanes = _load_weights(layout, W, row_block * WIDTH, block * WIDTH, scratch[0])
             for t in range(terms.shape[0]):

@@ -64,7 +64,7 @@ class Kernel:
         return " + ".join(r" \times ".join(f.to_latex() for f in term) for term in self._terms)
 
 
-def term_order(term: Term) -> list[tuple[int, tuple[str, ...], int]]:
+def term_order(term: Term) -> list[tuple[int, tuple[str, ...], int, bool]]:
     return [factor.order() for factor in term]
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gpsmith._kernels.base import BASES
 
 MAX_FACTORS = 2000  # in an expression, once its brackets are multiplied out
+TIED = "ISO_"  # before a name: one lengthscale, or its like, serves for all of the factor's columns
 
 _RANK = {name: rank for rank, name in enumerate(BASES)}
 _LATEX_WORDS = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
@@ -15,6 +16,7 @@ class Factor(NamedTuple):
     name: str
     columns: tuple[str, ...] = ()  # sorted; none means every column that the kernel can read
     step: int = 1  # AFTER and BEFORE with the same column and step share one sigmoid
+    tied: bool = False
 
     def __str__(self) -> str:
         listed = ", ".join(map(_quoted, self.columns))
@@ -22,14 +24,14 @@ class Factor(NamedTuple):
 
     @property
     def _token(self) -> str:
-        return self.name if self.step == 1 else f"{self.name}{self.step}"
+        return TIED * self.tied + self.name + (str(self.step) if self.step != 1 else "")
 
-    def order(self) -> tuple[int, tuple[str, ...], int]:
-        return _RANK[self.name], self.columns, self.step
+    def order(self) -> tuple[int, tuple[str, ...], int, bool]:
+        return _RANK[self.name], self.columns, self.step, self.tied
 
     def to_latex(self) -> str:
         listed = ", ".join(rf"\text{{{_latex_text(column)}}}" for column in self.columns)
-        return rf"\mathrm{{{self._token}}}" + (f"({listed})" if listed else "")
+        return rf"\mathrm{{{_latex_text(self._token)}}}" + (f"({listed})" if listed else "")
 
 
 Term = tuple[Factor, ...]

@@ -9,7 +9,7 @@ import re
 from typing import NoReturn
 
 from gpsmith._kernels.base import BASES
-from gpsmith._kernels.factor import Factor, Term, check_length, multiply
+from gpsmith._kernels.factor import TIED, Factor, Term, check_length, multiply
 from gpsmith._runtime.checks import suggestion
 
 MAX_CHARACTERS = 1_000_000
@@ -79,13 +79,16 @@ class _Parser:
         return terms
 
     def factor(self) -> Factor:
-        name, step = self.token.upper(), 1
+        name, step = self.token.upper().removeprefix(TIED), 1
+        tied = self.token.upper().startswith(TIED)
         numbered = _NUMBERED.fullmatch(name)
         if numbered and numbered[1] in BASES and BASES[numbered[1]].is_step:
             name, step = numbered[1], int(numbered[2])
         if name not in BASES:
             known = f" The base kernels are {', '.join(BASES)}."
             self.fail("Expected a base kernel", suggestion(name, BASES) + known)
+        if tied and not BASES[name].can_tie:
+            self.fail(f"{name} has no {TIED} form", f" Write {name} alone.")
         self.advance()
         if self.token == "(" and BASES[name].feature_map is None:
             self.fail(f"{name} takes no columns, but has some")
@@ -98,7 +101,7 @@ class _Parser:
                 columns.add(self.column(columns))
             if not self.accept(")"):
                 self.fail("Expected ',' or ')'", ' Put a name with spaces or signs in "quotes".')
-        return Factor(name, tuple(sorted(columns)), step)
+        return Factor(name, tuple(sorted(columns)), step, tied)
 
     def column(self, earlier: set[str]) -> str:
         name = self.token

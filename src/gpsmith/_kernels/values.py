@@ -16,6 +16,8 @@ from gpsmith._kernels.codes import (
     MATERN_12,
     MATERN_32,
     MISMATCH,
+    MIXED,
+    OWN,
     RATIONAL,
     RISING,
     SCALED,
@@ -53,8 +55,10 @@ def embed(maps: Ints, theta: Floats, X: Floats, U: Floats) -> None:
         for block in range(U.shape[0]):
             u = U[block]
             x = load(u, maps[m, 1], 0)
-            if kind == SCALED:
+            if kind in (SCALED, OWN):
                 store(u, f, 0, x * inverse_a)
+            elif kind == MIXED:
+                store(u, f, 0, load(u, f, 0) + x * (b * inverse_a))
             elif kind == CENTRED:
                 store(u, f, 0, (x - b) * inverse_a)
             elif kind == CIRCLE:
@@ -145,6 +149,17 @@ def fill_matrix(
         for i in range(min(K.shape[0], (block + 1) * WIDTH) if upper else K.shape[0]):
             k = _entries(terms, factors, maps, values, U[i // WIDTH], i % WIDTH, V[block])
             store_clipped(K, i, block * WIDTH, k)
+
+
+@compiled
+def fill_sets(terms: Ints, factors: Ints, maps: Ints, values: Floats, U: Floats, K: Floats) -> None:
+    """Write the upper blocks of each set's own matrix into K, of shape (sets, size, size)."""
+    blocks = K.shape[1] // WIDTH
+    for block in range(U.shape[0]):
+        s, left = block // blocks, block % blocks * WIDTH
+        for i in range(left + WIDTH):
+            u = U[s * blocks + i // WIDTH]
+            store(K[s], i, left, _entries(terms, factors, maps, values, u, i % WIDTH, U[block]))
 
 
 @compiled

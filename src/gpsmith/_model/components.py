@@ -67,10 +67,14 @@ def _component(member: Member, t: int, share: float) -> Component:
         label = factor.name + (f"#{counts[factor.name]}" if counts[factor.name] > 1 else "")
         for role, indices in slots.items():
             for k, index in enumerate(indices):
+                if role == "mixing":
+                    pair = ", ".join(cov.columns[j] for j in cov.parameters[index][3:])
+                    parameters[f"{label}.mixing[{pair}]"] = float(theta[index])
+                    continue
                 if role == "alpha":
                     parameters[f"{label}.alpha"] = math.exp(theta[index])
                     continue
-                position = cov.parameters[index].column
+                position = cov.columns_of(factor)[k]
                 column = training.inputs[position]
                 name, value = _in_user_units(role, theta[index], column)
                 parameters[f"{label}.{name}[{column.name}]"] = value
@@ -87,11 +91,11 @@ def _component(member: Member, t: int, share: float) -> Component:
 
 def _in_user_units(role: Role, value: float, column: Column) -> tuple[str, float | str]:
     if role in ("origin", "place"):
-        point = column.centre + column.scale * float(value)
+        point = float(column.restore(value))
         if column.kind == "date":
             return role, column.decode(np.array([point])).iloc[0].round("s").isoformat()
         return role, point
     if role == "closeness":
         return "correlation", math.exp(-0.5 * math.exp(-2 * value))
     name = "lengthscale" if role in ("roughness", "scale") else role
-    return name, math.exp(value) * (1.0 if role == "roughness" else column.scale)
+    return name, math.exp(value) * (1.0 if role == "roughness" else column.unit)

@@ -13,7 +13,9 @@ from gpsmith._gp.problem import Problem
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel
 from gpsmith._model.training import Training
-from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.arrays import Floats, Ints
+
+_LEFT_OUT_ROWS = 4000  # where each one costs time
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,15 @@ class Member:
     def posterior(self) -> Posterior:
         """That of the first latent function, which is the only one but for several classes."""
         return self.posteriors[0]
+
+    @cached_property
+    def left_out(self) -> tuple[Ints, Latent]:
+        """Some rows, the same for every member, and the belief about each from the others."""
+        parts = [posterior.left_out(_LEFT_OUT_ROWS) for posterior in self.posteriors]
+        mean, variance = (np.array([part[i] for part in parts]) for i in (1, 2))
+        return parts[0].rows, Latent(
+            mean, variance, self.noise(self.problem.observed.X[parts[0].rows])
+        )
 
     def noise(self, X: Floats) -> Floats:
         """Return the variance of the Gaussian noise at each row."""

@@ -118,9 +118,13 @@ class Training:
         return self.sites[0]
 
     def choose_inference(
-        self, n_inducing: Any, cov: Covariance | None = None, seconds: float = np.inf
+        self,
+        n_inducing: Any,
+        cov: Covariance | None = None,
+        seconds: float = np.inf,
+        kept: str = "",
     ) -> Inference:
-        return choose_inference(self.data, Needs(n_inducing, self.schema.time, cov, seconds))
+        return choose_inference(self.data, Needs(n_inducing, self.schema.time, cov, seconds, kept))
 
     def problem(self, inference: Inference) -> Problem:
         """Return the problem on all the rows, by the method of `inference`."""
@@ -164,6 +168,8 @@ class Training:
                 notes.append(f"Ignored column {column.name!r}, which is constant in training.")
             elif n := int(np.isnan(x).sum()):
                 notes.append(f"Filled in column {column.name!r} from similar rows, in {_rows(n)}.")
+        if warped := [repr(column.name) for column in self.inputs if column.knee]:
+            notes.append(f"Read skewed columns on a scale like a logarithm: {', '.join(warped)}.")
         notes += [f"Left out {self.describe_row(row)} as an outlier." for row in self.outliers]
         if np.ptp(self.y[self.rows]) == 0:
             notes.append(

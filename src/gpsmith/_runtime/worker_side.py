@@ -70,6 +70,11 @@ class _BlasLimit:
 
         return ThreadpoolController()
 
+    def thread_count(self) -> int:
+        """Return how many threads BLAS may use now. Our own loops take as many."""
+        pools = self._controller.select(user_api="blas").info()
+        return max((pool["num_threads"] for pool in pools), default=1)
+
     @contextmanager
     def hold(self) -> Iterator[None]:
         """Limit BLAS to one thread: faster on small matrices, and the same bits on every worker."""
@@ -86,4 +91,5 @@ class _BlasLimit:
                     self._undo.close()
 
 
-one_thread = _BlasLimit().hold
+_limit = _BlasLimit()
+one_thread, thread_count = _limit.hold, _limit.thread_count

@@ -19,7 +19,7 @@ from gpsmith._runtime.journal import Journal
 from gpsmith._search.grammar import Grammar
 from gpsmith._search.trials import Evaluation, Outcome, Status, failure
 
-_VERSION = 1
+_VERSION = 2
 _MAX_LOGARITHM, _MAX_POSITION = 100.0, 1e6  # a fit keeps its parameters far below these
 _DATA = ("columns", "target", "rows", "data")  # the settings that tell one data set from another
 
@@ -66,6 +66,7 @@ def check_trial(trial: Evaluation, bind: Callable[[Kernel], Covariance]) -> None
 class _Header(msgspec.Struct):
     seed: Annotated[int, msgspec.Meta(ge=0)]
     settings: dict[str, Any]
+    version: int = _VERSION
 
 
 class Checkpoint:
@@ -88,6 +89,7 @@ class Checkpoint:
             except OtherDataWarning:
                 raise _refusal(other, ours, header.settings) from None
             header, entries = self._open(path, _Header(seed, ours))
+        self.is_released = header.version < 2  # its search must go on as the first release's did
         self.seed = seed if seed_is_given else header.seed
         ours, theirs = {**ours, "seed": self.seed}, {**header.settings, "seed": header.seed}
         if any(theirs.get(name) != value for name, value in ours.items()):

@@ -32,6 +32,8 @@ class Grammar:
     categorical: tuple[str, ...] = ()
     chooses_columns: bool = False  # whether edits may change the columns that a factor reads
     periodic: tuple[str, ...] = ()  # columns of a table along which the target seems to repeat
+    maps_and_ties: bool = False  # whether edits may bring in MAP and the ISO_ forms
+    leads: tuple[str, ...] | None = None  # of a wide table: the only columns that edits single out
 
     def bind(self, kernel: Kernel) -> Covariance:
         return Covariance(kernel, self.columns, self.categorical)

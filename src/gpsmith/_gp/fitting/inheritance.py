@@ -45,8 +45,10 @@ def inherit(cov: Covariance, parent: Parent, order: int = 1) -> Floats:
         for k, j in _match_factors(terms[t], old_terms[s], order).items():
             for role, indices in cov.slots[t][k].items():
                 sources = parent.cov.slots[s][j].get(role, [])
-                by_column = {parent.cov.parameters[i].column: old[i] for i in sources}
-                theta[indices] = [by_column.get(cov.parameters[i].column, np.nan) for i in indices]
+                known = {parent.cov.parameters[i][3:]: old[i] for i in sources}  # by column
+                is_tied = terms[t][k].tied or old_terms[s][j].tied
+                other = np.median(old[sources]) if is_tied and sources else np.nan
+                theta[indices] = [known.get(cov.parameters[i][3:], other) for i in indices]
     return theta
 
 

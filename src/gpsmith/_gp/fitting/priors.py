@@ -7,11 +7,14 @@ import numpy as np
 
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.likelihoods.protocol import LEAST_NOISE
-from gpsmith._kernels.covariance import Covariance, Parameter
+from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import is_flat
+from gpsmith._kernels.layout import Parameter
 from gpsmith._runtime.arrays import Floats
 
 _NOISE = (log(0.05), 3.0, log(LEAST_NOISE), log(10.0))
+
+_MIXING_SPREAD = 0.3
 
 
 class Prior(NamedTuple):
@@ -44,9 +47,13 @@ def _belief(cov: Covariance, p: Parameter, geometry: Geometry) -> tuple[float, f
         return log(0.2), 3.0, log(1e-10), log(1e4)
     if p.role == "alpha":
         return 0.0, 1.5, log(0.02), log(1e3)
+    if p.role == "mixing":  # at ±1, two columns count only through their sum or difference
+        return 0.0, _MIXING_SPREAD, -3.0, 3.0
     # Scales grow as √d, so that a factor on d columns varies as much as a factor on one.
     d = len(cov.slots[p.term][p.factor][p.role])
     wide, span, gap = log(sqrt(d)), geometry.span[p.column], geometry.resolution[p.column]
+    if p.column < 0:  # tied
+        gap = geometry.resolution.min()
     match p.role:
         case "lengthscale":
             return wide, 2.0, log(min(gap / 2, 0.1)), log(1e3)
@@ -56,10 +63,12 @@ def _belief(cov: Covariance, p: Parameter, geometry: Geometry) -> tuple[float, f
             shortest = log(2 * gap)
             longest = max(log(span if d == 1 else 4 * span), shortest + 1)
             return (shortest + longest) / 2, (longest - shortest) / 2, shortest, longest
-        case "scale":  # on one column it only repeats the variance, so it is pinned
-            return (0.0, 1.0, 0.0, 0.0) if d == 1 else (wide, 1.5, log(1e-2), log(1e3))
+        case "scale" if d == 1 or p.column < 0:  # it only repeats the variance, so it is pinned
+            return wide, 1.0, wide, wide
+        case "scale":
+            return wide, 1.5, log(1e-2), log(1e3)
         case "origin":
-            return 0.0, 2.0, -50.0, 50.0
+            return (0.0, 1.0, 0.0, 0.0) if p.column < 0 else (0.0, 2.0, -50.0, 50.0)
         case "closeness":
             return wide, 1.5, log(0.1), log(1e3)
         case "place":
@@ -75,6 +84,8 @@ def natural_steps(cov: Covariance, geometry: Geometry, theta: Floats) -> Floats:
     for i, p in enumerate(cov.parameters):
         if p.role == "period":  # a quarter of a cycle's drift over the span
             steps[i] = 0.25 * np.exp(theta[i]) / geometry.span[p.column]
+        elif p.role == "mixing":
+            steps[i] = _MIXING_SPREAD
         elif p.role == "place":
             steps[i] = min(4 * np.exp(theta[i + 1]) + geometry.resolution[p.column], 1.0)
     return steps

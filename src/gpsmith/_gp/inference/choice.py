@@ -3,14 +3,15 @@
 from gpsmith._gp.data import Data
 from gpsmith._gp.inference.exact import Exact
 from gpsmith._gp.inference.lattice import Lattice
+from gpsmith._gp.inference.neighbours import Neighbours
 from gpsmith._gp.inference.protocol import Inference, Needs
 from gpsmith._gp.inference.sparse import Sparse
 from gpsmith._gp.inference.windowed import Windowed
 from gpsmith._runtime.checks import check_count
 from gpsmith._runtime.memory import memory_limit
 
-# The first that offers itself is taken.
-METHODS: list[type[Inference]] = [Lattice, Exact, Windowed, Sparse]
+# The first that offers itself is taken, unless `Needs.kept` names another that does.
+METHODS: list[type[Inference]] = [Lattice, Exact, Windowed, Sparse, Neighbours]
 
 _MATRICES = 5  # of the largest size, that a fit holds at once
 
@@ -21,7 +22,8 @@ def choose_inference(data: Data, needs: Needs) -> Inference:
     if wanted is not None and not (isinstance(wanted, str) and wanted == "auto"):
         count = check_count("n_inducing", wanted, otherwise="'auto' or None")
         needs = needs._replace(n_inducing=count)
-    inference = next(offer for method in METHODS if (offer := method.offer(data, needs)))
+    methods = sorted(METHODS, key=lambda method: method.name != needs.kept)
+    inference = next(offer for method in methods if (offer := method.offer(data, needs)))
     check_memory(inference)
     return inference
 

@@ -30,7 +30,7 @@ from gpsmith._gp.linalg import cholesky, half_log_determinant, inverse_factor, s
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats, Ints
 
-MAX_SERIES, _MAX_TABLE = 2500, 4000  # rows, under n_inducing="auto"
+MAX_SERIES, MAX_TABLE = 2500, 4000  # rows, under n_inducing="auto"
 _FITTED_ROWS = 2500  # beyond these, more rows move the parameters little
 
 
@@ -106,7 +106,7 @@ class Exact(Inference):
 
     @classmethod
     def offer(cls, data: Data, needs: Needs) -> Self | None:
-        n, most = len(data.y), _MAX_TABLE if needs.time is None else MAX_SERIES
+        n, most = len(data.y), MAX_TABLE if needs.time is None else MAX_SERIES
         suits = needs.n_inducing == "auto" and n <= most and n**3 / 8 < SPEED * needs.seconds
         return cls(data) if suits or needs.n_inducing is None else None
 

@@ -42,6 +42,7 @@ class Needs(NamedTuple):
     time: int | None = None  # the input that is time, by which the rows are then sorted
     cov: Covariance | None = None  # None while a search has yet to find it
     seconds: float = math.inf  # that one pass over the rows may take
+    kept: str = ""  # the name of a method that left-out rows have already chosen
 
 
 class LeftOut(NamedTuple):
@@ -84,6 +85,10 @@ class Posterior(ABC):
     def regions(self, X: Floats) -> Ints:
         """Number the groups of `expansions`, if each costs a factorisation, in order of place."""
         return np.zeros(len(X), dtype=np.int64)
+
+    def around(self, x: Floats) -> Expansion:
+        """Return an expansion for the whole region of the point x, of shape (1, columns)."""
+        return next(self.expansions(x))[1]
 
     def whole(self) -> Expansion | None:
         """Return the one expansion that serves everywhere, which other libraries can compute."""
@@ -137,6 +142,7 @@ class Inference(ABC):
     name: ClassVar[str]
     has_information: ClassVar[bool] = True  # and so takes Newton steps
     keeps_search_fits: ClassVar[bool] = True  # `for_search` is this method, with nothing to settle
+    rounds: ClassVar[int] = 1  # of a final fit, each of which starts by settling again
 
     data: Data
 

@@ -30,10 +30,14 @@ _MOVE_ODDS = {
     "interaction": 0.2,
     "narrow": 0.0,
     "widen": -0.5,
+    "map": 0.8,
+    "tie": 0.0,
+    "untie": 0.3,
 }
 _FACTOR_ODDS = {"RQ": -0.2, "MAT52": -0.6, "C": -1.5}
 _PERIODIC_IN_TABLES = -1.2
 _TOP_COLUMNS = 6  # that the edits of a wide table single out
+MAPPED_COLUMNS = 10  # the most that a MAP is given; its cost grows as their square
 
 
 def weighted_edits(trial: Evaluation, grammar: Grammar) -> list[tuple[Edit, float]]:
@@ -42,6 +46,7 @@ def weighted_edits(trial: Evaluation, grammar: Grammar) -> list[tuple[Edit, floa
         _prunings(trial, grammar),
         _compounds(terms_of(trial.kernel), grammar),
         _column_edits(trial, grammar) if grammar.chooses_columns and len(theta) else (),
+        _metric_edits(trial, grammar) if grammar.maps_and_ties and len(theta) else (),
         basic_edits(trial.kernel, plain_factors(grammar)),
     )
     is_table = len(grammar.columns) - len(grammar.categorical) > 1
@@ -97,6 +102,29 @@ def _compounds(terms: tuple[Term, ...], grammar: Grammar) -> Iterator[Edit]:
             yield Edit(with_term(terms, t, half), "split", half[-1]._replace(step=1), term)
 
 
+def _metric_edits(trial: Evaluation, grammar: Grammar) -> Iterator[Edit]:
+    """Give a factor's columns one lengthscale, or one each, or a linear map."""
+    cov, terms = grammar.bind(trial.kernel), terms_of(trial.kernel)
+    for t, term in enumerate(terms):
+        for k, factor in enumerate(term):
+            rest = term[:k] + term[k + 1 :]
+            if not BASES[factor.name].can_tie or len(cov.columns_of(factor)) < 2:
+                continue
+            other = factor._replace(tied=not factor.tied)
+            move = "untie" if factor.tied else "tie"
+            if grammar.leads is None or factor.columns:
+                yield Edit(with_term(terms, t, (*rest, other)), move, None, term)
+            if "lengthscale" in cov.slots[t][k] and not factor.tied:
+                reach = reaches(cov, np.array(trial.outcome.theta), cov.slots[t][k])
+                ranked = sorted(reach, key=lambda name: reach[name])
+                mixed, others = ranked[:MAPPED_COLUMNS], ranked[MAPPED_COLUMNS:]
+                parts = [Factor("MAP", factor.columns)]
+                if others:
+                    parts = [Factor("MAP", tuple(sorted(mixed)))]
+                    parts.append(factor._replace(columns=tuple(sorted(others))))
+                yield Edit(with_term(terms, t, (*rest, *parts)), "map", None, term)
+
+
 def _column_edits(trial: Evaluation, grammar: Grammar) -> Iterator[Edit]:
     """Give a column or a pair its own term, or change the columns that a factor reads."""
     cov, theta, terms = (
@@ -104,11 +132,14 @@ def _column_edits(trial: Evaluation, grammar: Grammar) -> Iterator[Edit]:
         np.array(trial.outcome.theta),
         terms_of(trial.kernel),
     )
-    ranked = rank_columns(cov, theta)
-    top = ranked[:_TOP_COLUMNS] if len(ranked) > 1 else []
+    ranked, levels = rank_columns(cov, theta), grammar.categorical
+    if grammar.leads is not None:
+        ranked = [name for name in grammar.leads if name not in grammar.categorical]
+        levels = tuple(name for name in grammar.leads if name in grammar.categorical)
+    top = ranked[:_TOP_COLUMNS] if len(ranked) > 1 or grammar.leads else []
     effects = [Factor("MAT32", (name,)) for name in top]
     effects += [Factor("PER", (name,)) for name in grammar.periodic]
-    effects += [Factor("CAT", (name,)) for name in grammar.categorical[:_TOP_COLUMNS]]
+    effects += [Factor("CAT", (name,)) for name in levels[:_TOP_COLUMNS]]
     for factor in effects:
         yield Edit(simplify([*terms, (factor,)]), "effect", factor)
     groups = [*itertools.combinations(top[:4], 2), top[:3], top[:4]] if len(ranked) > 2 else []

@@ -17,12 +17,40 @@ def openings(grammar: Grammar) -> list[Kernel]:
     kernels = [kernel for text in texts if (kernel := _spell(Kernel.parse(text), grammar))]
     if grammar.categorical and (levels := _spell(Kernel.parse("CAT"), grammar)):
         kernels = [*kernels[:2], levels, *(k * levels + levels for k in kernels[1:])]
-    if grammar.chooses_columns and 1 < len(numeric) <= _MAX_MAIN_EFFECTS:
+    if grammar.chooses_columns and 1 < len(numeric) <= _MAX_MAIN_EFFECTS and grammar.leads is None:
         effects = Kernel([Factor("MAT32", (name,))] for name in numeric)
         kernels.append(effects + kernels[-1])
+    if grammar.maps_and_ties:
+        kernels += tied_kernels(len(numeric), len(grammar.categorical))
+    if grammar.leads:
+        kernels += _on_leads(grammar.leads, grammar.categorical, kernels[-1])
     if len(kernels) < 3:
         kernels += [Kernel([[factor]]) for factor in grammar.factors]
     return list(dict.fromkeys(simplify(terms_of(kernel)) for kernel in kernels))
+
+
+def tied_kernels(n_numeric: int, n_categorical: int) -> list[Kernel]:
+    """Return ridge regression, and that plus a smooth part. They have too few values to overfit."""
+    line, curve, levels = (
+        [Factor(name, tied=count > 1)] if count else []
+        for name, count in (("LIN", n_numeric), ("MAT32", n_numeric), ("CAT", n_categorical))
+    )
+    ridge = [term for term in (line, levels) if term]
+    return [Kernel(ridge), Kernel([*ridge, curve + levels])][: 1 + bool(n_numeric)]
+
+
+def _on_leads(leads: tuple[str, ...], categorical: tuple[str, ...], rest: Kernel) -> list[Kernel]:
+    """Return kernels on a wide table's leading columns: alone, and beside one for the `rest`."""
+    numbers, levels = (
+        tuple(sorted(name for name in leads if (name in categorical) == wanted))
+        for wanted in (False, True)
+    )
+    line, curve, kinds = (
+        [Factor(name, columns)] if columns else []
+        for name, columns in (("LIN", numbers), ("MAT52", numbers), ("CAT", levels))
+    )
+    kernels = [Kernel(term for term in (line, kinds) if term), Kernel([curve + kinds])]
+    return [*kernels, *(kernel + rest for kernel in kernels)]
 
 
 def plain_factors(grammar: Grammar) -> list[Factor]:

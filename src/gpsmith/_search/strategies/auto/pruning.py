@@ -44,8 +44,8 @@ def _narrowed(
 
 
 def reaches(cov: Covariance, theta: Floats, slots: dict[Role, list[int]]) -> dict[str, float]:
-    """Return the log lengthscale, or its like, of each column of a factor."""
-    indices = [i for role in _REACHES for i in slots.get(role, [])]
+    """Return the log lengthscale, or its like, of each column of a factor that is not tied."""
+    indices = [i for role in _REACHES for i in slots.get(role, []) if cov.parameters[i].column >= 0]
     return {cov.columns[cov.parameters[i].column]: float(theta[i]) for i in indices}
 
 

@@ -1,0 +1,100 @@
+"""Carry fits over to a large table, by nearest neighbours or by inducing rows as suits it."""
+
+import math
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpsmith._discovery.refitting import refit
+from gpsmith._discovery.vocabulary import is_wide
+from gpsmith._gp.data import sample_rows
+from gpsmith._gp.fitting.fit import fit
+from gpsmith._gp.fitting.geometry import Geometry
+from gpsmith._gp.fitting.inheritance import Parent
+from gpsmith._gp.inference.neighbours import Neighbours
+from gpsmith._gp.inference.protocol import Effort, Inference, Needs
+from gpsmith._gp.inference.sparse import Sparse
+from gpsmith._kernels.expression import Factor, Kernel
+from gpsmith._model.member import Member
+from gpsmith._model.training import Training
+from gpsmith._search.strategies.auto.moves import MAPPED_COLUMNS
+from gpsmith._search.strategies.auto.pruning import rank_columns
+
+_FIRST_INDUCING = 300
+_START_ROWS = 400  # on which a new kernel's first values are found
+# Merits are in nats a row, so 0.01 is 1% of the error.
+_LEAST_GAIN = 0.002  # for which the inducing rows are doubled again
+_REFIT_GAIN = 0.02  # that a refit may still bring them
+
+
+def local_method(training: Training, n_inducing: Any) -> Inference | None:
+    """Return nearest neighbours, if the table is large and the choice is ours."""
+    return Neighbours.offer(training.data, Needs(n_inducing, training.schema.time))
+
+
+def best_refit(
+    start: Member, local: Inference, geometry: Geometry, effort: Effort, bar: float = -math.inf
+) -> Member:
+    """Refit by `local` and by `start`'s inducing rows, and keep what predicts left-out rows better.
+
+    Inducing rows cost far more, so they are doubled only while that pays, and are given up once
+    they cannot catch up with the neighbours, or with the merit `bar`.
+    """
+    now = time.time()
+    halfway = effort._replace(deadline=now + (effort.deadline - now) / 2)
+    near = refit(by_method(start, local), geometry, halfway)
+    bar, most = max(bar, merit(near)), start.inference.matrix_size()
+    count, before, data = min(_FIRST_INDUCING, most), -math.inf, near.inference.data
+    while time.time() < effort.deadline:
+        sparse = Sparse(data, data.X[:count]).settled(start.cov, start.theta)
+        problem = replace(near.problem, inference=sparse, likelihood=start.likelihood)
+        probe = replace(start, problem=problem)
+        reached = merit(probe)
+        gain, doublings = reached - before, math.log2(most / count)
+        if reached + _REFIT_GAIN + (doublings and gain * doublings) < bar:
+            break
+        if gain < _LEAST_GAIN or not doublings:
+            return max(near, refit(probe, geometry, effort), key=merit)
+        before, count = reached, 2 * count if 3 * count < most else most
+    return near
+
+
+def by_method(member: Member, inference: Inference) -> Member:
+    problem = replace(member.problem, inference=inference.on(member.inference.data))
+    return replace(member, problem=problem)
+
+
+def merit(member: Member) -> float:
+    """Score left-out rows by their error or, where sites stand in for them, their probability."""
+    rows, latent = member.left_out
+    if member.problem.needs_refining:
+        observed = member.problem.observed.take(rows)
+        return float(member.likelihood.log_probabilities(observed, latent).mean())
+    return -0.5 * math.log(np.mean((member.inference.data.y[rows] - latent.mean[0]) ** 2) + 1e-300)
+
+
+def fine_members(
+    starts: list[Member], local: Inference, geometry: Geometry, effort: Effort
+) -> list[Member]:
+    """Fit a linear map plus a rough part, for the detail that a search on few rows cannot see.
+
+    That is done under each likelihood among `starts`, for as long as there is time.
+    """
+    parent = Parent(starts[0].cov, starts[0].theta)
+    training, ranked = starts[0].training, rank_columns(*parent)
+    if not ranked:
+        return []
+    levels = [Factor("CAT")] if training.schema.categorical else []
+    mapped = tuple(sorted(ranked[:MAPPED_COLUMNS])) if len(ranked) > MAPPED_COLUMNS else ()
+    rough = Factor("MAT12", tied=is_wide(training))
+    kernel = Kernel([[Factor("MAP", mapped), *levels], [rough, *levels]])
+    cov, members = training.bind(kernel), list[Member]()
+    few = training.exact_problem(sample_rows(len(training.rows), _START_ROWS))
+    theta = fit(few.inference, cov, geometry, effort._replace(max_iter=2), parent=parent).theta
+    for start in {id(start.training): start for start in starts}.values():
+        if time.time() < effort.deadline:
+            member = by_method(Member.of(start.training, kernel, theta, start.problem), local)
+            members.append(refit(member, geometry, effort))
+    return members
