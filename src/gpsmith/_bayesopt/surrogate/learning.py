@@ -81,7 +81,7 @@ class GraphLearner:
                 self._round(model, X, y, effort, rng)
                 for model, y in zip(models, sample.Y.T, strict=True)
             ]
-            if k == 1 and doubting:
+            if k == rounds and doubting:
                 models = [self._or_noisy(m, X, y) for m, y in zip(models, sample.Y.T, strict=True)]
             if failed.any():
                 failures = fit(failures, observed(X, standardised(1.0 * failed).z), effort)
