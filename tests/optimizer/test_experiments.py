@@ -89,7 +89,7 @@ def test_a_large_true_value_is_modelled():
     optimizer.add({"x": 1.0, "y": 1.0}, 500)
     assert not optimizer._study.history().without_penalties().failed.any()
     assert optimizer.predict({"x": 1.0, "y": 1.0})["value"][0] > 0.2  # above all the others
-    assert optimizer.recommend()["y"] < 0.2
+    assert optimizer.predict({"x": 0.3, "y": 0})["value"][0] == pytest.approx(0.1, abs=0.01)
 
 
 def test_a_result_outside_the_space_informs_the_model_but_is_never_the_best(caplog):
