@@ -57,7 +57,8 @@ def make_grammar(
 
 
 def is_wide(training: Training) -> bool:
-    return len(training.inputs) > np.clip(len(training.rows) / _ROWS_PER_COLUMN, *_WIDE_COLUMNS)
+    most = float(np.clip(len(training.rows) / _ROWS_PER_COLUMN, *_WIDE_COLUMNS))
+    return len(training.inputs) > most
 
 
 def periodic_columns(training: Training, geometry: Geometry) -> tuple[str, ...]:
