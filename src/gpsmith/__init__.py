@@ -7,20 +7,30 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gpsmith._estimators.classifiers import GPClassifier, KernelSearchClassifier
     from gpsmith._estimators.regressor import GPRegressor
     from gpsmith._estimators.searcher import KernelSearchRegressor
+    from gpsmith._estimators.summary import FitSummary
     from gpsmith._kernels.expression import Kernel
     from gpsmith._loading import load
+    from gpsmith._model.components import Component
     from gpsmith._optimizer.loop import minimize
     from gpsmith._optimizer.optimizer import Optimizer
     from gpsmith._optimizer.trial import Trial
-    from gpsmith._search.black_box import search_kernel
+    from gpsmith._search.black_box import SearchResult, search_kernel
+    from gpsmith._search.trials import Candidate
 
 __all__ = [
+    "Candidate",
+    "Component",
+    "FitSummary",
+    "GPClassifier",
     "GPRegressor",
     "Kernel",
+    "KernelSearchClassifier",
     "KernelSearchRegressor",
     "Optimizer",
+    "SearchResult",
     "Trial",
     "load",
     "minimize",
@@ -29,6 +39,12 @@ __all__ = [
 
 _MODULES = {
     "GPRegressor": "_estimators.regressor",
+    "GPClassifier": "_estimators.classifiers",
+    "KernelSearchClassifier": "_estimators.classifiers",
+    "Candidate": "_search.trials",
+    "Component": "_model.components",
+    "SearchResult": "_search.black_box",
+    "FitSummary": "_estimators.summary",
     "Kernel": "_kernels.expression",
     "KernelSearchRegressor": "_estimators.searcher",
     "Optimizer": "_optimizer.optimizer",

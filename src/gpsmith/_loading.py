@@ -4,16 +4,20 @@ from typing import Any
 
 import numpy as np
 
+from gpsmith._estimators.classifiers import GPClassifier, KernelSearchClassifier
 from gpsmith._estimators.regressor import GPRegressor
 from gpsmith._estimators.searcher import KernelSearchRegressor
 from gpsmith._formats import model as saving
 from gpsmith._runtime.files import PathLike, document_kind, read_saved
 
-_ESTIMATORS = {kind.__name__: kind for kind in (GPRegressor, KernelSearchRegressor)}
+_ESTIMATORS = {
+    kind.__name__: kind
+    for kind in (GPRegressor, KernelSearchRegressor, GPClassifier, KernelSearchClassifier)
+}
 
 
 def load(path: PathLike) -> Any:
-    """Return the GPRegressor, KernelSearchRegressor or Optimizer that was saved at `path`."""
+    """Return the estimator or the optimiser that was saved at `path`."""
     content = read_saved(path)
     # A journal starts with a line of its own; a model may have been spread over many lines.
     first = content.partition(b"\n")[0]
@@ -36,9 +40,11 @@ def load(path: PathLike) -> Any:
             raise ValueError(f"It has an unknown setting, {min(unknown)!r}.")
         if hasattr(estimator, "select") and all(trial.failed for trial in saved.trials):
             raise ValueError("It has no candidate.")
+        if hasattr(estimator, "predict_proba") != bool(saved.model.training.schema.classes):
+            raise ValueError("Its target does not suit its estimator.")
         estimator.set_params(**saved.settings)._adopt(
             saved.model, named=saved.named, seed=saved.seed, trials=saved.trials, notes=saved.notes
         )
-        if not all(np.isfinite(c.variance_share) for c in estimator.components_):
+        if not all(np.isfinite(c.variance_share) for c in getattr(estimator, "components_", ())):
             raise ValueError("Its parameters give no finite prediction.")
     return estimator

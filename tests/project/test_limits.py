@@ -11,7 +11,7 @@ from cli.running import run
 import gpsmith
 from gpsmith._bayesopt.spaces import reading, space
 from gpsmith._data import columns
-from gpsmith._estimators import base, searcher
+from gpsmith._estimators import fitting, labels, regression
 from gpsmith._forecasting.calendar import MAX_HORIZON
 from gpsmith._gp.inference import choice
 from gpsmith._kernels import factor, parser
@@ -31,14 +31,15 @@ STATED = {
     "Categories in a file's column": LIMITS["categories"],
     "Rows of `X`": training.MAX_ROWS,
     "Columns of `X`": columns.MAX_COLUMNS,
-    "Rows in one call of `sample_y`": base._MAX_SAMPLED_ROWS,
+    "Rows in one call of `sample_y`": regression._MAX_SAMPLED_ROWS,
     "Size of a model file or a checkpoint": f"{_files.MAX_BYTES // 2**30} GiB",
     "Steps in a forecast": MAX_HORIZON,
     "Characters in a kernel": parser.MAX_CHARACTERS,
     "Depth of brackets": parser.MAX_DEPTH,
     "Factors, once brackets are multiplied out": factor.MAX_FACTORS,
     "Factors in a search's candidate": grammar.MAX_LENGTH,
-    "Candidates in a batch": searcher.MAX_BATCH,
+    "Candidates in a batch": fitting.MAX_BATCH,
+    "Classes": labels.MAX_CLASSES,
     "Local workers": _workers.MAX_JOBS,
     "Variables in a space": space.MAX_VARIABLES,
     "Choices for a variable": reading.MAX_CHOICES,

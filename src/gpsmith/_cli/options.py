@@ -26,6 +26,12 @@ Categorical = Annotated[
 Noise = Annotated[str | None, Option(help="The column of the target's standard errors.")]
 Level = Annotated[float, Option(help="The probability that an interval holds a new observation.")]
 Quantiles = Annotated[str | None, Option(help="Further columns of quantiles, as in 0.1,0.5.")]
+Likelihood = Annotated[
+    str | None, Option(metavar="NAME", help="auto, gaussian, student, count or, in search, class.")
+]
+Bounds = Annotated[
+    str | None, Option(metavar="LOW,HIGH", help="Limits of the target, as in 0,100 or 0, alone.")
+]
 
 Out = Annotated[Path | None, Option(help="Save the model in this file.")]
 

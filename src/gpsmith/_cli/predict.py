@@ -24,7 +24,7 @@ def predict(
     *,
     reading: Reading,
 ) -> None:
-    """Predict each row of a file. Prints CSV: mean, lower, upper."""
+    """Predict each row of a file. Prints CSV: mean, lower, upper; or the label and each chance."""
     from gpsmith._tables import Known, prediction_inputs, write_csv
 
     check_level(level)
@@ -58,6 +58,15 @@ def prediction_table(
 
     unnamed = [f"x{i}" for i in range(estimator.n_features_in_)]
     X = inputs.reindex(columns=getattr(estimator, "feature_names_in_", unnamed))
+    if hasattr(estimator, "classes_"):
+        if quantiles:
+            raise ValueError(
+                "This model predicts classes, which have no quantiles. Leave out --quantiles."
+            )
+        chances = estimator.predict_proba(X)
+        table = pd.DataFrame(chances, columns=[f"p_{label}" for label in estimator.classes_])
+        table.insert(0, "label", estimator.classes_[chances.argmax(axis=1)].astype(str))
+        return table
     values = estimator.predict_quantiles(X, [(1 - level) / 2, (1 + level) / 2, *quantiles])
     table = pd.DataFrame(values, columns=["lower", "upper", *(f"q{q}" for q in quantiles)])
     table.insert(0, "mean", estimator.predict_mean(X))

@@ -40,6 +40,8 @@ def search(
     scheduler: options.Scheduler = None,
     checkpoint: options.Checkpoint = None,
     batch_size: options.BatchSize = None,
+    likelihood: options.Likelihood = None,
+    bounds: options.Bounds = None,
     *,
     reading: TrainingReading,
 ) -> None:
@@ -47,7 +49,12 @@ def search(
     from gpsmith._runtime.workers import cluster
 
     check_outputs(file, out, report, checkpoint)
-    data = reading.training(file, target, columns)
+    limits = read_bounds(bounds)
+    labels = None if likelihood in (None, "auto") and limits is None else likelihood == "class"
+    data = reading.training(file, target, columns, labels=labels)
+    is_labelled = data.y.dtype == "category"
+    if is_labelled and (limits is not None or data.noise is not None):
+        raise ValueError("The target holds labels, so leave out --bounds and --noise.")
     model = make_searcher(
         len(data.y),
         strategy=strategy,
@@ -58,9 +65,11 @@ def search(
         jobs=jobs,
         checkpoint=checkpoint,
         batch_size=batch_size,
+        likelihood="class" if is_labelled else likelihood,
+        bounds=limits,
     )
     with cluster(scheduler):
-        model.fit(data.X, data.y, data.noise)
+        model.fit(data.X, data.y, *([] if is_labelled else [data.noise]))
     try:
         if as_json:
             for line in model.summary_.notes:
@@ -90,6 +99,19 @@ def check_outputs(source: str, *paths: Path | None) -> None:
         taken.add(path.resolve())
 
 
+def read_bounds(text: str | None) -> tuple[float | None, float | None] | None:
+    if text is None:
+        return None
+    try:
+        words = [word.strip().lower() for word in text.split(",")]
+        low, high = (None if word in ("", "none") else float(word) for word in words)
+    except ValueError:
+        raise ValueError(
+            f"--bounds is {text!r}. Use LOW,HIGH, as in 0,100; leave an open end empty, as in '0,'."
+        ) from None
+    return low, high
+
+
 def make_searcher(
     n_rows: int,
     *,
@@ -98,12 +120,16 @@ def make_searcher(
     seed: int | None,
     jobs: int | None,
     batch_size: int | None = None,
+    likelihood: str | None = None,
+    bounds: tuple[float | None, float | None] | None = None,
     **same: Any,
-) -> "KernelSearchRegressor":
+) -> Any:
     """Translate flags to the estimator's arguments; those in `same` need no translation."""
-    from gpsmith import KernelSearchRegressor
+    from gpsmith import KernelSearchClassifier, KernelSearchRegressor
 
-    return KernelSearchRegressor(
+    if likelihood != "class":
+        same |= {"likelihood": likelihood or "auto", "bounds": bounds}
+    return (KernelSearchClassifier if likelihood == "class" else KernelSearchRegressor)(
         base_kernels=None if base_kernels is None else re.split(r",(?![^(]*\))", base_kernels),
         max_evaluations=max_evaluations or "auto",
         batch_size=batch_size or "auto",
@@ -142,18 +168,22 @@ def _ranking(model: "KernelSearchRegressor") -> str:
 
 
 def _summary(model: "KernelSearchRegressor", data: "TrainingData") -> dict[str, Any]:
-    summary = model.summary_
+    summary, warping = model.summary_, getattr(model, "warping_", None)
+    classes = {"classes": model.classes_.tolist()} if hasattr(model, "classes_") else {}
     return {
         "kernel": str(model.kernel_),
         "score": model.candidates_[0].score,
         "target": summary.target,
         "columns": list(summary.inputs),
-        "transform": "power" if model.warping_ == "sqrt" else model.warping_,
+        "transform": "power" if warping == "sqrt" else warping,
+        "likelihood": getattr(model, "likelihood_", "class"),
+        **classes,
         "n_rows": summary.n_rows,
         "n_dropped": data.n_dropped + len(data.y) - summary.n_rows,
         "outliers": summary.outliers,
         "n_evaluations": len(model.candidates_),
         "components": [
-            {**dataclasses.asdict(c), "kernel": str(c.kernel)} for c in model.components_
+            {**dataclasses.asdict(c), "kernel": str(c.kernel)}
+            for c in getattr(model, "components_", ())
         ],
     }

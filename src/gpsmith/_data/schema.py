@@ -12,6 +12,8 @@ from gpsmith._data.columns import Column, encode_frame
 from gpsmith._data.identifiers import is_identifier
 from gpsmith._runtime.arrays import Floats
 
+Label = str | int | float | bool
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -19,6 +21,7 @@ class Schema:
 
     columns: tuple[Column, ...]
     target_name: str
+    classes: tuple[Label, ...] = ()  # of a target of labels, which holds their positions
 
     @classmethod
     def learn(

@@ -12,8 +12,9 @@ from gpsmith._discovery.averaging import as_member, finalists
 from gpsmith._discovery.input_warping import with_warped_inputs
 from gpsmith._discovery.large_tables import local_method
 from gpsmith._discovery.latest_cycles import with_latest_cycles
-from gpsmith._discovery.pilot import choose_warping, warping_options, without_outliers
-from gpsmith._discovery.refitting import refit
+from gpsmith._discovery.pilot import Assumptions, choose_likelihood, warpings
+from gpsmith._discovery.refitting import refit, with_sites
+from gpsmith._discovery.release_pilot import prepare_as_version_1
 from gpsmith._discovery.single import fit_kernel
 from gpsmith._discovery.table_members import search_members, whole_members
 from gpsmith._discovery.vocabulary import make_grammar
@@ -50,7 +51,7 @@ class Request:
     max_evaluations: int | None
     seconds: float
     n_inducing: Any
-    transform: Any
+    assumed: Assumptions
     checkpoint: PathLike | None
     batch_size: int
     n_jobs: int | None
@@ -73,12 +74,16 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
     seed = checkpoint.seed if checkpoint else request.seed
     get_ready(request.n_jobs, verbose=request.verbose)
     if np.ptp(training.observed.y) == 0:
+        training = choose_likelihood(training, request.assumed)
         member = fit_kernel(training, Kernel.parse("C"), request.n_inducing, 0, seed)[0]
         trial = Evaluation(member.kernel, Outcome(0.0, tuple(member.theta.tolist())), 0.0)
         return Discovery(Model((member,), widened=True), [trial], seed, [])
     # A checkpoint's scores hold for one warping, so the clock must have no say in choosing it.
     settled = math.inf if checkpoint else started + 0.25 * request.seconds
-    training = _prepared(training, request.transform, settled)
+    if checkpoint and checkpoint.is_released:
+        training = prepare_as_version_1(training, request.assumed.transform)
+    else:
+        training = choose_likelihood(training, request.assumed, deadline=settled)
     is_table = not (training.schema.is_series or (checkpoint and checkpoint.is_released))
     is_default = request.strategy == "auto" and request.base_kernels is None
     if is_table and is_default:
@@ -112,7 +117,7 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
             scorer,
             rows,
             run.trials,
-            _other_warpings(training, request.transform),
+            _other_warpings(training, request.assumed),
             weighed,
             few=not is_final,
         )
@@ -127,6 +132,7 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
         whole = training.problem(training.choose_inference(request.n_inducing, seconds=seconds))
     members = finalists(training, whole, run.trials, few=not is_final)
     if is_final:
+        members = [with_sites(member) for member in members]
         return Discovery(Model(tuple(members), widened=True), run.trials, seed, run.notes())
     last = time.time() if run.ending == "interrupt" else started + 0.85 * request.seconds
     model = Model(tuple(_refit_all(members, geometry, last)), widened=True)
@@ -148,26 +154,22 @@ def _open_checkpoint(training: Training, request: Request) -> Checkpoint | None:
         "base_kernels": [str(k) for k in request.base_kernels] if request.base_kernels else None,
         **{
             name: getattr(request, name)
-            for name in ("strategy", "criterion", "n_inducing", "transform", "batch_size")
+            for name in ("strategy", "criterion", "n_inducing", "batch_size")
         },
+        "transform": request.assumed.transform,
+        "likelihood": request.assumed.likelihood,
+        "bounds": [request.assumed.low, request.assumed.high],
     }
     return Checkpoint(
         request.checkpoint, settings, request.seed, seed_is_given=request.seed_is_given
     )
 
 
-def _prepared(training: Training, transform: Any, deadline: float) -> Training:
-    training = without_outliers(choose_warping(training, transform, deadline=deadline), deadline)
-    # The outliers may have been the reason for the warping.
-    return choose_warping(training, transform, deadline=deadline) if training.outliers else training
-
-
-def _other_warpings(training: Training, transform: Any) -> list[Likelihood]:
+def _other_warpings(training: Training, assumed: Assumptions) -> list[Likelihood]:
     """Return the likelihood under each warping that the pilot passed over."""
-    own = training.warping
-    names = warping_options(training.observed.y) if transform == "auto" else []
-    warpings = (replace(own, transform=name) for name in names if name != own.transform)
-    return [replace(training.likelihood, warping=warping) for warping in warpings]
+    own = training.likelihood
+    options = warpings(training.observed.y, assumed) if own.fits_noise else []
+    return [replace(own, warping=w) for w in options if w.transform != own.warping.transform]
 
 
 def _search_rows(

@@ -65,7 +65,9 @@ def _choose(
         moved = replace(moved, observed=problem.observed._replace(X=X))
         # One column more or less moves the parameters so little that two steps tell.
         effort = Effort(max_iter=30 if i < 2 else 2, tolerance=0.3, deadline=deadline)
-        found, moved = fit_problem(moved, cov, Geometry(X), effort, parent=parent)
+        found, moved = fit_problem(
+            moved, cov, Geometry(X, None, training.fixed_noise), effort, parent=parent
+        )
         if (score := found.log_evidence - _WARP_PRICE * len(trial)) > merit:
             best, merit, parent, problem = trial, score, Parent(cov, found.theta), moved
     return {options[j].name: options[j] for j in best}

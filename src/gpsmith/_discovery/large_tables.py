@@ -71,7 +71,7 @@ def merit(member: Member) -> float:
     rows, latent = member.left_out
     if member.problem.needs_refining:
         observed = member.problem.observed.take(rows)
-        return float(member.likelihood.log_probabilities(observed, latent).mean())
+        return float(member.likelihood.tilt(observed, latent).log_probability.mean())
     return -0.5 * math.log(np.mean((member.inference.data.y[rows] - latent.mean[0]) ** 2) + 1e-300)
 
 

@@ -1,121 +1,208 @@
-"""Quick fits that settle the target's warping, and which rows are gross outliers."""
+"""Quick fits of one general kernel, which settle the likelihood and the target's warping."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaln
 
-from gpsmith._gp.data import fitted_noise, sample_rows
-from gpsmith._gp.fitting.fit import fit
+from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.newton import Fit
-from gpsmith._gp.inference.exact import Exact
+from gpsmith._gp.fitting.sites import fit_problem
 from gpsmith._gp.inference.protocol import Effort
+from gpsmith._gp.likelihoods.classes import Classes
+from gpsmith._gp.likelihoods.count import Count
+from gpsmith._gp.likelihoods.distributions import Distribution
 from gpsmith._gp.likelihoods.gaussian import Gaussian
+from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
+from gpsmith._gp.likelihoods.registry import LIKELIHOODS
+from gpsmith._gp.likelihoods.student import Student
 from gpsmith._gp.likelihoods.warping import Warping, rests_on_zero
 from gpsmith._gp.linalg import FitError
+from gpsmith._gp.problem import Problem
 from gpsmith._kernels.expression import Kernel
+from gpsmith._model.member import Member
 from gpsmith._model.training import Training
-from gpsmith._runtime.arrays import Ints
+from gpsmith._runtime.arrays import Floats, Ints
 
-_ROWS = 500
-_WARP_PRICE = 2.0  # minus the log prior odds of a warping
-_OUTLIER_SIGMAS = 8.0  # of the left-out residuals, measured robustly
-_OUTLIER_SPREADS = 2.0  # of the target itself
-_MAX_OUTLIER_SHARE = 0.03
+ROWS = 500  # that a pilot is fitted on
+_JUDGED_ROWS = 20_000  # that it is judged on, so that a rare outlier is seen
+WARP_PRICE = 2.0  # minus the log prior odds of a warping
+_TAIL_PRICE = 4.0  # in log probability. Gaussian noise gains as much from Student's t 1 time in 400
+# Student's t follows the bulk of the rows. Where the tail is on one side, that biases means, which
+# shows as a squared error this many times the Gaussian's.
+_MOST_BIAS = 1.05
+_SMALL_COUNT = 50.0  # above it, a Poisson count is normal to within 0.5% of probability
+_DOUBT = 2.0  # standard errors by which a density must beat counts, on whole numbers
 
 
-class _Pilot(NamedTuple):
+class Assumptions(NamedTuple):
+    """What the user has said of the target."""
+
+    likelihood: str = "gaussian"
+    transform: str | None = "auto"
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
     training: Training
+    rows: Ints
+    kernel: Kernel
     fit: Fit
-    merit: float
+    problem: Problem  # on `rows`
+
+    @property
+    def merit(self) -> float:
+        """The log evidence of the target in the user's units, and the warping's prior."""
+        y, warping = self.problem.observed.y, self.training.warping
+        if not self.training.likelihood.fits_noise:  # a probability, which no scale alters
+            return self.fit.log_evidence
+        jacobian = np.log(warping.slope(y))[warping.side(y) == 0].sum()
+        is_warped = warping.transform not in (None, "link")  # bounds speak for their link
+        return self.fit.log_evidence + jacobian - WARP_PRICE * is_warped
+
+    @cached_property
+    def judged(self) -> Ints:
+        return np.union1d(self.rows, sample_rows(len(self.training.rows), _JUDGED_ROWS))
+
+    @cached_property
+    def left_out(self) -> Latent:
+        """The belief about each of the judged rows, without its own help."""
+        member = Member.of(self.training, self.kernel, self.fit.theta, self.problem)
+        latent = member.latent(self.training.observed.X[self.judged])
+        own = np.searchsorted(self.judged, self.rows)
+        latent.mean[:, own], latent.variance[:, own], _ = self.problem.cavity(
+            member.cov, member.theta
+        )
+        return latent
+
+    @cached_property
+    def predictive(self) -> Distribution:
+        return self.problem.likelihood.predictive(self.left_out)
+
+    @property
+    def y(self) -> Floats:
+        return self.training.observed.y[self.judged]
+
+    def settled(self) -> Training:
+        """Return the training set, under the likelihood as it was fitted."""
+        observed, likelihood = self.training.observed, self.problem.likelihood
+        if likelihood.needs_refining(observed.y):
+            likelihood = likelihood.recentred(observed.take(self.judged), self.left_out)
+        return self.training.with_likelihood(likelihood)
 
 
-def choose_warping(
-    training: Training, transform: Any, kernel: Kernel | None = None, deadline: float = np.inf
-) -> Training:
-    """Return the training set under the warping asked for or, for "auto", the most probable."""
-    if transform != "auto":
-        return training.under(Gaussian(Warping(transform)))
-    y = training.observed.y
-    options = warping_options(y)
-    chosen = None
-    if len(options) > 1:
-        kernel = kernel or _pilot_kernel(training)
-        pilots = [p for option in options if (p := _pilot(training, option, kernel, deadline))]
-        chosen = max(pilots, key=lambda p: p.merit).training.warping.transform if pilots else None
-    return training.under(Gaussian(Warping(chosen, floor=rests_on_zero(y))))
-
-
-def warping_options(y: np.ndarray) -> list[str | None]:
-    """Over a narrow range, every warping is nearly straight."""
-    if len(np.unique(y)) <= 4 or np.ptp(y) < 0.2 * y.min():
-        return [None]
-    return [name for name in (None, "power", "log") if Warping(name).takes(y).all()]
-
-
-def without_outliers(training: Training, deadline: float) -> Training:
-    """Leave out the few rows that lie far from what all the others predict for them."""
-    for _ in range(3):  # a large outlier hides smaller ones
-        found = _outliers(training, deadline)
-        outliers = tuple(sorted({*training.outliers, *found.tolist()}))
-        if not len(found) or len(outliers) > max(1, _MAX_OUTLIER_SHARE * len(training.y)):
-            break
-        training = replace(training, outliers=outliers).under(training.likelihood)
-    return training
-
-
-def _pilot_kernel(training: Training) -> Kernel:
-    kinds = {column.kind == "category" for column in training.inputs}
+def pilot_kernel(training: Training) -> Kernel:
     if training.schema.is_curve:
         return Kernel.parse("LIN + PER * SE + MAT32")
+    kinds = {column.kind == "category" for column in training.inputs}
     return Kernel.parse(" * ".join("CAT" if levels else "MAT32" for levels in sorted(kinds)))
 
 
-def _pilot(
-    training: Training, option: str | None, kernel: Kernel, deadline: float
-) -> _Pilot | None:
-    training = training.under(Gaussian(Warping(option)))
-    rows = sample_rows(len(training.rows), _ROWS)
-    data, effort = training.data.take(rows), Effort(tolerance=0.2, deadline=deadline)
+def run_pilot(training: Training, kernel: Kernel, deadline: float) -> Pilot | None:
+    rows, effort = sample_rows(len(training.rows), ROWS), Effort(tolerance=0.2, deadline=deadline)
+    problem, geometry = training.exact_problem(rows), training.geometry(rows)
     try:
-        found = fit(Exact(data), training.bind(kernel), training.geometry(rows), effort)
+        return Pilot(
+            training, rows, kernel, *fit_problem(problem, training.bind(kernel), geometry, effort)
+        )
     except FitError:
         return None
-    jacobian = np.log(training.warping.slope(training.y[training.rows[rows]])).sum()
-    return _Pilot(training, found, found.log_evidence + jacobian - _WARP_PRICE * bool(option))
 
 
-def _outliers(training: Training, deadline: float) -> Ints:
-    data, kernel = training.data, _pilot_kernel(training)
-    spread = _robust_spread(data.y - np.median(data.y))
-    suspects = np.ones(len(data.y), dtype=bool)
-    if training.schema.is_curve:  # a row on the edge of a jump has a neighbour like itself
-        padded = np.pad(data.y, 1, mode="reflect")
-        gaps = np.minimum(np.abs(data.y - padded[:-2]), np.abs(data.y - padded[2:]))
-        suspects = gaps > _OUTLIER_SPREADS * spread
-    if len(data.y) < 20 or not spread or not suspects.any():
-        return np.empty(0, dtype=np.int64)
-    pilot = _pilot(training, training.warping.transform, kernel, deadline)
-    if pilot is None:
-        return np.empty(0, dtype=np.int64)
-    cov, rows = training.bind(kernel), sample_rows(len(data.y), _ROWS)
-    engine = Exact(data.take(rows))
-    posterior = engine.condition(cov, pilot.fit.theta)
-    residuals = data.y - posterior.predict(data.X, variance=False)[0]
-    left_out, noise = posterior.left_out(), fitted_noise(cov, pilot.fit.theta, data.X)
-    residuals[rows] = data.y[rows] - left_out.mean
-    variances = left_out.variance + engine.data.noise(noise[rows])
-    usual = _robust_spread(residuals[rows] / np.sqrt(variances))
-    far = np.flatnonzero(suspects & (np.abs(residuals) > _OUTLIER_SPREADS * spread))
-    spreads = np.empty(len(data.y))
-    spreads[far] = posterior.predict(data.X[far])[1] + noise[far]
-    spreads[rows] = variances
-    excess = np.abs(residuals[far]) / np.sqrt(spreads[far]) / max(usual, 1e-12)
-    # An outlier drags its neighbours' predictions along, so take only those near the worst.
-    gross = excess > max(_OUTLIER_SIGMAS, 0.75 * excess.max(initial=0.0))
-    return training.rows[far[gross]]
+def warpings(y: Floats, assumed: Assumptions) -> list[Warping]:
+    """Return those worth comparing, the plainest first."""
+    is_auto = assumed.transform == "auto"
+    floor = is_auto and assumed.low is None and rests_on_zero(y)
+    soft_floor = assumed.low is None and not floor and bool(y.min() >= 0)
+    plain = Warping(floor=floor, soft_floor=soft_floor, low=assumed.low, high=assumed.high)
+    if not is_auto:
+        return [replace(plain, transform=assumed.transform)]
+    if len(np.unique(y)) <= 4:
+        return [plain]
+    # Over a narrow range, every power is nearly straight.
+    names = [] if np.ptp(y) < 0.2 * y.min() else ["power", "log"]
+    names += ["link"] if plain.has_bounds and plain.bounds != (0.0, math.inf) else []
+    others = (replace(plain, transform=name) for name in names)
+    return [plain, *(warping for warping in others if warping.takes(y).all())]
 
 
-def _robust_spread(deviations: np.ndarray) -> float:
-    """Estimate a standard deviation from the nearest 90% of the deviations."""
-    return float(np.quantile(np.abs(deviations), 0.9)) / 1.645
+def choose_likelihood(
+    training: Training, assumed: Assumptions, kernel: Kernel | None = None, deadline: float = np.inf
+) -> Training:
+    """Return the training set under the likelihood and the warping asked for, or the best ones."""
+    if assumed.likelihood != Classes.name:  # which has no noise that copies could hide
+        training = training.without_copies()
+    y, kernel = training.observed.y, kernel or pilot_kernel(training)
+    kind = Gaussian if assumed.likelihood == "auto" else LIKELIHOODS[assumed.likelihood]
+
+    def options(kind: type[Likelihood]) -> list[Training]:
+        own_link = [Warping(low=assumed.low, high=assumed.high)]
+        return [
+            training.under(kind(w)) for w in (warpings(y, assumed) if kind.fits_noise else own_link)
+        ]
+
+    def best(kind: type[Likelihood]) -> Pilot | None:
+        pilots = (run_pilot(option, kernel, deadline) for option in options(kind))
+        return max(filter(None, pilots), key=lambda pilot: pilot.merit, default=None)
+
+    plain, *others = options(kind)
+    is_settled = assumed.likelihood != "auto" and not others and kind is not Count
+    if is_settled or not np.ptp(y) or not (chosen := best(kind)):
+        return plain
+    if assumed.likelihood == "auto":
+        if _has_tails(chosen) and (heavy := best(Student)) and _tails_pay(heavy, chosen):
+            chosen = heavy
+        may_count = _may_count(training, assumed)
+        if may_count and (counts := best(Count)) and not _beats_counts(chosen, counts):
+            chosen = counts
+    return chosen.settled()
+
+
+def _has_tails(gaussian: Pilot) -> bool:
+    """Say, without another fit, whether Student's t suits the left-out errors better."""
+    data, latent = gaussian.training.data.take(gaussian.judged), gaussian.left_out
+    inside = gaussian.training.warping.side(gaussian.y) == 0
+    squares = ((data.y - latent.mean[0]) ** 2 / (latent.variance[0] + data.noise(latent.noise)))[
+        inside
+    ]
+    if not squares.any():
+        return False
+    normal = -0.5 * len(squares) * (1 + math.log(2 * math.pi * squares.mean()))
+    degrees = np.array([[1.5], [3.0], [6.0], [12.0]])
+    variance = np.full(degrees.shape, squares.mean())
+    for _ in range(20):  # EM for the scale
+        variance = np.mean(
+            squares * (degrees + 1) / (degrees + squares / variance), 1, keepdims=True
+        )
+    logs = -0.5 * (degrees + 1) * np.log1p(squares / (degrees * variance))
+    logs -= betaln(degrees / 2, 0.5) + 0.5 * np.log(degrees * variance)
+    return bool(logs.sum(axis=1).max() - normal > _TAIL_PRICE / 2)
+
+
+def _tails_pay(heavy: Pilot, gaussian: Pilot) -> bool:
+    y, pair = heavy.y, (heavy.predictive, gaussian.predictive)
+    logs, errors = (
+        [p.log_density(y).sum() for p in pair],
+        [np.mean((p.mean() - y) ** 2) for p in pair],
+    )
+    return bool(logs[0] > logs[1] + _TAIL_PRICE and errors[0] <= _MOST_BIAS * errors[1])
+
+
+def _may_count(training: Training, assumed: Assumptions) -> bool:
+    """A named warping or a known noise speaks of a measurement, not of a count."""
+    y = training.observed.y
+    is_small = 0 <= y.min() < _SMALL_COUNT and (y == np.round(y)).all()
+    return bool(is_small and assumed.transform == "auto" and training.noise is None)
+
+
+def _beats_counts(density: Pilot, counts: Pilot) -> bool:
+    """Integrate the density over each unit, as only probabilities compare with probabilities."""
+    y, cdf = counts.y, density.predictive.cdf
+    shares = cdf(y + 0.5) - np.where(y > 0, cdf(y - 0.5), 0.0)
+    gains = np.log(np.maximum(shares, 1e-16)) - np.maximum(counts.predictive.log_density(y), -37)
+    return bool(gains.sum() > _DOUBT * gains.std() * math.sqrt(len(gains)))

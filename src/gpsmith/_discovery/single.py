@@ -1,12 +1,11 @@
 """Fit one given kernel."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gpsmith._discovery.large_tables import best_refit, local_method
-from gpsmith._discovery.refitting import refit
+from gpsmith._discovery.refitting import carried_over, refit
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.priors import make_prior
 from gpsmith._gp.fitting.sites import fit_problem
@@ -43,9 +42,7 @@ def fit_kernel(
     if whole.inference.keeps_search_fits:
         part = whole.take(rows, whole.inference.for_search(rows))
     found, part = fit_problem(part, cov, geometry, effort, restarts=_RESTARTS, seed=seed)
-    whole = replace(whole, likelihood=part.likelihood)
-    if len(rows) == len(data.y):
-        whole = whole.with_sites(part.sites)
+    whole = carried_over(part, whole)
     is_final = len(rows) == len(data.y) and whole.inference.keeps_search_fits
     effort = Effort(0 if is_final else max_iter, deadline=deadline)
     member = Member.of(training, kernel, found.theta, whole)

@@ -27,9 +27,11 @@ def stack(members: list[Member], most: int) -> list[Member]:
         return members
     y = members[0].problem.observed.y[members[0].left_out[0]]
     beliefs = [_left_out(member) for member in members]
-    errors = np.array([np.ravel(belief.mean() - y) for belief in beliefs])
+    n_classes = members[0].likelihood.n_classes  # whose squared error is Brier's score
+    actual = np.eye(n_classes)[y.astype(int)] if n_classes else y
+    errors = np.array([np.ravel(belief.mean() - actual) for belief in beliefs])
     errors /= np.abs(errors).max(axis=1).min() or 1.0
-    reach = 0.5 * np.median(np.abs(beliefs[0].mean() - y))
+    reach = 0.5 * np.median(np.abs(beliefs[0].mean() - actual))
     probabilities = np.array([_probability(belief, y, reach) for belief in beliefs])
     prior = np.array([member.weight for member in members])
     weights = stacking_weights(errors, probabilities, prior)

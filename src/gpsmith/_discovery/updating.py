@@ -26,9 +26,11 @@ def with_rows(
 def _on(member: Member, training: Training, n_inducing: Any) -> Member:
     likelihood = member.likelihood
     if np.nanmin(training.y) < 0:
-        likelihood = replace(likelihood, warping=replace(likelihood.warping, floor=False))
+        likelihood = replace(
+            likelihood, warping=replace(likelihood.warping, floor=False, soft_floor=False)
+        )
     training = training.with_likelihood(likelihood)
     cov, theta = member.cov, member.theta
     inference = training.choose_inference(n_inducing, cov, kept=member.inference.name)
     problem = training.problem(inference.settled(cov, theta))
-    return replace(member, training=training, problem=settle_sites(problem, cov, theta)[0])
+    return replace(member, training=training, problem=settle_sites(problem, cov, theta))

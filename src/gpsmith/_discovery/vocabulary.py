@@ -42,7 +42,8 @@ def make_grammar(
         for factor in factors:
             training.bind(Kernel([[factor]]))  # refuses a column that the data lacks
         return Grammar(factors, X, names, levels)
-    words = (_SERIES if len(numeric) == 1 else _TABLE) if rich else PAPER_FACTORS
+    words: Sequence[str] = (_SERIES if len(numeric) == 1 else _TABLE) if rich else PAPER_FACTORS
+    words = tuple(word for word in words if word != "WN" or training.likelihood.fits_noise)
     factors = parse_factors([*(words if numeric else ["C"]), *(["CAT"] if levels else [])])
     if not rich or training.schema.is_curve:
         return Grammar(factors, X, names, levels)

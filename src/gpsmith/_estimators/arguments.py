@@ -53,21 +53,27 @@ def matching_frame(X: Any, columns: Sequence[Column], by_name: bool, owner: str)
     return frame
 
 
-def as_target(y: Any, n_rows: int) -> pd.Series:
+def as_column(y: Any, n_rows: int) -> pd.Series:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     name = y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
     values = pd.Series(column_or_1d(y, warn=True))
     if len(values) != n_rows:
         raise ValueError(f"X has {n_rows} rows and y has {len(values)}. Give one target per row.")
+    return values.rename(name if isinstance(name, str) and name else "y")
+
+
+def as_target(y: Any, n_rows: int) -> pd.Series:
+    values = as_column(y, n_rows)
     numbers = pd.to_numeric(values, errors="coerce").astype(float)
     bad = (numbers.isna() & values.notna()) | (numbers.abs() > 1e150)
     if values.dtype.kind in "Mm" or bad.any():
         raise ValueError(
             f"Input y contains {values[bad].tolist()[0] if bad.any() else values[0]!r}. The target "
-            "must be finite numbers; mark a missing value as NaN."
+            "must be finite numbers; mark a missing value as NaN. For labels, use a "
+            "classifier."
         )
-    return numbers.rename(name if isinstance(name, str) and name else "y")
+    return numbers
 
 
 def as_noise(noise: Any, y: pd.Series) -> Floats | None:

@@ -5,17 +5,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from gpsmith._discovery.pilot import choose_warping
-from gpsmith._discovery.single import fit_kernel
-from gpsmith._estimators.arguments import as_transform
-from gpsmith._estimators.base import GPEstimator
-from gpsmith._kernels.expression import Kernel, as_kernel, terms_of
+from gpsmith._estimators.fitting import OneKernel
+from gpsmith._estimators.regression import Regression
+from gpsmith._kernels.expression import Kernel
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats
-from gpsmith._runtime.checks import check_count, resolve_seed
 
 
-class GPRegressor(GPEstimator):
+class GPRegressor(OneKernel, Regression):
     """Gaussian process regression with a given kernel. Scaling and starting values are automatic.
 
     Parameters
@@ -30,12 +27,18 @@ class GPRegressor(GPEstimator):
     warping, transform : "auto", "log", "sqrt" or None
         Two names for the warping of the target; "power" also means "sqrt". "auto" takes the most
         probable.
+    likelihood : "gaussian", "student", "count" or "auto"
+        How values scatter: as a bell curve, with heavy tails, or as counts. "auto" takes the one
+        that best predicts rows that are left out.
+    bounds : (low, high), optional
+        Limits of the target, which every prediction keeps. Either may be None.
     random_state : int, generator or None
         Seeds the restarts.
 
     Attributes
     ----------
     kernel_ : Kernel
+    likelihood_ : str
     warping_ : str or None
     summary_ : FitSummary
     components_ : list of Component
@@ -63,6 +66,8 @@ class GPRegressor(GPEstimator):
         max_iter: int = 100,
         transform: str | None = "auto",
         warping: str | None = "auto",
+        likelihood: str = "gaussian",
+        bounds: tuple[float | None, float | None] | None = None,
         random_state: Any = None,
     ):
         self.kernel = kernel
@@ -70,6 +75,8 @@ class GPRegressor(GPEstimator):
         self.max_iter = max_iter
         self.transform = transform
         self.warping = warping
+        self.likelihood = likelihood
+        self.bounds = bounds
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, noise: Any = None) -> Self:
@@ -84,18 +91,7 @@ class GPRegressor(GPEstimator):
         noise : float or array of shape (n,), optional
             Known variances of the observations, on top of which a common noise is fitted.
         """
-        kernel, seed = as_kernel(self.kernel), resolve_seed(self.random_state)
-        max_iter = check_count("max_iter", self.max_iter, least=0)
-        transform = as_transform(self._transform, self.warping)
-        needed = {name for term in terms_of(kernel) for factor in term for name in factor.columns}
-        training, named = self._read(X, y, noise, needed=needed)
-        training.bind(kernel)  # refuses a column that the data lacks
-        training.choose_inference(self.n_inducing)  # and what cannot be done
-        transform = None if transform == "auto" and not max_iter else transform
-        member, self.n_iter_ = fit_kernel(
-            choose_warping(training, transform, kernel), kernel, self.n_inducing, max_iter, seed
-        )
-        return self._adopt(Model((member,)), named=named, seed=seed)
+        return self._fit(X, y, noise)
 
     def _adopt(self, model: Model, **state: Any) -> Self:
         super()._adopt(model, **state)
@@ -107,7 +103,8 @@ class GPRegressor(GPEstimator):
     ) -> float | tuple[float, Floats]:
         """Return the log likelihood of the standardised target at `theta`, by default `theta_`.
 
-        For a sparse GP it is the variational bound. With `eval_gradient`, the gradient comes too.
+        For a sparse GP it is the variational bound. Without Gaussian noise it is approximate, and
+        best near `theta_`. With `eval_gradient`, the gradient comes too.
         """
         check_is_fitted(self)
         member = self._model.members[0]
@@ -116,7 +113,8 @@ class GPRegressor(GPEstimator):
             raise ValueError(
                 f"theta has shape {theta.shape}, and must be like {member.theta.shape}."
             )
+        excess = member.problem.likelihood_excess(member.cov, member.theta)
         if not eval_gradient:
-            return float(member.inference.value(member.cov, theta))
+            return float(member.inference.value(member.cov, theta)) + excess
         value, gradient = member.inference.value_and_gradient(member.cov, theta)
-        return float(value), gradient
+        return float(value) + excess, gradient

@@ -21,6 +21,7 @@ from gpsmith._explain.words import listed, percent, position
 from gpsmith._model.components import Component
 from gpsmith._model.member import Member
 from gpsmith._model.model import Model
+from gpsmith._model.notes import model_notes
 from gpsmith._search.trials import Evaluation
 
 _LEAST_GAIN = 8.0  # n·ln(variance/error) on left-out rows, below which the mean does as well
@@ -57,7 +58,7 @@ class Account:
     @property
     def notes(self) -> list[str]:
         guesses = Scale(self.training).assumption() if self.training.schema.is_curve else []
-        return self.training.notes() + self._search_notes + guesses
+        return model_notes(self.model) + self._search_notes + guesses
 
     @cached_property
     def left_out(self) -> HeldOut:

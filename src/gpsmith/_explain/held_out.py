@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from gpsmith._gp.likelihoods.distributions import Distribution
+from gpsmith._gp.likelihoods.protocol import Latent
 from gpsmith._model.member import Member
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -13,27 +15,19 @@ _END_SHARE, _MAX_END_ROWS = 0.2, 500
 
 
 class HeldOut(NamedTuple):
-    """Standardised predictions of new observations, at some rows of the training data."""
+    """Predictions of new observations, at some rows of the training data."""
 
     rows: Ints
-    actual: Floats
-    mean: Floats
+    mean: Floats  # standardised, as is the variance, which includes the row's own noise
     variance: Floats
+    predictive: Distribution  # in the user's units
+    surprises: Floats  # standard normal, if the model is right
+    unexplained: float  # the mean squared error, as a share of the variance
     how: str
     innovations: Floats | None = None  # surprises, when each row is predicted from those before it
 
-    @property
-    def surprises(self) -> Floats:
-        return (self.actual - self.mean) / np.sqrt(self.variance)
-
     def coverage(self, level: float) -> float:
         return float(np.mean(np.abs(self.surprises) <= ndtri((1 + level) / 2)))
-
-    @property
-    def unexplained(self) -> float:
-        """The mean squared error, as a share of the variance."""
-        spread = self.actual.var()
-        return float(np.mean((self.actual - self.mean) ** 2) / spread) if spread else 1.0
 
 
 def leave_one_out(member: Member) -> HeldOut:
@@ -54,4 +48,22 @@ def hold_out_end(member: Member) -> HeldOut | None:
 
 def _held_out(member: Member, rows: Ints, mean: Floats, variance: Floats, how: str) -> HeldOut:
     data = member.inference.data.take(rows)
-    return HeldOut(rows, data.y, mean, variance + data.noise(member.noise(data.X)), how)
+    noise = member.noise(data.X)
+    predictive = member.likelihood.predictive(Latent(mean[None], variance[None], noise))
+    variance, weights = variance + data.noise(noise), np.ones(len(rows))
+    surprises = (data.y - mean) / np.sqrt(variance)
+    if member.problem.needs_refining:  # a faint site may lie far out, and must count for little
+        surprises, weights = (
+            _normal_scores(predictive, member.problem.observed.y[rows]),
+            1 / variance,
+        )
+    spread = weights @ (data.y - np.average(data.y, weights=weights)) ** 2
+    unexplained = float(weights @ (data.y - mean) ** 2 / spread) if spread else 1.0
+    return HeldOut(rows, mean, variance, predictive, surprises, unexplained, how)
+
+
+def _normal_scores(predictive: Distribution, y: Floats) -> Floats:
+    """A value with a probability of its own takes a random place in it (Dunn and Smyth 1996)."""
+    below, reached = predictive.cdf(np.nextafter(y, -np.inf)), predictive.cdf(y)
+    places = below + (reached - below) * np.random.default_rng(0).random(len(y))
+    return ndtri(np.clip(places, 1e-12, 1 - 1e-12))

@@ -31,7 +31,7 @@ class Influence:
         self._X, self._other = X[np.random.default_rng(0).integers(len(X), size=(2, size))]
         noise = float(terms.member.noise(self._X).mean())
         self.yardstick = Yardstick(len(X), noise)
-        self.means = self._swapped()  # (terms, rows)
+        self.means = self._swapped()  # (terms, rows); several classes' rows side by side
         read = {j for t in terms.signal for j in terms.columns(t)}
         self._changes = np.array(
             [
@@ -50,7 +50,7 @@ class Influence:
     def _swapped(self, *columns: int) -> Floats:
         X = self._X.copy()
         X[:, columns] = self._other[:, columns]
-        return self.terms.member.posterior.term_means(X)
+        return np.hstack([each.term_means(X) for each in self.terms.member.posteriors])
 
     @cached_property
     def pairs(self) -> list[tuple[int, int]]:

@@ -61,12 +61,10 @@ def noise_sentence(terms: Terms, noise_terms: list[int]) -> str:
     variance = terms.member.likelihood.noise_variance + sum(
         terms.own_variance(t, X).mean() for t in noise_terms
     )
-    text = (
-        f"Noise: single values scatter by about {plus_minus(target, math.sqrt(variance))} "
-        "(one standard deviation)"
-    )
-    if target.transform and "%" not in text:
-        text += f", and more where {training.target_name} is high"
+    likelihood, name = terms.member.likelihood, training.target_name
+    text = f"Noise: {likelihood.scatter(plus_minus(target, math.sqrt(variance)))}"
+    if likelihood.fits_noise and target.transform in ("log", "power") and "%" not in text:
+        text += f", and more where {name} is high"
     if training.noise is not None:
         text += ", on top of the noise that was given"
     return f"{text}."

@@ -59,10 +59,15 @@ def _effect(influence: Influence, t: int) -> Finding:
 
 def column_sentences(influence: Influence) -> list[str]:
     """Say which columns matter, how, together with which, and which do not."""
+    first, *others = ranking_sentences(influence)
+    effects = [column_sentence(influence, j) for j in influence.major[:_DESCRIBED_COLUMNS]]
+    return [first, *effects, *others]
+
+
+def ranking_sentences(influence: Influence) -> list[str]:
     names = [column.name for column in influence.training.inputs]
     major = [f"{names[j]} ({percent(influence.shares[j])})" for j in influence.major]
     lines = [f"Columns that matter, by their share of the influence: {listed(major)}."]
-    lines += [column_sentence(influence, j) for j in influence.major[:_DESCRIBED_COLUMNS]]
     pairs = [f"{names[i]} with {names[j]}" for i, j in influence.pairs[:_NAMED_PAIRS]]
     if pairs:
         lines.append(f"Columns that change each other's effect: {'; '.join(pairs)}.")

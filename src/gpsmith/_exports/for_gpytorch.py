@@ -1,5 +1,6 @@
 """A fitted GP as a GPyTorch model, in double precision and in evaluation mode."""
 
+import math
 from contextlib import ExitStack
 from typing import Any
 
@@ -55,11 +56,18 @@ class _Exported:
 
     def restore(self: Any, warped: torch.Tensor) -> torch.Tensor:
         """Undo the target's warping, on a mean, a bound or a draw."""
-        if self._target.transform == "log":
-            return warped.exp()
-        if self._target.transform == "power":
-            return warped.clamp(min=0) ** 2
-        return warped.clamp(min=0) if self._target.floor else warped
+        target, (low, high) = self._target, self._target.bounds
+        if target.transform == "link" and math.isfinite(high - low):
+            return low + (high - low) * warped.sigmoid()
+        if target.transform == "link":
+            return low + warped.exp() if math.isfinite(low) else high - (-warped).exp()
+        if target.transform == "log":
+            warped = warped.exp()
+        elif target.transform == "power":
+            warped = warped.clamp(min=0) ** 2
+        elif target.transform == "asinh":
+            warped = target.bend[0] + target.bend[1] * warped.sinh()
+        return warped.clamp(0.0 if target.floor else low, high)
 
     def noise_variance(self: Any, x: torch.Tensor) -> torch.Tensor:
         """Return the fitted noise at each row, for `likelihood(..., noise=...)`."""
@@ -85,8 +93,8 @@ class _Exported:
 
 class ExactModel(_Exported, gpytorch.models.ExactGP):
     def __init__(self, member: Member, posterior: Expansion, by_name: bool):
-        training, target = member.training, member.training.warping
-        y = torch.tensor(target.warp(training.y[training.rows]))
+        target = member.likelihood.warping
+        y = torch.tensor(target.centre + target.scale * member.inference.data.y)
         likelihood = _likelihood(member, jitter(member, posterior))
         super().__init__(_unscaled(member, posterior), y, likelihood)
         self._describe(member, by_name)
@@ -155,12 +163,12 @@ def _unscaled(member: Member, posterior: Expansion) -> torch.Tensor:
 
 
 def _likelihood(member: Member, added: float) -> likelihoods.Likelihood:
-    (X, _, known, _), unit = member.training.data, member.training.warping.scale**2
+    data, unit = member.inference.data, member.training.warping.scale**2
     common, positive = member.likelihood.noise_variance, gpytorch.constraints.Positive()
-    if known is None and not member.cov.is_white.any():
+    if not (data.has_row_noise or member.cov.is_white.any()):
         likelihood = likelihoods.GaussianLikelihood(noise_constraint=positive).double()
         likelihood.noise = torch.tensor(unit * (common + added), dtype=torch.float64)
         return likelihood
-    by_row = member.noise(X) + added + (0.0 if known is None else known)
+    by_row = data.noise(member.noise(data.X)) + added
     with settings.min_fixed_noise(double_value=0.0):
         return likelihoods.FixedNoiseGaussianLikelihood(torch.tensor(unit * by_row))

@@ -4,11 +4,13 @@ import functools
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import cholesky, solve_triangular
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -26,6 +28,7 @@ from gpsmith._exports.recipe import (
 )
 from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._gp.inference.neighbours import NeighbourPosterior
+from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
 from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._kernels.base import BASES
 from gpsmith._model.member import Member
@@ -33,7 +36,23 @@ from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 
 _SMOOTHNESS = {"MAT12": 0.5, "MAT32": 1.5, "MAT52": 2.5}
+_STOCK_CURVES = {"log": (np.log, np.exp), "power": (np.sqrt, np.square)}
 _BLOCK_ROWS = 64
+
+
+class MeanRegressor(RegressorMixin, BaseEstimator):
+    """A GP on the function's scale, with the likelihood that turns it into a mean count."""
+
+    def __init__(self, regressor: GaussianProcessRegressor, likelihood: Likelihood):
+        self.regressor, self.likelihood = regressor, likelihood
+
+    def fit(self, X: Floats, y: Floats) -> Self:
+        self.regressor_ = clone(self.regressor).fit(X, y)
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        mean, std = self.regressor_.predict(X, return_std=True)
+        return self.likelihood.predictive(Latent(mean[None], std[None] ** 2, 0 * std)).mean()
 
 
 class FixedFactor(kernels.Kernel):
@@ -69,9 +88,9 @@ def to_sklearn(member: Member, by_name: bool) -> Pipeline:
         math.prod((_factor(f, origin) for f in factors), start=kernels.ConstantKernel(variance))
         for variance, factors in terms
     ]
-    kernel = functools.reduce(operator.add, products) + kernels.WhiteKernel(
-        member.likelihood.noise_variance
-    )
+    kernel = functools.reduce(operator.add, products)
+    if member.likelihood.fits_noise:
+        kernel += kernels.WhiteKernel(member.likelihood.noise_variance)
     if local:
         regressor = _local_regressor(member, local, kernel)
     else:
@@ -143,33 +162,41 @@ def _target(target: Warping) -> Pipeline:
             functools.partial(np.multiply, target.scale),
         )
     )
-    if target.transform == "power" or (target.floor and target.transform is None):
-        steps.insert(0, _step(None, functools.partial(np.maximum, 0.0)))
-    if target.transform:
-        steps.insert(
-            0, _step(np.log, np.exp) if target.transform == "log" else _step(np.sqrt, np.square)
-        )
+    if target.transform in _STOCK_CURVES:
+        steps.insert(0, _step(*_STOCK_CURVES[target.transform]))
+    elif target.transform:
+        plain = replace(target, centre=0.0, scale=1.0)
+        steps.insert(0, _step(plain.locate, plain.unwarp))
+    if target.transform == "power":
+        steps.insert(1, _step(None, functools.partial(np.maximum, 0.0)))
+    low, high = target.bounds
+    if target.floor or math.isfinite(low):
+        steps.insert(0, _step(None, functools.partial(np.maximum, 0.0 if target.floor else low)))
+    if math.isfinite(high):
+        steps.insert(0, _step(None, functools.partial(np.minimum, high)))
     return make_pipeline(*steps)
 
 
 def _regressor(member: Member, posterior: Expansion, kernel: kernels.Kernel, origin: Floats) -> Any:
-    training, target, known = (
-        member.training,
-        member.training.warping,
-        member.training.data.known_noise,
-    )
-    X, y, is_exact = posterior.Z - origin, training.y[training.rows], posterior.L_B is None
+    """Without Gaussian noise, the GP is fitted to the sites: stand-ins with their own noise."""
+    target, data, y = member.likelihood.warping, member.inference.data, member.problem.observed.y
+    X, is_exact = posterior.Z - origin, posterior.L_B is None
     gp = GaussianProcessRegressor(kernel, alpha=jitter(member, posterior), optimizer=None)
-    if not is_exact:
-        y = target.restore(posterior.predict(posterior.Z, variance=False)[0])
-    elif known is not None:
-        gp.alpha += known
+    if is_exact and data.has_row_noise:
+        noise = member.noise(data.X)
+        gp.alpha += data.noise(noise) - noise * member.likelihood.fits_noise
     # On its own, the GP can return standard deviations. It then standardises y by itself.
-    is_plain = is_exact and Warping().scaled_to(y) == target and np.ptp(y) > 0
-    if is_plain:
+    is_direct = is_exact and not member.problem.needs_refining
+    if is_direct and Warping().scaled_to(y) == replace(target, soft_floor=False) and np.ptp(y) > 0:
         return gp.set_params(normalize_y=True).fit(X, y)
-    regressor = TransformedTargetRegressor(gp, transformer=_target(target), check_inverse=False)
-    regressor.fit(X, y)
+    z = data.y if is_exact else posterior.predict(posterior.Z, variance=False)[0]
+    if member.likelihood.is_symmetric:
+        regressor = TransformedTargetRegressor(gp, transformer=_target(target), check_inverse=False)
+        regressor.fit(X, y if is_direct else target.unwarp(np.zeros(len(X))))
+        if not is_direct:
+            regressor.regressor_.fit(X, z)
+    else:
+        regressor = MeanRegressor(gp, member.likelihood).fit(X, z)
     if not is_exact:
         _make_sparse(regressor.regressor_, posterior)
     return regressor
@@ -177,8 +204,11 @@ def _regressor(member: Member, posterior: Expansion, kernel: kernels.Kernel, ori
 
 def _local_regressor(member: Member, local: NeighbourPosterior, kernel: kernels.Kernel) -> Any:
     data, target = local.data, member.training.warping
-    fitted = member.noise(data.X)  # which the kernel adds
-    gp = LocalRegressor(kernel, local.index, local.count, data.noise(fitted) - fitted)
+    fitted = member.noise(data.X)
+    added = data.noise(fitted) - fitted * member.likelihood.fits_noise  # beside the kernel's own
+    gp = LocalRegressor(kernel, local.index, local.count, added)
+    if not member.likelihood.is_symmetric:
+        return MeanRegressor(gp, member.likelihood).fit(data.X, data.y)
     regressor = TransformedTargetRegressor(gp, transformer=_target(target), check_inverse=False)
     regressor.fit(data.X, member.training.observed.y)
     regressor.regressor_.y_train_ = data.y  # the sites' targets, where they differ

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpsmith._estimators.base import GPEstimator
+from gpsmith._estimators.regression import Regression
 from gpsmith._forecasting.naive import best_season, seasonal_naive
 from gpsmith._forecasting.series import Series
 from gpsmith._runtime.arrays import Floats
@@ -88,7 +88,7 @@ class Backtest:
 
 
 def roll_forward(
-    model: GPEstimator, series: Series, split: Split, level: float, deadline: float
+    model: Regression, series: Series, split: Split, level: float, deadline: float
 ) -> Backtest:
     """Test a model that knows only the times before the first origin. It takes the others in turn.
 
@@ -125,14 +125,14 @@ def roll_forward(
     return Backtest(done, season, *map(np.concatenate, zip(*results, strict=True)))
 
 
-def _update(model: GPEstimator, rows: Series) -> None:
+def _update(model: Regression, rows: Series) -> None:
     """Add the rows that the model's warping can take. The others are still forecast and scored."""
-    rows = rows.take(np.flatnonzero(model._model.training.warping.takes(rows.y.to_numpy())))
+    rows = rows.take(np.flatnonzero(model._model.training.likelihood.takes(rows.y.to_numpy())))
     if len(rows.y):
         model.update(rows.X, rows.y, rows.noise)
 
 
-def _found_seasons(model: GPEstimator, series: Series) -> list[int]:
+def _found_seasons(model: Regression, series: Series) -> list[int]:
     """Where the calendar has no season, lend the naive forecast the model's periods."""
     times, slots = series.times, series.calendar.lattice.slots
     span = times[-1] - times[0]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from gpsmith._estimators.base import GPEstimator
+from gpsmith._estimators.regression import Regression
 from gpsmith._forecasting.calendar import Calendar, find_calendar
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -26,7 +26,7 @@ class Series:
         return cls(X, y, noise).take(rows[X.iloc[rows, 0].argsort(kind="stable")])
 
     @classmethod
-    def learnt_by(cls, model: GPEstimator) -> "Series":
+    def learnt_by(cls, model: Regression) -> "Series":
         """Return the rows that a model was given, outliers included."""
         training = model._model.training
         columns = zip(training.columns, training.X.T, strict=True)

@@ -87,6 +87,8 @@ def to_struct(saved: Saved) -> model_v2.ModelV2:
         widened=model.widened,
         pooled=model.pooled,
         outliers=list(training.outliers),
+        copies=list(training.copies),
+        classes=list(training.schema.classes),
         notes=saved.notes,
         trials=[SavedTrial.of(trial) for trial in saved.trials],
         X=training.X.T.tolist(),  # JSON writes NaN as null

@@ -70,9 +70,8 @@ def upgrade(old: ModelV1) -> model_v2.ModelV2:
         inputs[0].role = "time"
     new = model_v2.ModelV2(
         estimator=estimator,
-        settings={
-            name: old.settings[name] for name in _SETTINGS[estimator] if name in old.settings
-        },
+        settings={name: old.settings[name] for name in _SETTINGS[estimator] if name in old.settings}
+        | {"likelihood": "gaussian"},
         columns=columns,
         members=[_member(member, old.target) for member in old.members],
         widened=bool(old.trials),

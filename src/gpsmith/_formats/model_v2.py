@@ -32,6 +32,9 @@ class WarpingV2(msgspec.Struct):
     scale: float
     floor: bool
     bend: tuple[Number, Annotated[float, msgspec.Meta(gt=0, le=LARGEST)]] = (0.0, 1.0)
+    soft_floor: bool = False
+    low: Number | None = None
+    high: Number | None = None
 
 
 class LikelihoodV2(msgspec.Struct):
@@ -74,6 +77,8 @@ class ModelV2(msgspec.Struct, kw_only=True):
     widened: bool
     pooled: bool
     outliers: list[Index]
+    copies: list[Index] = []
+    classes: list[str | int | float | bool] = []
     notes: list[str]
     trials: list[SavedTrial]
     X: list[list[Number | None]]  # by column; null where missing

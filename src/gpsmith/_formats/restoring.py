@@ -40,15 +40,21 @@ def restore_training(body: ModelV2) -> Training:
         raise ValueError("Its columns, inputs and target differ in size.")
     if len({column.name for column in body.columns}) < len(body.columns):
         raise ValueError("Two of its columns have one name.")
-    if max(body.outliers, default=-1) >= len(body.y):
+    if max(body.outliers + body.copies, default=-1) >= len(body.y):
         raise ValueError("An outlier is not among its rows.")
     X, y = np.array(body.X, dtype=np.float64).T, np.array(body.y, dtype=np.float64)
-    schema = Schema(tuple(Column(**asdict(column)) for column in body.columns), body.target_name)
+    schema = Schema(
+        tuple(Column(**asdict(column)) for column in body.columns),
+        body.target_name,
+        tuple(body.classes),
+    )
     for column, values in zip(schema.columns, X.T, strict=True):
         if not _is_sound(column, values[~np.isnan(values)]):
             raise ValueError(f"Column {column.name!r} does not suit its values.")
     likelihood = _likelihood(body.members[0].likelihood)
-    training = Training(schema, X, y, _floats(body.noise), likelihood, tuple(body.outliers))
+    training = Training(
+        schema, X, y, _floats(body.noise), likelihood, tuple(body.outliers), tuple(body.copies)
+    )
     if not (schema.inputs and len(training.rows)):
         raise ValueError("It has no usable rows.")
     return training
@@ -72,10 +78,12 @@ def _is_sound(column: Column, values: Floats) -> bool:
 
 
 def _likelihood(saved: LikelihoodV2) -> Likelihood:
-    if saved.name not in LIKELIHOODS or saved.warping.transform not in CURVES:
+    if saved.name not in LIKELIHOODS or saved.warping.transform not in (*CURVES, "link"):
         raise ValueError("Its likelihood or its warping is unknown.")
     warping = Warping(**asdict(saved.warping))
-    if not 0 < warping.scale <= LARGEST:
+    low, high = warping.bounds
+    is_linked = warping.has_bounds or warping.transform != "link"
+    if not (0 < warping.scale <= LARGEST and low < high and is_linked):
         raise ValueError("The target does not suit its scaling.")
     return LIKELIHOODS[saved.name](warping, saved.log_noise_variance).with_shape(saved.shape)
 
@@ -84,6 +92,8 @@ def _member(saved: MemberV2, training: Training) -> Member:
     training = training.with_likelihood(_likelihood(saved.likelihood))
     if not np.abs(training.data.y).max() <= LARGEST:
         raise ValueError("The target does not suit its scaling.")
+    if training.likelihood.n_classes != len(training.schema.classes):
+        raise ValueError("Its classes do not suit its likelihood.")
     problem = training.problem(_inference(saved.inference, training))
     if saved.sites is not None:
         problem = problem.with_sites(_sites(saved, training))

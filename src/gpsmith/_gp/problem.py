@@ -2,16 +2,27 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
-from gpsmith._gp.data import Data, fitted_noise
+from gpsmith._gp.data import fitted_noise
 from gpsmith._gp.inference.protocol import Inference, Posterior
+from gpsmith._gp.inference.stacked import Stacked
 from gpsmith._gp.likelihoods.gaussian import log_normal
-from gpsmith._gp.likelihoods.protocol import Latent, Likelihood, Observed, Sites
+from gpsmith._gp.likelihoods.protocol import Latent, Likelihood, Observed, Sites, Tilt
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats, Ints
+
+_STEP = 0.8  # all the sites move at once, so whole steps overshoot and may never settle
+
+
+class Sweep(NamedTuple):
+    """How the sites stood before an update."""
+
+    excess: float  # of the log evidence, over that of the sites as Gaussian data
+    move: float  # the mean squared change of their pull, in their own standard deviations
+    gain: float  # in log evidence that the update promises, if the changes are independent
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +33,7 @@ class Problem:
     likelihood: Likelihood
     sites: Sites
     inference: Inference  # on the first function's sites
+    excess: float | None = None  # of the log evidence over that of the sites, as last measured
 
     @property
     def needs_refining(self) -> bool:
@@ -31,13 +43,18 @@ class Problem:
     def engines(self) -> list[Inference]:
         return [self.inference, *map(self.inference.on, self.sites[1:])]
 
+    @property
+    def engine(self) -> Inference:
+        """What scores the parameters, on the sites of all the functions."""
+        return self.inference if len(self.sites) == 1 else cast(Inference, Stacked(self.engines))
+
     def with_sites(self, sites: Sites) -> Self:
         return replace(self, sites=sites, inference=self.inference.on(sites[0]))
 
     def take(self, rows: Ints, inference: Inference) -> Self:
         """Return the problem on some rows, for which `inference` was made."""
         sites = (inference.data, *(data.take(rows) for data in self.sites[1:]))
-        return replace(self, observed=self.observed.take(rows), sites=sites, inference=inference)
+        return type(self)(self.observed.take(rows), self.likelihood, sites, inference)
 
     def condition(self, cov: Covariance, theta: Floats) -> list[Posterior]:
         return [engine.condition(cov, theta) for engine in self.engines]
@@ -53,25 +70,41 @@ class Problem:
         parts = np.array([engine.forecast(cov, theta, known, X) for engine in self.engines])
         return Latent(parts[:, 0], parts[:, 1], fitted_noise(cov, theta, X))
 
-    def refined(self, cavity: Latent, *, learn: bool) -> tuple[Self, float, float]:
-        """Update every site at once; with `learn`, the likelihood's own parameters too.
+    def likelihood_excess(self, cov: Covariance, theta: Floats) -> float:
+        """Return what the log likelihood has over that of the sites as Gaussian data."""
+        if not self.needs_refining:
+            return 0.0
+        return (
+            self.refined(self.cavity(cov, theta), learn=False)[1].excess
+            - self.likelihood.log_prior()
+        )
 
-        Also returns what the log evidence has over that of the old sites as Gaussian data, and
-        the mean squared move of the posterior mean, in posterior standard deviations.
-        """
+    def refined(self, cavity: Latent, *, learn: bool) -> tuple[Self, Sweep]:
+        """Update every site at once; with `learn`, the likelihood's own parameters too."""
         likelihood = self.likelihood.learnt(self.observed, cavity) if learn else self.likelihood
-        sites, log_probabilities = likelihood.refine(self.observed, self.sites, cavity)
-        excess, moves = log_probabilities.sum() + likelihood.log_prior(), []
-        for old, new, mean, variance in zip(self.sites, sites, *cavity[:2], strict=True):
-            excess -= log_normal(old.y - mean, variance + old.noise(cavity.noise)).sum()
-            (before, _), (after, spread) = (_pull(d, mean, variance, cavity) for d in (old, new))
-            moves.append(np.mean((after - before) ** 2 / (spread + 1e-12)))
-        problem = replace(self.with_sites(sites), likelihood=likelihood)
-        return problem, float(excess), float(max(moves))
+        tilt = likelihood.tilt(self.observed, cavity)
+        targets = np.array([data.y for data in self.sites])
+        variances = np.array([data.noise(cavity.noise) for data in self.sites])
+        as_gaussian = log_normal(targets - cavity.mean, cavity.variance + variances).sum()
+        excess = float(tilt.log_probability.sum() + likelihood.log_prior() - as_gaussian)
+        before, after = cavity.variance + variances, cavity.variance + tilt.variance
+        change = (tilt.target - cavity.mean) / after - (targets - cavity.mean) / before
+        moves = change**2 * np.minimum(before, after) + (
+            1 - np.minimum(before / after, after / before)
+        ) ** 2 * cavity.variance / np.minimum(before, after)
+        gain = 0.5 * np.sum(change**2 * cavity.variance * after / tilt.variance)
+        sites = likelihood.sites(self.observed, *_damped(targets, variances, tilt), cavity.noise)
+        return replace(self.with_sites(sites), likelihood=likelihood, excess=excess), Sweep(
+            excess, float(moves.mean()), float(gain)
+        )
 
 
-def _pull(site: Data, mean: Floats, variance: Floats, cavity: Latent) -> tuple[Floats, Floats]:
-    """Return how far its own site moves the belief about each row, and the variance left."""
-    noise = site.noise(cavity.noise)
-    share = variance / (variance + noise)
-    return share * (site.y - mean), share * noise
+def _damped(targets: Floats, variances: Floats, tilt: Tilt) -> tuple[Floats, Floats]:
+    """Go part of the way to the new sites, in natural parameters.
+
+    A site that keeps its target moves in its log variance, which may have to grow a millionfold.
+    """
+    old, new = (1 - _STEP) / variances, _STEP / tilt.variance
+    keeps = tilt.target == targets
+    target = np.where(keeps, targets, (old * targets + new * tilt.target) / (old + new))
+    return target, np.where(keeps, variances ** (1 - _STEP) * tilt.variance**_STEP, 1 / (old + new))

@@ -56,7 +56,7 @@ class Model:
         if not all(likelihood.is_symmetric for likelihood in likelihoods):
             return self.mean(X)
         is_single = len(self.members) == 1 and not np.isnan(X).any()
-        if self.pooled or is_single or not any(each.warping.transform for each in likelihoods):
+        if self.pooled or is_single or all(each.warping.is_straight for each in likelihoods):
             return self.summarise(X, lambda d, _: d.quantile(0.5), centres_only=True)
         return self.quantiles(X, [0.5])[:, 0]
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gpsmith._data.columns import MAX_COLUMNS, Column, encode_frame, read_column
+from gpsmith._data.copies import find_copies
 from gpsmith._data.donors import complete
 from gpsmith._data.schema import Schema
 from gpsmith._gp.data import Data
@@ -35,7 +36,8 @@ class Training:
     y: Floats  # NaN where missing
     noise: Floats | None  # known variances, in the target's units
     likelihood: Likelihood = Gaussian()  # noqa: RUF009  (with the parameters that fits start from)
-    outliers: tuple[int, ...] = ()
+    outliers: tuple[int, ...] = ()  # left out, as only searches of version 1 did
+    copies: tuple[int, ...] = ()  # of other rows, and so left out
 
     @classmethod
     def read(cls, frame: pd.DataFrame, y: pd.Series, noise: Floats | None, **roles: Any) -> Self:
@@ -64,6 +66,18 @@ class Training:
         other = replace(self, likelihood=likelihood)
         vars(other).update(rows=self.rows, observed=self.observed)  # shared, not computed again
         return other
+
+    def without_copies(self) -> Self:
+        """Leave out copies of rows, which would pass for proof that there is no noise."""
+        rows = self.rows
+        copies = rows[find_copies(self.X[rows][:, self.schema.used], self.y[rows])]
+        if not len(copies) or len(rows) - len(copies) < 2:
+            return self
+        return replace(self, copies=tuple(sorted(copies.tolist()))).under(self.likelihood)
+
+    @property
+    def n_usable(self) -> int:
+        return len(self.rows) + len(self.outliers) + len(self.copies)
 
     def extended(self, frame: pd.DataFrame, y: pd.Series, noise: Floats | None) -> Self:
         """Add rows, keeping the scaling."""
@@ -95,7 +109,7 @@ class Training:
         """The rows in use, sorted by time and contents, so that the order given does not matter."""
         X = self.X[:, self.schema.used]
         usable = ~np.isnan(self.y) & ~np.isnan(X).all(axis=1)
-        usable[list(self.outliers)] = False
+        usable[[*self.outliers, *self.copies]] = False
         rows = np.flatnonzero(usable if usable.any() else ~np.isnan(self.y))
         first = [X[rows, self.schema.time]] if self.schema.time else []
         return rows[np.lexsort([self.y[rows], *X[rows].T[::-1], *first])]
@@ -140,10 +154,16 @@ class Training:
     def bind(self, kernel: Kernel) -> Covariance:
         return Covariance(kernel, [column.name for column in self.inputs], self.schema.categorical)
 
+    @property
+    def fixed_noise(self) -> float | None:
+        return None if self.likelihood.fits_noise else self.likelihood.noise_variance
+
     def geometry(self, rows: Ints) -> Geometry:
         """Describe these rows of `data`. A series' periods are sought in all of its rows."""
-        X, y = self.data[:2]
-        return Geometry(X, y).thinned(rows) if self.schema.is_series else Geometry(X[rows], y[rows])
+        X, y = self.data.X, self.likelihood.outline(self.data.y)
+        if self.schema.is_series:
+            return Geometry(X, y, self.fixed_noise).thinned(rows)
+        return Geometry(X[rows], y[rows], self.fixed_noise)
 
     def ranges(self) -> dict[str, tuple[Any, Any]]:
         """Return the least and the greatest value of each input that is a number or a date."""
@@ -159,7 +179,7 @@ class Training:
         notes = []
         if n := int(np.isnan(self.y).sum()):
             notes.append(f"Dropped {_rows(n)} with a missing target.")
-        if n := len(self.y) - len(self.rows) - len(self.outliers) - n:
+        if n := len(self.y) - self.n_usable - n:
             notes.append(f"Dropped {_rows(n)} with no input.")
         for column, x in zip(self.columns, self.X[self.rows].T, strict=True):
             if column.ignored == "identifier":
@@ -170,8 +190,13 @@ class Training:
                 notes.append(f"Filled in column {column.name!r} from similar rows, in {_rows(n)}.")
         if warped := [repr(column.name) for column in self.inputs if column.knee]:
             notes.append(f"Read skewed columns on a scale like a logarithm: {', '.join(warped)}.")
+        if self.copies:
+            notes.append(
+                f"Counted {_rows(len(self.copies))} once only, being exact copies of others, such "
+                f"as {self.describe_row(self.copies[0])}."
+            )
         notes += [f"Left out {self.describe_row(row)} as an outlier." for row in self.outliers]
-        if np.ptp(self.y[self.rows]) == 0:
+        if np.ptp(self.observed.y) == 0:
             notes.append(
                 f"The target is constant, so every prediction is {self.y[self.rows[0]]:g}."
             )

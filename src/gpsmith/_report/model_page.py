@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gpsmith._explain.account import Account
+from gpsmith._explain.classes import ClassAccount
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import counted, listed, percent
 from gpsmith._report.charts import series_panels, table_panels
@@ -19,9 +20,12 @@ _MAX_CHARTED_COMPONENTS = 30
 
 
 def main_figure(account: Account) -> Figure:
+    return figure_of(_overview(account)[: 1 if account.training.schema.is_curve else 2])
+
+
+def figure_of(panels: list[Panel]) -> Figure:
     from matplotlib import pyplot  # picks a backend, which a report has no use for
 
-    panels = _overview(account)[: 1 if account.training.schema.is_curve else 2]
     figure, axes = pyplot.subplots(
         1, len(panels), figsize=(9, 4), layout="constrained", squeeze=False
     )
@@ -43,10 +47,7 @@ def write_model_page(path: PathLike, account: Account, recipe: str, reading: Seq
         sections.append(check_section(account))
     if account.trials:
         sections.append(search_section(account))
-    some = "all" if len(training.rows) == len(training.y) else f"{len(training.rows):,} of the"
-    used = f"The model uses {some} {len(training.y):,} rows that it was given."
-    sections.append(Section("data", "The data", points=[*reading, used, *account.notes]))
-    sections.append(_settings_section(account, recipe))
+    sections += [data_section(account, reading), settings_section(account, recipe)]
     inputs = listed([column.name for column in training.inputs])
     subtitle = f"{counted(len(training.rows), 'row')}, against {inputs}"
     if training.schema.is_curve:
@@ -113,10 +114,18 @@ def _component_section(account: Account) -> Section:
     return Section("components", "The components", [text], panels, is_expendable=True)
 
 
-def _settings_section(account: Account, recipe: str) -> Section:
-    member = account.terms.member
+def data_section(account: Account | ClassAccount, reading: Sequence[str]) -> Section:
+    training = account.training
+    some = "all" if len(training.rows) == len(training.y) else f"{len(training.rows):,} of the"
+    used = f"The model uses {some} {len(training.y):,} rows that it was given."
+    return Section("data", "The data", points=[*reading, used, *account.notes])
+
+
+def settings_section(account: Account | ClassAccount, recipe: str) -> Section:
+    member = account.model.members[0]
     rows = [
         ["Kernel", str(member.kernel)],
+        ["Likelihood", member.likelihood.describe()],
         ["Warping of the target", account.training.warping.curve.words or "none"],
         ["Inference", member.inference.describe()],
     ]

@@ -20,6 +20,8 @@ from gpsmith._search.grammar import Grammar
 from gpsmith._search.trials import Evaluation, Outcome, Status, failure
 
 _VERSION = 2
+# Version 1 knew only Gaussian noise, which is what "auto" means when such a search goes on.
+_SINCE_VERSION_2 = {"likelihood": ("auto", "gaussian"), "bounds": ([None, None],)}
 _MAX_LOGARITHM, _MAX_POSITION = 100.0, 1e6  # a fit keeps its parameters far below these
 _DATA = ("columns", "target", "rows", "data")  # the settings that tell one data set from another
 
@@ -92,6 +94,8 @@ class Checkpoint:
         self.is_released = header.version < 2  # its search must go on as the first release's did
         self.seed = seed if seed_is_given else header.seed
         ours, theirs = {**ours, "seed": self.seed}, {**header.settings, "seed": header.seed}
+        for name, same in _SINCE_VERSION_2.items() if self.is_released else ():
+            theirs[name] = ours.get(name) if ours.get(name) in same else same[-1]
         if any(theirs.get(name) != value for name, value in ours.items()):
             raise _refusal(path, ours, theirs)
         self._lines: list[Evaluation] = []

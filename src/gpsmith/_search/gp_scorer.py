@@ -1,7 +1,7 @@
 """Score a kernel by fitting a GP with it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,13 +10,13 @@ from gpsmith._gp.fitting.fit import bic_score, fit
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
 from gpsmith._gp.fitting.newton import Fit
-from gpsmith._gp.fitting.sites import fit_problem
+from gpsmith._gp.fitting.sites import fit_problem, settle_sites
 from gpsmith._gp.inference.exact import Exact
 from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.likelihoods.protocol import Observed
 from gpsmith._gp.problem import Problem
 from gpsmith._kernels.covariance import Covariance
-from gpsmith._kernels.expression import is_flat, length
+from gpsmith._kernels.expression import Kernel, is_flat, length
 from gpsmith._search.grammar import Grammar
 from gpsmith._search.trials import Job, Outcome
 
@@ -26,6 +26,7 @@ _FACTOR_PRICE = 1.0  # minus the log prior of an expression, per factor
 _FLAT_ODDS = 2.0  # for "no structure", which faces the luckiest of all the other candidates
 _DENSE_ROWS = 1000
 _STOP_MARGIN = 2.0  # a fit that can come this near its parent's evidence is worth finishing
+_PARENT_SWEEPS, _KEPT_PARENTS = 6, 50
 
 
 @dataclass(frozen=True)
@@ -41,22 +42,24 @@ class GPScorer:
     geometry: Geometry
     criterion: str = "auto"
     held_out: Observed | None = None
+    _parents: dict[Kernel, Problem] = field(default_factory=dict, repr=False, compare=False)
 
     def __call__(self, job: Job) -> Outcome:
         cov = self.grammar.bind(job.kernel)
-        parent, bar = None, -math.inf
+        parent, bar, problem = None, -math.inf, self.problem
         if job.parent is not None:
             inherited = job.parent.outcome
             parent = Parent(self.grammar.bind(job.parent.kernel), np.array(inherited.theta))
+            problem = self._sites_of(parent)
             if job.may_stop and self.follows_evidence and inherited.evidence is not None:
                 bar = inherited.evidence - _STOP_MARGIN
         effort = Effort(bar=bar, deadline=job.deadline)
         if self.problem.inference.suits(cov) or len(self.problem.observed.y) <= _DENSE_ROWS:
             found, problem = fit_problem(
-                self.problem, cov, self.geometry, effort, parent=parent, seed=job.seed
+                problem, cov, self.geometry, effort, parent=parent, seed=job.seed
             )
         else:
-            found, problem = self._fit_on_some(cov, effort, parent, job.seed), self.problem
+            found = self._fit_on_some(cov, effort, parent, job.seed)
         return Outcome(
             float(self.score(problem, cov, found)),
             tuple(found.theta.tolist()),
@@ -80,6 +83,15 @@ class GPScorer:
             log_likelihood=found.log_likelihood + rest, log_evidence=found.log_evidence + rest
         )
 
+    def _sites_of(self, parent: Parent) -> Problem:
+        """They are worked out from the parent's parameters, so no file or worker must hold them."""
+        if (problem := self._parents.get(parent.cov.kernel)) is None:
+            if len(self._parents) >= _KEPT_PARENTS:
+                self._parents.clear()
+            problem = settle_sites(self.problem, *parent, learn=True, sweeps=_PARENT_SWEEPS)
+            self._parents[parent.cov.kernel] = problem
+        return problem
+
     @property
     def follows_evidence(self) -> bool:
         """Whether a fit that falls short in evidence will also score badly."""
@@ -93,4 +105,4 @@ class GPScorer:
             return found.log_evidence - price
         known = np.arange(len(problem.observed.y))
         latent = problem.forecast(cov, found.theta, known, self.held_out.X)
-        return problem.likelihood.log_probabilities(self.held_out, latent).sum()
+        return problem.likelihood.tilt(self.held_out, latent).log_probability.sum()

@@ -13,8 +13,9 @@ from gpsmith._runtime.arrays import Floats, Ints
 class Geometry:
     """Each column's range and resolution, and the periods seen along it."""
 
-    def __init__(self, X: Floats, y: Floats | None = None):
+    def __init__(self, X: Floats, y: Floats | None = None, fixed_noise: float | None = None):
         self._X, self._y = X, y
+        self.fixed_noise = fixed_noise  # a variance, if the likelihood fits none
         self.low, self.high = X.min(axis=0), X.max(axis=0)
         self.span = np.where(self.high > self.low, self.high - self.low, 1.0)
         self.resolution = np.array([_resolution(x) for x in X.T])
@@ -29,6 +30,8 @@ class Geometry:
     @cached_property
     def noise(self) -> float:
         """A guess at the noise variance: on one column, from second differences."""
+        if self.fixed_noise is not None:
+            return self.fixed_noise
         if self._y is None or self._X.shape[1] != 1 or len(self._y) < 10:
             return 0.1
         bends = np.diff(self._y[np.argsort(self._X[:, 0], kind="stable")], n=2)

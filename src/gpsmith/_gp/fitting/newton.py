@@ -27,6 +27,11 @@ class Fit(NamedTuple):
     n_steps: int
     finished: bool = True  # False if it was given up as hopeless, or ran out of time
 
+    def shifted(self, gain: float) -> "Fit":
+        return self._replace(
+            log_likelihood=self.log_likelihood + gain, log_evidence=self.log_evidence + gain
+        )
+
 
 def newton_fit(
     engine: Inference,

@@ -36,7 +36,11 @@ class Prior(NamedTuple):
 
 def make_prior(cov: Covariance, geometry: Geometry) -> Prior:
     rows = [_belief(cov, parameter, geometry) for parameter in cov.parameters]
-    return Prior(*np.array([*rows, _NOISE]).T)
+    noise = _NOISE
+    if geometry.fixed_noise is not None:
+        fixed = log(geometry.fixed_noise)
+        noise = (fixed, 1.0, fixed, fixed)
+    return Prior(*np.array([*rows, noise]).T)
 
 
 def _belief(cov: Covariance, p: Parameter, geometry: Geometry) -> tuple[float, float, float, float]:

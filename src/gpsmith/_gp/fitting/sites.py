@@ -4,6 +4,9 @@ The evidence of expectation propagation is stationary in the sites, so a step on
 the right gradient, and few turns are needed.
 """
 
+import math
+import time
+
 from gpsmith._gp.fitting.fit import fit
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
@@ -14,7 +17,10 @@ from gpsmith._gp.problem import Problem
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats
 
-_TURNS, _SWEEPS = 6, 30
+_TURNS, _SWEEPS_IN_A_TURN, _SWEEPS = 8, 3, 25
+_STEPS_IN_A_TURN = 8  # further on, the sites no longer suit the parameters
+_ROUGHER = 10.0  # a turn costs several steps, so it must gain this many times their tolerance
+_AT_REST = 1e-4  # a mean squared move of a hundredth of a site's standard deviation
 
 
 def fit_problem(
@@ -29,33 +35,62 @@ def fit_problem(
     prior: Prior | None = None,
 ) -> tuple[Fit, Problem]:
     """Return the fit, and the problem with the sites and the likelihood that go with it."""
-    found = fit(
-        problem.inference,
-        cov,
-        geometry,
-        effort,
-        parent=parent,
-        restarts=restarts,
-        seed=seed,
-        prior=prior,
-    )
     if not problem.needs_refining:
-        return found, problem
+        return fit(
+            problem.engine,
+            cov,
+            geometry,
+            effort,
+            parent=parent,
+            restarts=restarts,
+            seed=seed,
+            prior=prior,
+        ), problem
+    tolerance, n_steps, evidence = _ROUGHER * effort.tolerance, 0, -math.inf
     for _ in range(_TURNS):
-        problem, excess = settle_sites(problem, cov, found.theta, learn=True)
+        bar = -math.inf if problem.excess is None else effort.bar - problem.excess
+        steps = effort.max_iter if parent is None else min(effort.max_iter, _STEPS_IN_A_TURN)
+        turn = Effort(steps, tolerance / 2, bar, effort.deadline)
         found = fit(
-            problem.inference, cov, geometry, effort, parent=Parent(cov, found.theta), prior=prior
+            problem.engine,
+            cov,
+            geometry,
+            turn,
+            parent=parent,
+            restarts=restarts,
+            seed=seed,
+            prior=prior,
         )
-    return found._replace(log_evidence=found.log_evidence + excess), problem
+        parent, restarts, n_steps = Parent(cov, found.theta), 0, n_steps + found.n_steps
+        if not found.finished and problem.excess is not None:
+            return found.shifted(problem.excess)._replace(n_steps=n_steps), problem
+        was_settled = problem.excess is not None
+        problem, sweep = problem.refined(problem.cavity(cov, found.theta), learn=True)
+        found = found.shifted(sweep.excess)._replace(n_steps=n_steps)
+        # First sites err all in one direction, which `sweep.gain` does not see.
+        left = min(sweep.gain, abs(found.log_evidence - evidence)) if was_settled else math.inf
+        if left < tolerance or not found.finished:
+            break
+        evidence = found.log_evidence
+        if evidence + 3 * left < effort.bar:
+            return found._replace(finished=False), problem
+        if left > _ROUGHER * tolerance:
+            problem = settle_sites(problem, cov, found.theta, learn=True, sweeps=_SWEEPS_IN_A_TURN)
+    return found, problem
 
 
 def settle_sites(
-    problem: Problem, cov: Covariance, theta: Floats, *, learn: bool = False
-) -> tuple[Problem, float]:
-    """Update the sites until they rest. Also return what the evidence has over theirs."""
-    excess = 0.0
-    for _ in range(_SWEEPS if problem.needs_refining else 0):
-        problem, excess, move = problem.refined(problem.cavity(cov, theta), learn=learn)
-        if move < 1e-6:
+    problem: Problem,
+    cov: Covariance,
+    theta: Floats,
+    *,
+    learn: bool = False,
+    sweeps: int = _SWEEPS,
+    deadline: float = math.inf,
+) -> Problem:
+    """Update the sites until they rest; with `learn`, the likelihood's own parameters too."""
+    for done in range(sweeps if problem.needs_refining else 0):
+        problem, sweep = problem.refined(problem.cavity(cov, theta), learn=learn)
+        if sweep.move < _AT_REST or (done >= _SWEEPS_IN_A_TURN and time.time() > deadline):
             break
-    return problem, excess
+    return problem

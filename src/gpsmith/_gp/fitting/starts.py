@@ -119,7 +119,7 @@ def _choices(cov: Covariance, geometry: Geometry, inherited: Floats) -> Iterator
     for index in cov.variances[fresh[cov.variances]]:
         amplitudes = [-1.0, noise, 1.0] if fresh[NOISE] else [(noise - 1) / 2, noise - 1, 0.0]
         yield [index], np.array(amplitudes)[:, None]
-    if fresh[NOISE]:
+    if fresh[NOISE] and geometry.fixed_noise is None:
         yield [cov.size], noise + np.array([[0.0], [2.0], [-2.0]])
 
 

@@ -13,6 +13,10 @@ from gpsmith._runtime.arrays import Floats, Ints
 Rows = Ints | slice
 ALL = slice(None)
 
+# Means, standard deviations and draws cut heavy-tailed noise at this probability on either side.
+# Under a logarithm, they would otherwise be infinite.
+TAIL = 0.005
+
 
 class Distribution(ABC):
     is_discrete = False  # on the whole numbers

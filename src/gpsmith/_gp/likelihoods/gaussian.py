@@ -1,20 +1,23 @@
-"""Gaussian noise on the warped target."""
+"""Gaussian noise on the warped target. A value on a bound stands for any value beyond it."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 
+from gpsmith._gp.data import Data
 from gpsmith._gp.likelihoods.distributions import ALL, Distribution, Rows
-from gpsmith._gp.likelihoods.protocol import Latent, Likelihood, Observed
+from gpsmith._gp.likelihoods.protocol import Latent, Likelihood, Observed, Sites, Tilt
 from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._runtime.arrays import Floats
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
+# Where a bound puts a kink in the integrand, many even nodes do better than a few of Hermite's.
+_EVEN = np.linspace(-6, 6, 121)
 
 
-def log_normal(residual: Floats, variance: Floats) -> Floats:
+def log_normal(residual: Floats, variance: Floats | float) -> Floats:
     return -0.5 * (residual**2 / variance + np.log(2 * math.pi * variance))
 
 
@@ -26,28 +29,24 @@ class WarpedNormal(Distribution):
         low, self.high = warping.limits(centre)
         self.low = np.broadcast_to(low, centre.shape)
 
-    def _values(self) -> tuple[Floats, Floats]:
-        """Return a quadrature's values, as (nodes, rows), and its weights."""
-        z = self.centre + self.sd * _NODES[:, None]
-        return self.warping.restore(z, self.centre), _WEIGHTS / _WEIGHTS.sum()
-
     def mean(self) -> Floats:
-        if self.warping.transform is not None:
-            values, weights = self._values()
-            return np.clip(weights @ values, self.low, self.high)
-        # The fit knows nothing of the floor, so its own mean is the one without a bias.
-        return self.warping.restore(self.centre)
+        if self.warping.is_straight:  # the fit knows of no floor, so its own mean has no bias
+            return self.warping.restore(self.centre)
+        values, weights = self._values()
+        return np.clip(weights @ values, self.low, self.high)
 
     def variance(self) -> Floats:
-        if self.warping.transform is None:
-            return (self.warping.scale * self.sd) ** 2
+        if self.warping.is_straight:
+            return self.warping.scale**2 * self._spread()
         values, weights = self._values()
         return weights @ (values - weights @ values) ** 2
 
     def log_density(self, y: Floats) -> Floats:
-        with np.errstate(divide="ignore"):
-            jacobian = np.log(self.warping.slope(y))
-        logs = self._log_density(self.warping.locate(y) - self.centre) + jacobian
+        residual, side = self.warping.locate(y) - self.centre, self.warping.side(y)
+        with np.errstate(all="ignore"):
+            logs = self._log_density(residual) + np.log(self.warping.slope(y))
+            if side.any():  # the noise is symmetric
+                logs = np.where(side, np.log(self._cdf(-side * residual, ALL)), logs)
         return np.where(self.warping.takes(y), logs, -np.inf)
 
     def cdf(self, y: Floats, rows: Rows = ALL) -> Floats:
@@ -58,6 +57,19 @@ class WarpedNormal(Distribution):
         quantile = self.warping.restore(self.centre + ndtri(p) * self.sd, self.centre)
         return quantile, quantile
 
+    def _values(self) -> tuple[Floats, Floats]:
+        """Return a quadrature's values, as (nodes, rows), and its weights."""
+        deviations, weights = self._deviations()
+        return self.warping.restore(self.centre + deviations, self.centre), weights / weights.sum()
+
+    def _deviations(self) -> tuple[Floats, Floats]:
+        if self.warping.has_bounds:
+            return self.sd * _EVEN[:, None], np.exp(-0.5 * _EVEN**2)
+        return self.sd * _NODES[:, None], _WEIGHTS
+
+    def _spread(self) -> Floats:
+        return self.sd**2
+
     def _log_density(self, residual: Floats) -> Floats:
         return log_normal(residual, self.sd**2)
 
@@ -67,6 +79,8 @@ class WarpedNormal(Distribution):
 
 @dataclass(frozen=True)
 class Gaussian(Likelihood):
+    """A subclass may mix several multiples of the noise variance, through `multiples`."""
+
     name = "gaussian"
 
     def predictive(self, latent: Latent) -> Distribution:
@@ -78,9 +92,45 @@ class Gaussian(Likelihood):
     def describe(self) -> str:
         return "Gaussian noise"
 
-    def needs_refining(self, y: Floats) -> bool:
-        return False
+    def scatter(self, size: str) -> str:
+        return f"single values scatter by about {size} (one standard deviation, Gaussian)"
 
-    def log_probabilities(self, observed: Observed, latent: Latent) -> Floats:
-        [data] = self.first_sites(observed)
-        return log_normal(data.y - latent.mean[0], latent.variance[0] + data.noise(latent.noise))
+    def needs_refining(self, y: Floats) -> bool:
+        return bool(self.warping.side(y).any())
+
+    def multiples(self, squares: Floats) -> tuple[Floats, Floats]:
+        """Return multiples of the noise variance and their log weights, as (multiples, rows).
+
+        `squares` are the residuals that they must account for, in units of that variance.
+        """
+        return np.ones((1, 1)), np.zeros((1, 1))
+
+    def tilt(self, observed: Observed, cavity: Latent) -> Tilt:
+        """A row between the bounds keeps its value, with the noise that gives the right mean."""
+        [data], side = Likelihood.first_sites(self, observed), self.warping.side(observed.y)
+        mean, variance = cavity.mean[0], cavity.variance[0]
+        residual, known = data.y - mean, data.noise(np.zeros(len(mean)))
+        multiples, log_weights = self.multiples(residual**2 / cavity.noise)
+        noises = known + multiples * cavity.noise
+        totals = variance + noises
+        logs = log_weights + log_normal(residual, totals)
+        log_probability = logsumexp(logs, axis=0)
+        shares = np.exp(logs - log_probability) / totals
+        tilt = Tilt(log_probability, data.y[None], ((shares * noises).sum(0) / shares.sum(0))[None])
+        if not side.any():
+            return tilt
+        z = -side * residual / np.sqrt(totals)
+        log_probability = logsumexp(log_weights + log_ndtr(z), axis=0)
+        slopes = np.exp(log_weights + log_normal(z, 1.0) - log_probability) / np.sqrt(totals)
+        first = slopes.sum(axis=0)
+        second = -(slopes * z / np.sqrt(totals)).sum(axis=0) - first**2
+        beyond = Tilt.of(log_probability, side * first[None], second[None], cavity)
+        return Tilt(*(np.where(side, b, a) for a, b in zip(tilt, beyond, strict=True)))
+
+    def sites(self, observed: Observed, target: Floats, variance: Floats, noise: Floats) -> Sites:
+        """The fitted noise stays a part of each site's, so that parameter steps can move it."""
+        [data], side = Likelihood.first_sites(self, observed), self.warping.side(observed.y)
+        known = data.noise(np.zeros(len(noise)))
+        factor = np.where(side, 1.0, np.maximum((variance[0] - known) / noise, 1e-3))
+        known = np.where(side, np.maximum(variance[0] - noise, 0.0), known)
+        return (Data(data.X, target[0], known, factor),)

@@ -7,6 +7,7 @@ its sites from what the other rows say of each one, as in expectation propagatio
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -18,6 +19,8 @@ from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._runtime.arrays import Floats
 
 LEAST_NOISE = 1e-8  # a variance, on standardised data
+
+_FAINTEST = 1e-6  # the least precision of a site, as a share of its cavity's
 
 Sites = tuple[Data, ...]  # one for each latent function
 
@@ -46,12 +49,27 @@ class Latent(NamedTuple):
         return Latent(self.mean[:, rows], self.variance[:, rows], self.noise[rows])
 
 
+class Tilt(NamedTuple):
+    """What each row adds to its cavity, the belief about it from all the other rows."""
+
+    log_probability: Floats  # (rows,); a density is that of the standardised target
+    target: Floats  # (functions, rows), of the site that has the same effect
+    variance: Floats  # likewise
+
+    @classmethod
+    def of(cls, log_probability: Floats, first: Floats, second: Floats, cavity: Latent) -> Self:
+        """Match moments, from the log probability's derivatives by the cavity's mean."""
+        total = 1 / np.maximum(-second, _FAINTEST / (cavity.variance + cavity.noise))
+        variance = np.maximum(total - cavity.variance, LEAST_NOISE)
+        return cls(log_probability, cavity.mean + first * total, variance)
+
+
 @dataclass(frozen=True)
 class Likelihood(ABC):
     """A saved model holds `name` and the fields. A subclass's own fields are numbers."""
 
     name: ClassVar[str]
-    fits_noise: ClassVar[bool] = True  # or else the Gaussian noise stays at LEAST_NOISE
+    fits_noise: ClassVar[bool] = True  # or else its Gaussian noise is only a yardstick
     is_symmetric: ClassVar[bool] = True  # on the warped scale, about the function
 
     warping: Warping = Warping()  # noqa: RUF009
@@ -61,17 +79,34 @@ class Likelihood(ABC):
     def predictive(self, latent: Latent) -> Distribution:
         """Return the distribution of a new observation at each row."""
 
-    @abstractmethod
     def draw(self, f: Floats, latent: Latent, rng: np.random.Generator) -> Floats:
         """Draw an observation for each value of the function in f, which is (samples, rows)."""
+        raise NotImplementedError
 
     @abstractmethod
     def describe(self) -> str:
         """Return a phrase such as "Gaussian noise"."""
 
+    def scatter(self, size: str) -> str:
+        """Say how single values vary, given the size of the Gaussian noise as in "±3.1"."""
+        return f"single values scatter by about {size}, as {self.describe()}"
+
     def scaled_to(self, y: Floats) -> Self:
         """Take the centre and the scale from the training values."""
         return replace(self, warping=self.warping.scaled_to(y))
+
+    def recentred(self, observed: Observed, cavity: Latent) -> Self:
+        """Correct the centre, once a pilot fit has shown how the function varies."""
+        return self
+
+    def takes(self, y: Floats) -> np.ndarray:
+        """Say which values a fitted model can be updated with."""
+        low, high = self.warping.bounds
+        return self.warping.takes(y) & (low <= y) & (y <= high)
+
+    def outline(self, target: Floats) -> Floats:
+        """Return the first sites' targets, as periods and starting values should see them."""
+        return target
 
     def first_sites(self, observed: Observed) -> Sites:
         X, y, noise = observed
@@ -82,17 +117,13 @@ class Likelihood(ABC):
         """Say whether the first sites are only a start."""
         return True
 
-    def refine(self, observed: Observed, sites: Sites, cavity: Latent) -> tuple[Sites, Floats]:
-        """Return better sites, and the log probability of each row under `cavity`.
-
-        The cavity is the belief about each row from all the others. A density is that of the
-        standardised target.
-        """
+    def tilt(self, observed: Observed, cavity: Latent) -> Tilt:
         raise NotImplementedError
 
-    def log_probabilities(self, observed: Observed, latent: Latent) -> Floats:
-        """Return each row's log probability under a belief, in the measure of `refine`."""
-        return self.refine(observed, self.first_sites(observed), latent)[1]
+    def sites(self, observed: Observed, target: Floats, variance: Floats, noise: Floats) -> Sites:
+        """Return sites with these targets and noise variances, beside the fitted `noise`."""
+        unused = np.zeros(len(noise))
+        return tuple(Data(observed.X, *site, unused) for site in zip(target, variance, strict=True))
 
     def learnt(self, observed: Observed, cavity: Latent) -> Self:
         """Fit the likelihood's own parameters to the left-out rows."""
@@ -103,6 +134,10 @@ class Likelihood(ABC):
 
     def check(self) -> None:  # noqa: B027
         """Raise ValueError if the fields, which a file gave, are out of range."""
+
+    @property
+    def n_classes(self) -> int:
+        return 0
 
     @property
     def noise_variance(self) -> float:
@@ -119,3 +154,12 @@ class Likelihood(ABC):
         likelihood = replace(self, **shape)
         likelihood.check()
         return likelihood
+
+
+def climb(merit: Callable[[float], float], start: float, low: float, high: float) -> float:
+    """Take one safe step up a function of a logarithm, by a parabola through three points."""
+    h, reach = 0.3, 1.5
+    below, here, above = (merit(start + offset) for offset in (-h, 0.0, h))
+    slope, bend = (above - below) / (2 * h), (above - 2 * here + below) / h**2
+    step = slope / max(-bend, abs(slope) / reach, 1e-12)
+    return float(np.clip(start + step, low, high))

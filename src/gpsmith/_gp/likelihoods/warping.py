@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit
 
 from gpsmith._runtime.arrays import Floats
 
@@ -49,19 +51,64 @@ CURVES: dict[str | None, Curve] = {
 }
 
 
+def _link(low: float, high: float, y: Floats) -> Floats:
+    above = np.log(y - low) if math.isfinite(low) else 0 * y
+    return above - np.log(high - y) if math.isfinite(high) else above
+
+
+def _unlink(low: float, high: float, w: Floats) -> Floats:
+    if math.isfinite(high - low):
+        return low + (high - low) * expit(w)
+    return low + _exp(w) if math.isfinite(low) else high - _exp(-w)
+
+
+def _link_slope(low: float, high: float, y: Floats) -> Floats:
+    return 1 / (y - low) + 1 / (high - y)
+
+
+def link_between(low: float, high: float) -> Curve:
+    """Return the logit between two bounds, or the log of the distance from one."""
+    words = "logit" if math.isfinite(high - low) else "log distance from the bound"
+    forward, inverse, slope = (partial(f, low, high) for f in (_link, _unlink, _link_slope))
+    return Curve(words, forward, inverse, slope, low, high)
+
+
 @dataclass(frozen=True)
 class Warping:
     """z = (curve(y) − centre)/scale."""
 
-    transform: str | None = None  # the curve's name
+    transform: str | None = None  # a name in CURVES, or "link"
     centre: float = 0.0
     scale: float = 1.0
     floor: bool = False  # predictions stop at 0
+    soft_floor: bool = False  # they stop at 0 unless their centre lies below it
+    low: float | None = None  # the user's bounds
+    high: float | None = None
     bend: tuple[float, float] = (0.0, 1.0)  # the pivot and the width of "asinh"
 
     @property
     def curve(self) -> Curve:
+        if self.transform == "link":
+            return link_between(*self.bounds)
         return _asinh(*self.bend) if self.transform == "asinh" else CURVES[self.transform]
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        low, high = self.low, self.high
+        return -math.inf if low is None else low, math.inf if high is None else high
+
+    @property
+    def has_bounds(self) -> bool:
+        return self.low is not None or self.high is not None
+
+    @property
+    def is_straight(self) -> bool:
+        return self.transform is None and not self.has_bounds
+
+    def side(self, y: Floats) -> Floats:
+        """Return −1 for a value on the lower bound, 1 on the upper one, and else 0."""
+        low, high = self.bounds
+        return (y >= high) * 1.0 - (y <= low)
 
     def scaled_to(self, y: Floats) -> Self:
         warped = self.warp(y)
@@ -95,14 +142,17 @@ class Warping:
     def slope(self, y: Floats) -> Floats:
         """Return dz/dy. At 0 under a root, it is taken halfway to the least positive value."""
         curve = self.curve
-        if math.isfinite(curve.low):
+        if self.transform == "power":
             inside = y[y > curve.low].min(initial=np.inf)
             y = np.maximum(y, (curve.low + inside) / 2)
         return curve.slope(y) / self.scale
 
     def limits(self, centre: Floats) -> tuple[Floats | float, float]:
         """Return where predictions stop, for those with these standardised centres."""
-        return 0.0 if self.floor else self.curve.low, self.curve.high
+        low, high = max(self.bounds[0], self.curve.low), min(self.bounds[1], self.curve.high)
+        if self.soft_floor and low < 0:
+            return np.where(self.unwarp(centre) >= 0, 0.0, low), high
+        return 0.0 if self.floor else low, high
 
     def unwarp(self, z: Floats) -> Floats:
         return self.curve.inverse(self.centre + self.scale * z)
@@ -114,4 +164,10 @@ class Warping:
 
 def rests_on_zero(y: Floats) -> bool:
     """Say whether a target is never negative and piles up at its low end, as amounts do."""
-    return bool(len(y) >= 10 and y.min() >= 0 and np.median(y) - y.min() < 0.4 * np.ptp(y))
+    piles_up = np.median(y) - y.min() < 0.4 * np.ptp(y) or np.sum(y == 0) > 2
+    return bool(len(y) >= 10 and y.min() >= 0 and piles_up)
+
+
+def robust_spread(deviations: Floats) -> float:
+    """Estimate a standard deviation from the nearest 90% of the deviations."""
+    return float(np.quantile(np.abs(deviations), 0.9, method="lower")) / 1.645

@@ -17,7 +17,6 @@ from gpsmith._report.charts.drawing import (
     ORANGE,
     Z95,
     Panel,
-    band_of,
     curve,
     dots,
     finish,
@@ -121,7 +120,7 @@ def _autocorrelation(innovations: Floats) -> Panel:
 def _end(training: Training, end: HeldOut) -> Panel:
     scale, first = Scale(training), max(end.rows[0] - len(end.rows), 0)
     x, y = scale.values(training.data.X[first:, 0]), training.y[training.rows[first:]]
-    band = training.warping.restore(band_of(end.mean, end.variance))
+    band = np.array([end.predictive.quantile(p) for p in (0.025, 0.5, 0.975)])
 
     def draw(ax: Axes) -> None:
         curve(ax, x[-len(end.rows) :], band, ORANGE, "forecast")

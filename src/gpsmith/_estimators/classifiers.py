@@ -1,0 +1,145 @@
+"""GPs for a target of labels."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from gpsmith._discovery.pilot import Assumptions
+from gpsmith._estimators.arguments import as_frame
+from gpsmith._estimators.base import GPEstimator
+from gpsmith._estimators.fitting import KernelSearch, OneKernel
+from gpsmith._estimators.labels import as_labels, with_classes
+from gpsmith._explain.classes import ClassAccount
+from gpsmith._kernels.expression import Kernel
+from gpsmith._model.model import Model
+from gpsmith._model.training import Training
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.files import PathLike
+
+
+class Classification(ClassifierMixin, GPEstimator):
+    _page = "gpsmith._report.class_page"
+
+    def _assumptions(self) -> Assumptions:
+        return Assumptions("class")
+
+    def _read(self, X: Any, y: Any, noise: Any, **roles: Any) -> tuple[Training, bool]:
+        frame, named = as_frame(X)
+        positions, classes = as_labels(y, len(frame))
+        return with_classes(Training.read(frame, positions, None, **roles), classes), named
+
+    def _adopt(self, model: Model, **state: Any) -> Self:
+        super()._adopt(model, **state)
+        self._account = ClassAccount(model, self._trials, self._search_notes)
+        self.classes_ = np.array(model.training.schema.classes)
+        return self
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the classes.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n, columns)
+            Numbers, dates or categories. Missing values are filled in from similar rows.
+        y : array of shape (n,)
+            Labels: text, whole numbers or booleans. Rows without one are dropped.
+        """
+        return self._fit(X, y)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each class's probability, as (n, classes), in the order of `classes_`."""
+        inputs = self._inputs(X)
+        return self._model.mean(inputs)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the likeliest class of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+class GPClassifier(OneKernel, Classification):
+    """Gaussian process classification with a given kernel, for two or more classes.
+
+    Parameters
+    ----------
+    kernel, n_inducing, max_iter, random_state
+        As in `GPRegressor`. All the classes share the kernel and its parameters.
+
+    Attributes
+    ----------
+    classes_ : array
+    kernel_ : Kernel
+    summary_ : FitSummary
+
+    Examples
+    --------
+    >>> x = np.arange(20.0)[:, None]
+    >>> model = GPClassifier(random_state=0).fit(x, ["low"] * 10 + ["high"] * 10)
+    >>> model.predict([[2.0], [17.0]]).tolist()
+    ['low', 'high']
+    """
+
+    _is_public = True
+
+    def __init__(
+        self,
+        kernel: Kernel | str = "SE",
+        *,
+        n_inducing: int | str | None = "auto",
+        max_iter: int = 100,
+        random_state: Any = None,
+    ):
+        self.kernel = kernel
+        self.n_inducing = n_inducing
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+
+class KernelSearchClassifier(KernelSearch, Classification):
+    """Search for a composite kernel, and classify with an average of the good candidates.
+
+    The arguments are those of `KernelSearchRegressor`, less the ones about the target's values.
+
+    Attributes
+    ----------
+    classes_ : array
+    kernel_ : Kernel
+    summary_ : FitSummary
+    candidates_ : list of Candidate
+        All that were tried, the best first.
+    """
+
+    _is_public = True
+
+    def __init__(
+        self,
+        *,
+        strategy: str = "auto",
+        criterion: str = "auto",
+        base_kernels: Sequence[Kernel | str] | None = None,
+        max_evaluations: int | str = "auto",
+        max_time: float | None = None,
+        n_inducing: int | str | None = "auto",
+        checkpoint: PathLike | None = None,
+        batch_size: int | str = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ):
+        self.strategy = strategy
+        self.criterion = criterion
+        self.base_kernels = base_kernels
+        self.max_evaluations = max_evaluations
+        self.max_time = max_time
+        self.n_inducing = n_inducing
+        self.checkpoint = checkpoint
+        self.batch_size = batch_size
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def select(self, i: int | None = None) -> GPClassifier:
+        """Return `candidates_[i]` as a fitted GPClassifier; by default the chosen one."""
+        return self._select(i, GPClassifier)

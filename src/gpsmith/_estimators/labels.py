@@ -1,0 +1,50 @@
+"""Turn a target of labels into the positions of its classes."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpsmith._data.schema import Label
+from gpsmith._estimators.arguments import as_column
+from gpsmith._model.training import Training
+
+MAX_CLASSES = 100  # each costs as much as a regression
+
+
+def as_labels(y: Any, n_rows: int) -> tuple[pd.Series, list[Label]]:
+    """Return the positions, NaN where the label is missing, and the sorted classes."""
+    values = as_column(y, n_rows)
+    if isinstance(getattr(y, "dtype", None), pd.api.extensions.ExtensionDtype):
+        values = pd.Series(list(y), dtype=object, name=values.name)  # whole numbers beside gaps
+    known = values.dropna().infer_objects()
+    if known.dtype.kind == "f" and (odd := ~np.isfinite(known) | (known != known.round())).any():
+        row = odd.idxmax()
+        raise ValueError(
+            f"Unknown label type: continuous. In row {row + 1} (index {row}), {values.name} is "
+            f"{known[row]:g}, which is no label. Use a regressor, or give the labels as text."
+        )
+    if known.dtype.kind not in "biuf":
+        known = known.map(str)
+    positions, classes = pd.factorize(known, sort=True)
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"{values.name} has {len(classes):,} classes, and the limit is {MAX_CLASSES}. Merge "
+            "the rare ones, or check that this is the column to predict."
+        )
+    column = pd.Series(positions, known.index, float, values.name)
+    return column.reindex(values.index), classes.tolist()
+
+
+def with_classes(training: Training, classes: list[Label]) -> Training:
+    """Keep the classes that a usable row has, of which there must be two."""
+    present = np.unique(training.observed.y)
+    if len(present) < 2:
+        raise ValueError(
+            f"{training.target_name} has only one class: from row {training.rows.min() + 1} on, "
+            f"every usable row is {classes[int(present[0])]!r:.80}. Add rows of another class."
+        )
+    y = np.where(np.isin(training.y, present), np.searchsorted(present, training.y), np.nan)
+    schema = replace(training.schema, classes=tuple(classes[int(k)] for k in present))
+    return replace(training, schema=schema, y=y)

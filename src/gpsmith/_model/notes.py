@@ -1,0 +1,49 @@
+"""What a user should know of how a model took the rows."""
+
+import re
+
+import numpy as np
+
+from gpsmith._model.member import Member
+from gpsmith._model.model import Model
+from gpsmith._model.training import Training
+
+_FAR = 25.0  # times the usual noise variance: a row that is some ten scales of Student's t away
+_NAMED_ROWS = 5
+_SHARE_NAME = re.compile(r"percent|pct|%|share|proportion|fraction|probability", re.IGNORECASE)
+_NEAR_THE_TOP = 0.85  # of 1 or of 100, where a target of any name may be a share
+
+
+def far_rows(member: Member) -> list[int]:
+    """Return the rows that heavy-tailed noise has all but set aside, the farthest first."""
+    factor = member.inference.data.noise_factor
+    if factor is None:
+        return []
+    return member.training.rows[np.argsort(-factor)[: np.sum(factor > _FAR)]].tolist()
+
+
+def model_notes(model: Model) -> list[str]:
+    training, far = model.training, far_rows(model.members[0])
+    notes = training.notes() + _bounds_hint(training)
+    notes += [
+        f"Gave almost no weight to {training.describe_row(row)}, an outlier."
+        for row in far[:_NAMED_ROWS]
+    ]
+    if len(far) > _NAMED_ROWS:
+        notes.append(f"There are {len(far):,} such outliers in all.")
+    return notes
+
+
+def _bounds_hint(training: Training) -> list[str]:
+    y, likelihood = training.observed.y, training.likelihood
+    if likelihood.warping.has_bounds or not likelihood.fits_noise or y.min() < 0 or not np.ptp(y):
+        return []
+    top = 1 if y.max() <= 1 else 100
+    if y.max() > top or not (
+        _SHARE_NAME.search(training.target_name) or y.max() >= _NEAR_THE_TOP * top
+    ):
+        return []
+    return [
+        f"Every value of {training.target_name} lies between 0 and {top}, but predictions may "
+        f"not. If they must, give --bounds 0,{top}, or bounds=(0, {top}) in Python."
+    ]
