@@ -6,7 +6,13 @@ from functools import partial
 import numpy as np
 
 from benchmarks.optimisation.draws import Draw
-from benchmarks.optimisation.published import FULL_ACCURACY, PublishedModel, climb_hill, refit
+from benchmarks.optimisation.published import (
+    FULL_ACCURACY,
+    PublishedModel,
+    climb_hill,
+    log_posterior,
+    refit,
+)
 from benchmarks.store import Store, markdown
 from gpsmith._bayesopt.graphs.graph import joining
 from gpsmith._bayesopt.surrogate.models import observed
@@ -36,7 +42,7 @@ def run(seed):
     started = time.process_time()
     climbed = climb_hill(model, data, rng)
     seconds = {"hill": time.process_time() - started}
-    target = model.log_likelihood_only(climbed.theta, data)
+    target = log_posterior(model, climbed.theta, data)
     for fitter in FULL_ACCURACY:
         traced, started = TracedModel(function.space, graph), time.process_time()
         refit(fitter, traced, data, 1.0, rng)

@@ -25,24 +25,31 @@ class PublishedModel(CliqueModel):
     def log_prior(self, theta):
         return 0.0, np.zeros(len(theta))
 
-    def log_likelihood_only(self, theta, data):
-        engine_theta = np.append(self.kernel.to_engine(self.weights(theta)), theta[0])
-        return data.value(self.kernel.covariance, engine_theta)
+
+def log_posterior(model, theta, data):
+    """Without the gradient, which hill climbing does not pay for."""
+    engine_theta = np.append(model.kernel.to_engine(model.weights(theta)), theta[0])
+    return data.value(model.kernel.covariance, engine_theta) + model.log_prior(theta)[0]
 
 
 def climb_hill(model, data, rng, sweeps=2, draws=16, radius=0.5):
-    """For each variable in turn, keep the best of some random pairs (ln ℓ, ln σ) nearby."""
-    lower, upper = model.by_group("lower"), model.by_group("upper")
-    theta, best = model.theta, model.log_likelihood_only(model.theta, data)
-    for i in list(range(model.space.dimension)) * sweeps:
+    """For each variable in turn, keep the best of some random pairs (ln ℓ, ln σ) nearby.
+
+    A model's further parameters, unless they are fixed, take their turns in pairs too.
+    """
+    lower, upper, D = model.by_group("lower"), model.by_group("upper"), model.space.dimension
+    theta, best = model.theta, log_posterior(model, model.theta, data)
+    others = [i for i in (0, *range(model.scales.stop, len(theta))) if lower[i] < upper[i]]
+    blocks = [[model.lengthscales.start + i, model.scales.start + i] for i in range(D)]
+    for block in (blocks + [others[i : i + 2] for i in range(0, len(others), 2)]) * sweeps:
         centre = theta
-        for step in rng.uniform(-radius, radius, (draws, 2)):
+        for step in rng.uniform(-radius, radius, (draws, len(block))):
             trial = centre.copy()
-            trial[[model.lengthscales.start + i, model.scales.start + i]] += step
+            trial[block] += step
             trial = np.clip(trial, lower, upper)
-            if (value := model.log_likelihood_only(trial, data)) > best:
+            if (value := log_posterior(model, trial, data)) > best:
                 theta, best = trial, value
-    return PublishedModel(model.space, model.graph, theta)
+    return type(model)(model.space, model.graph, theta)
 
 
 FULL_ACCURACY = {"lbfgs-full": "L-BFGS-B", "tnc-full": "TNC", "slsqp-full": "SLSQP"}
