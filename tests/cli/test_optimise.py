@@ -149,6 +149,18 @@ def test_a_campaign_by_hand(run, tmp_path):
     assert gpsmith.load("copy").trials == gpsmith.load("study").trials[:9]
 
 
+def test_a_study_predicts(run, tmp_path):
+    rows = "".join(f"{x},{(x + 1) ** 2}\n" for x in (-2, -1.5, -1, -0.6, 0, 0.3, 0.7, 1))
+    (tmp_path / "old.csv").write_text("x,loss\n" + rows)
+    assert "'loss' is taken as the value" in run("add", "study", "old.csv", "--space", SPACE)[2]
+    (tmp_path / "new.csv").write_text("note,X\na,-0.3\nb,0.5\n")
+    table = pd.read_csv(io.StringIO(run("predict", "study", "new.csv", text=True)[1]))
+    assert list(table) == ["mean", "lower", "upper"]
+    assert (table["lower"] < [0.49, 2.25]).all()
+    assert (table["upper"] > [0.49, 2.25]).all()
+    assert (table["upper"] - table["lower"] < 0.5).all()
+
+
 def test_a_table_that_lacks_a_column_starts_no_study(run, tmp_path):
     (tmp_path / "old.csv").write_text("x,loss,seconds\n0,1,2\n1,2,3\n")
     status, _, error = run("add", "study", "old.csv", "--space", SPACE)

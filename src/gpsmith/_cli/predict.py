@@ -10,6 +10,7 @@ import typer
 from gpsmith._cli import options
 from gpsmith._cli.printing import note
 from gpsmith._cli.reading import Reading, reads_files
+from gpsmith._cli.status import predict_from_study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 @reads_files
 def predict(
-    model: Annotated[Path, typer.Argument(help="A model that 'search --out' saved.")],
+    model: Annotated[Path, typer.Argument(help="A model that 'search --out' saved, or a study.")],
     file: options.File,
     level: options.Level = 0.95,
     quantiles: options.Quantiles = None,
@@ -25,11 +26,15 @@ def predict(
     reading: Reading,
 ) -> None:
     """Predict each row of a file. Prints CSV: mean, lower, upper; or the label and each chance."""
+    from gpsmith import load
     from gpsmith._tables import Known, prediction_inputs, write_csv
 
     check_level(level)
     levels = read_quantiles(quantiles)
-    estimator = load_model(model)
+    estimator = load(model)
+    if hasattr(estimator, "ask"):
+        predict_from_study(model, reading.table(file), level, levels)
+        return
     seen = estimator.summary_
     known = {
         name: Known(seen.levels.get(name, ()), seen.ranges.get(name, ())) for name in seen.inputs

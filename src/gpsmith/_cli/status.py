@@ -117,12 +117,9 @@ def predict_from_study(
     levels |= {f"q{q}": q for q in quantiles}
     names = study.aims.names
     rows = [
-        [
-            mean + sd * NormalDist().inv_cdf(q)
-            for mean, sd in found.values()
-            for q in levels.values()
-        ]
-        for found in map(optimizer.predict, points)
+        [mean + sd * NormalDist().inv_cdf(q) for mean, sd in each.values() for q in levels.values()]
+        for each in map(optimizer.predict, points)
     ]
     columns = [f"{name}_{part}" if names[1:] else part for name in names for part in levels]
-    write_csv(pd.DataFrame(rows, columns=columns), sys.stdout)
+    found = pd.DataFrame(rows, columns=columns, index=table.places)  # blank rows stay blank
+    write_csv(found.reindex(range(found.index[-1] + 1)), sys.stdout)
