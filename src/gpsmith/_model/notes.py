@@ -38,6 +38,11 @@ def _bounds_hint(training: Training) -> list[str]:
     y, likelihood = training.observed.y, training.likelihood
     if likelihood.warping.has_bounds or not likelihood.fits_noise or y.min() < 0 or not np.ptp(y):
         return []
+    if np.isin(y, (0, 1)).all():
+        return [
+            f"{training.target_name} holds only 0 and 1. For their chances, give --likelihood "
+            "class, or use KernelSearchClassifier in Python."
+        ]
     top = 1 if y.max() <= 1 else 100
     if y.max() > top or not (
         _SHARE_NAME.search(training.target_name) or y.max() >= _NEAR_THE_TOP * top
