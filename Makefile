@@ -14,9 +14,10 @@ test: lint
 test-extras: .venv-extras/installed
 	.venv-extras/bin/pytest -q tests/extras
 
-# The tests again, with each library at the lowest version that pyproject.toml allows.
+# The tests again, with each library at the lowest version that pyproject.toml allows. Those
+# versions make calls that the newest pytest, click and pyparsing have deprecated.
 test-lowest: $(LOWEST)/installed
-	$(LOWEST)/bin/pytest -q $(TESTS)
+	$(LOWEST)/bin/pytest -q -W ignore::DeprecationWarning $(TESTS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

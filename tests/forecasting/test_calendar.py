@@ -22,11 +22,12 @@ CALENDARS = {
     **{
         freq: dates(freq)
         for freq in (
-            *("MS", "ME", "2MS", "BMS", "BME", "WOM-3FRI", "LWOM-THU", "SMS", "SME"),
+            *("MS", "ME", "2MS", "BMS", "BME", "WOM-3FRI", "SMS", "SME"),
             *("QS", "QE", "QS-FEB", "BQE", "6MS", "YS", "YE", "YS-JUL", "W", "2W-WED", "4W", "30D"),
             *("D", "B", "3D", "h", "6h", "7h", "30min", "5min", "s", "100ms"),
         )
     },
+    "the last Thursday": dates(pd.offsets.LastWeekOfMonth(weekday=3)),
     "the 15th at noon": MONTHS + pd.Timedelta(days=14, hours=12),
     "the 30th": pd.DatetimeIndex([MONTHS[0] + pd.DateOffset(months=i, day=30) for i in range(200)]),
     "mid-month": MONTHS[:-1] + (MONTHS[1:] - MONTHS[:-1]) / 2,
