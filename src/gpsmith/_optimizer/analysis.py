@@ -43,6 +43,13 @@ class Analysis:
 
     @cached_property
     def _outlook(self) -> Outlook | None:
+        return self._proposer.outlook(self._history.without_penalties(), self._study.learnt)
+
+    @cached_property
+    def _literal_outlook(self) -> Outlook | None:
+        """A prediction is of what would be told, a penalty included."""
+        if (self._history.without_penalties().failed == self._history.failed).all():
+            return self._outlook
         return self._proposer.outlook(self._history, self._study.learnt)
 
     def recommended(self) -> dict[str, Any]:
@@ -50,7 +57,7 @@ class Analysis:
             raise ValueError(
                 "No trial is complete and meets the constraints yet. Tell more results first."
             )
-        if self._outlook is None:
+        if self._outlook is None or not self._outlook.feasible.any():
             return self.front[0].params
         point = self._outlook.points[self._outlook.surest()]
         return next(
@@ -60,12 +67,12 @@ class Analysis:
     def predicted(self, params: Any) -> dict[str, tuple[float, float]]:
         space = self._study.space
         point = space.encode(space.check(params, strict=False))[None]
-        if self._outlook is None:
+        if (outlook := self._literal_outlook) is None:
             raise ValueError(
                 "There is no model yet. It needs three results that are not all equal. "
                 "Tell or add more first."
             )
-        each = (self._outlook.predict(k, point) for k in range(len(self._aims.names)))
+        each = (outlook.predict(k, point) for k in range(len(self._aims.names)))
         return {
             name: (float(sign * mean[0]), float(sd[0]))
             for name, sign, (mean, sd) in zip(self._aims.names, self._aims.signs, each, strict=True)
@@ -93,14 +100,7 @@ class Analysis:
 
         for name in space.names:
             values = [trial.params.get(name) for trial in trials]
-            kinds = {type(value) for value in values if value is not None}
-            gaps = "Int64" if None in values else int
-            put(
-                name,
-                pd.Series(
-                    values, dtype=gaps if kinds == {int} else object if len(kinds) > 1 else None
-                ),
-            )
+            put(name, pd.Series(values, dtype=_column_type(values)))
         for name in outcomes:
             put(name, pd.Series([trial.outcomes.get(name) for trial in trials], dtype=float))
         put("status", [trial.status for trial in trials])
@@ -108,3 +108,11 @@ class Analysis:
         put("id", [trial.id for trial in trials])
         *others, last = columns
         return pd.DataFrame(columns)[[last, *others]]
+
+
+def _column_type(values: list[Any]) -> Any:
+    """Keep whole numbers whole beside gaps, and mixed choices as they are."""
+    kinds = {type(value) for value in values if value is not None}
+    if kinds == {int}:
+        return "Int64" if None in values else None
+    return None if len(kinds) == 1 or kinds == {int, float} else object

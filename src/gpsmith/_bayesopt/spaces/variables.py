@@ -151,7 +151,9 @@ class Steps:
                 f"{label} is {value!r}. Use a number from {self.low} to {self.high}, in steps of "
                 f"{self.step}."
             )
-        return self.decode(self.encode(value)) if self.holds(value) else float(value)
+        if self.holds(value):
+            return self.decode(self.encode(value))
+        return int(value) if isinstance(self.step, int) and not value % 1 else float(value)
 
     def to_data(self) -> dict[str, Any]:
         return {"low": self.low, "high": self.high, "step": self.step}

@@ -35,7 +35,7 @@ def effect_curves(change: Change, restore: Callable[[Floats], Floats]) -> list[E
         points[:, i] = codes
         mean, sd = change.at(space.rest_inactive(points))
         ends = [restore(change.anchor_mean + mean + k * sd) for k in (-1.96, 0, 1.96)]
-        lower, middle, upper = np.sort(ends, axis=0)
+        lower, middle, upper = np.sort(np.clip(ends, -1e300, 1e300), axis=0)  # ranges stay finite
         values = [space.variables[i].decode(u) for u in codes.tolist()]
         effects.append(Effect(space.names[i], values, middle, lower, upper))
     return effects
