@@ -16,6 +16,7 @@ from gpsmith._gp.linalg import cholesky
 from gpsmith._runtime.arrays import Floats
 
 _DOUBT = 0.15  # of the gap between success and failure: a smooth model of a border is too sure
+_WIDEST_GAP = 4.0  # in standard deviations, about the whole range of an outcome
 # A gain in one objective must be worth this share of the loss in the others. Otherwise a model's
 # rounding error would put a poor trial on the front.
 _LEAST_TRADE = 0.01
@@ -115,7 +116,9 @@ class Outlook:
         border = warp.apply(bound)
         if (y == bound).sum() > 1:
             beyond = sign * (warp.z - border)
-            border += sign * beyond[sign * y[~np.isnan(y)] > sign * bound].min(initial=4.0) / 2
+            border += (
+                sign * beyond[sign * y[~np.isnan(y)] > sign * bound].min(initial=_WIDEST_GAP) / 2
+            )
         return Chance(self.beliefs[column], border, sign)
 
     def predict(self, column: int, points: Floats) -> tuple[Floats, Floats]:

@@ -28,11 +28,12 @@ _APART = 0.025  # of a range: pending trials differ by this much in at least one
 # A run has converged when a step's expected gain, in standard deviations of the results, is below
 # this. A restart costs more with more variables, so beyond six the threshold falls as a cube.
 _CONVERGED, _CONVERGED_DIMENSION = 1e-3, 6
+_PLAINLY_GAINING = 30  # times that threshold, over the last few trials: the test is then spared
 _LEAST_MAIN_SHARE = 0.15  # of the suggestions, which go on refining the best point
 _MOST_LEAPS = 0.75  # of the others, so that restarts go on even if the function looks additive
 
 
-class Proposal(NamedTuple):
+class Suggestion(NamedTuple):
     point: Floats
     run: int
     learnt: Learnt | None  # to pass next time
@@ -53,7 +54,7 @@ class Proposer:
         self._learner = GraphLearner(space, structure, fitter, expected_evaluations)
         self._converged = _CONVERGED * min(1.0, _CONVERGED_DIMENSION / space.dimension) ** 3
 
-    def propose(self, history: History, learnt: Learnt | None, turn: int) -> Proposal:
+    def propose(self, history: History, learnt: Learnt | None, turn: int) -> Suggestion:
         """`turn` counts the trials so far, and selects the random numbers."""
         rng, history = np.random.default_rng([self._seed, 0, turn]), history.without_penalties()
         with one_thread():
@@ -64,7 +65,7 @@ class Proposer:
             else:
                 ranked = first_design(self._space, np.random.default_rng([self._seed, 1]))[turn:]
                 run = 0
-            return Proposal(self._first_new(ranked, history, rng), run, learnt)
+            return Suggestion(self._first_new(ranked, history, rng), run, learnt)
 
     def graphs(self, history: History, learnt: Learnt | None) -> list[Graph]:
         """Return each outcome's graph, as the next suggestion would have it."""
@@ -147,7 +148,7 @@ class Proposer:
         values = np.where(outlook.feasible, outlook.means[:, 0], np.inf)
         earlier = values[: len(outlook.history) - self._space.dimension // 2 - 2]
         lately = earlier.min(initial=np.inf) - values.min()
-        if lately > 30 * self._converged and not len(outlook.history.pending):
+        if lately > _PLAINLY_GAINING * self._converged and not len(outlook.history.pending):
             return math.inf
         region = Region(outlook, outlook.leaders[0], step(self._space.dimension), rng)
         return math.exp(min(region.promise(), 0.0))

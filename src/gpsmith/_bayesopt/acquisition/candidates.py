@@ -17,7 +17,7 @@ from gpsmith._gp.fitting.descent import descend
 from gpsmith._runtime.arrays import Floats
 
 _CLOUD = 48  # random points of each kind
-_FEW_VARIABLES = 8
+_FEW_VARIABLES = 8  # up to here, polishing one start instead of three halves the time
 _CLIMB = {"maxfun": 30, "ftol": 1e-4}
 _SOLVE = {"maxiter": 15, "ftol": 1e-5}
 _MOST_IN_BOUND = 8  # variables that message passing moves at once

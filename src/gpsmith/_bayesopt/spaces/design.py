@@ -5,7 +5,8 @@ import numpy as np
 from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._runtime.arrays import Floats
 
-_SIZE, _PER_BRANCH, _LARGEST = 10, 3, 30
+_SIZE, _PER_BRANCH, _LARGEST = 10, 3, 30  # three results are the fewest that show a curve
+_MOST_INWARDS = 0.7  # of the way across, so that a point does not end on the far boundary instead
 
 
 def design_size(space: Space) -> int:
@@ -39,6 +40,6 @@ def _spread(space: Space, points: Floats, rng: np.random.Generator) -> Floats:
     for point in points:
         near = project(point)
         other = project(near + rng.standard_normal(len(point)) * space.polytope.members)
-        share = min(float(np.linalg.norm(near - point)), 0.7) * rng.random()
+        share = min(float(np.linalg.norm(near - point)), _MOST_INWARDS) * rng.random()
         inside.append(near + share * (other - near))
     return np.array(inside)

@@ -10,6 +10,8 @@ from gpsmith._bayesopt.surrogate.terms import TermSum
 from gpsmith._kernels.compiler import compiled
 from gpsmith._runtime.arrays import Floats, Ints
 
+Layout = tuple[Floats, Ints, Ints, Floats, np.ndarray, int]
+
 
 class Sections:
     """The terms are SE, but for at most one MAT52, which spans every variable.
@@ -24,17 +26,17 @@ class Sections:
         self._variances, self._rates = np.exp(weights[:count]), np.exp(-2 * weights[count:])  # 1/ℓ²
         self._starts = np.searchsorted(kernel.owner, np.arange(count + 1))  # of each term's members
         matern = next((t for t, term in enumerate(kernel.terms) if term.base == "MAT52"), -1)
-        layout = self._starts, kernel.member, self._rates, self._categorical, matern
-        self._fixed = self._columns, *layout
+        terms = self._starts, kernel.member, self._rates
+        self._layout = self._columns, *terms, self._categorical, matern
 
     def with_slopes(self, x: Floats) -> tuple[Floats, Floats]:
         """Return k(x, X), and its derivatives by x, of shape (D, n). Choices have slope 0."""
         n, x = self._columns.shape[1], np.ascontiguousarray(x)
         decays, r = np.zeros((len(self._terms), n)), np.zeros(n)
-        _exponents(x, *self._fixed, decays, r)
+        _exponents(x, self._layout, decays, r)
         np.exp(decays, out=decays)  # NumPy's is vectorised
         k, slopes = np.zeros(n), np.zeros(self._columns.shape)
-        _gather(x, *self._fixed, self._variances, decays, r, k, slopes)
+        _gather(x, self._layout, self._variances, decays, r, k, slopes)
         return k, slopes
 
     def change_on_grid(self, t: int, anchor: Floats, grid: Grid) -> Floats:
@@ -51,16 +53,12 @@ class Sections:
 @compiled
 def _exponents(
     x: Floats,
-    columns: Floats,
-    starts: Ints,
-    members: Ints,
-    rates: Floats,
-    categorical: np.ndarray,
-    matern: int,
+    layout: Layout,
     exponents: Floats,
     r: Floats,
 ) -> None:
     """Add up each term's exponent. The Matérn term's is −r, with r² = 5 Σ (x_i − X_i)²/ℓ_i²."""
+    columns, starts, members, rates, categorical, matern = layout
     for t in range(len(exponents)):
         for m in range(starts[t], starts[t + 1]):
             i = members[m]
@@ -81,18 +79,14 @@ def _exponents(
 @compiled
 def _gather(
     x: Floats,
-    columns: Floats,
-    starts: Ints,
-    members: Ints,
-    rates: Floats,
-    categorical: np.ndarray,
-    matern: int,
+    layout: Layout,
     variances: Floats,
     decays: Floats,
     r: Floats,
     k: Floats,
     slopes: Floats,
 ) -> None:
+    columns, starts, members, rates, categorical, matern = layout
     for t in range(len(decays)):
         pull, variance = decays[t], variances[t]  # becomes −2·∂k_t/∂(distance²): for SE, k_t
         if t == matern:
