@@ -22,7 +22,7 @@ from gpsmith._model.training import Training
 from gpsmith._search.strategies.auto.moves import MAPPED_COLUMNS
 from gpsmith._search.strategies.auto.pruning import rank_columns
 
-_FIRST_INDUCING = 300
+_FIRST_INDUCING, _DEAR_INDUCING = 300, 1000  # from the second count on, they must already lead
 _START_ROWS = 400  # on which a new kernel's first values are found
 # Merits are in nats a row, so 0.01 is 1% of the error.
 _LEAST_GAIN = 0.002  # for which the inducing rows are doubled again
@@ -52,10 +52,11 @@ def best_refit(
         problem = replace(near.problem, inference=sparse, likelihood=start.likelihood)
         probe = replace(start, problem=problem)
         reached = merit(probe)
-        gain, doublings = reached - before, math.log2(most / count)
-        if reached + _REFIT_GAIN + (doublings and gain * doublings) < bar:
+        # Each doubling gains about half as much as the last, so all the rest gain as much again.
+        gain = reached - before if count < most else 0.0
+        if reached + (gain + _REFIT_GAIN if count < _DEAR_INDUCING else 0.0) < bar:
             break
-        if gain < _LEAST_GAIN or not doublings:
+        if gain < _LEAST_GAIN:
             return max(near, refit(probe, geometry, effort), key=merit)
         before, count = reached, 2 * count if 3 * count < most else most
     return near

@@ -44,6 +44,8 @@ def newton_fit(
     point, radius, gain, n_steps = engine.at(cov, start), _LARGEST_RADIUS, math.inf, 0
     if not math.isfinite(point.value):
         raise FitError("The likelihood is not finite. Try a simpler kernel.")
+    n_mixing = sum(parameter.role == "mixing" for parameter in cov.parameters)
+    effort = effort._replace(tolerance=effort.tolerance * (1 + n_mixing))  # they creep along ridges
     while True:
         theta, n_steps = point.theta, n_steps + 1
         posterior = point.value - prior.penalty(theta)

@@ -167,7 +167,7 @@ class Neighbours(Inference):
     def for_fitting(self, effort: Effort) -> tuple[Ints, Inference, Effort]:
         """Rows with a noise of their own, as sites have, are fitted by the likelihood."""
         n, scored = len(self.data.y), int(np.clip(effort.work / _ROW_WORK, 200, _SCORED_ROWS))
-        effort = effort._replace(max_iter=min(effort.max_iter, _STEPS), tolerance=1.0)
+        effort = effort._replace(max_iter=min(effort.max_iter, _STEPS), tolerance=0.3)
         if self.data.has_row_noise:
             rows = sample_rows(n, scored)
             return rows, Neighbours(self.data.take(rows), _FEWEST, self.metric), effort
