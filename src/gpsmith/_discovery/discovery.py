@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,16 +12,15 @@ from gpsmith._discovery.averaging import as_member, finalists
 from gpsmith._discovery.input_warping import with_warped_inputs
 from gpsmith._discovery.large_tables import local_method
 from gpsmith._discovery.latest_cycles import with_latest_cycles
-from gpsmith._discovery.pilot import Assumptions, choose_likelihood, warpings
+from gpsmith._discovery.pilot import Assumptions, choose_likelihood
 from gpsmith._discovery.refitting import refit, with_sites
 from gpsmith._discovery.release_pilot import prepare_as_version_1
 from gpsmith._discovery.single import fit_kernel
-from gpsmith._discovery.table_members import search_members, whole_members
+from gpsmith._discovery.table_members import other_trainings, search_members, whole_members
 from gpsmith._discovery.vocabulary import make_grammar
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.inference.protocol import Effort
-from gpsmith._gp.likelihoods.protocol import Likelihood
 from gpsmith._gp.problem import Problem
 from gpsmith._kernels.expression import Kernel
 from gpsmith._model.member import Member
@@ -112,20 +111,12 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
             time.time() if run.ending == "interrupt" else started + share * request.seconds
             for share in (0.95 if is_final else 0.62, 0.85)
         )
-        members = search_members(
-            training,
-            scorer,
-            rows,
-            run.trials,
-            _other_warpings(training, request.assumed),
-            weighed,
-            few=not is_final,
-        )
+        others = other_trainings(training, request.assumed)
+        members = search_members(training, scorer, rows, run.trials, others, weighed, is_final)
         if not is_final:
+            added = [training, *others] if is_default else []
             seconds = 0.04 * request.seconds
-            members = whole_members(
-                members, request.n_inducing, seconds, geometry, last, may_add=is_default
-            )
+            members = whole_members(members, added, request.n_inducing, seconds, geometry, last)
         return Discovery(Model(tuple(members)), run.trials, seed, run.notes())
     if not is_final:
         seconds = 0.04 * request.seconds
@@ -163,13 +154,6 @@ def _open_checkpoint(training: Training, request: Request) -> Checkpoint | None:
     return Checkpoint(
         request.checkpoint, settings, request.seed, seed_is_given=request.seed_is_given
     )
-
-
-def _other_warpings(training: Training, assumed: Assumptions) -> list[Likelihood]:
-    """Return the likelihood under each warping that the pilot passed over."""
-    own = training.likelihood
-    options = warpings(training.observed.y, assumed) if own.fits_noise else []
-    return [replace(own, warping=w) for w in options if w.transform != own.warping.transform]
 
 
 def _search_rows(

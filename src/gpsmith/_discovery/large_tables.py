@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -77,15 +78,20 @@ def merit(member: Member) -> float:
 
 
 def fine_members(
-    starts: list[Member], local: Inference, geometry: Geometry, effort: Effort
+    best: Member,
+    trainings: Sequence[Training],
+    local: Inference,
+    geometry: Geometry,
+    effort: Effort,
 ) -> list[Member]:
     """Fit a linear map plus a rough part, for the detail that a search on few rows cannot see.
 
-    That is done under each likelihood among `starts`, for as long as there is time.
+    That is done under each of `trainings` while there is time, but for those that need sites if
+    others do not: sites would take many passes over the rows.
     """
-    parent = Parent(starts[0].cov, starts[0].theta)
-    training, ranked = starts[0].training, rank_columns(*parent)
-    if not ranked:
+    parent = Parent(best.cov, best.theta)
+    training, ranked = best.training, rank_columns(*parent)
+    if not ranked or not trainings:
         return []
     levels = [Factor("CAT")] if training.schema.categorical else []
     mapped = tuple(sorted(ranked[:MAPPED_COLUMNS])) if len(ranked) > MAPPED_COLUMNS else ()
@@ -93,9 +99,11 @@ def fine_members(
     kernel = Kernel([[Factor("MAP", mapped), *levels], [rough, *levels]])
     cov, members = training.bind(kernel), list[Member]()
     few = training.exact_problem(sample_rows(len(training.rows), _START_ROWS))
-    theta = fit(few.inference, cov, geometry, effort._replace(max_iter=2), parent=parent).theta
-    for start in {id(start.training): start for start in starts}.values():
+    theta = fit(few.engine, cov, geometry, effort._replace(max_iter=2), parent=parent).theta
+    quick = [each for each in trainings if not each.likelihood.needs_refining(each.observed.y)]
+    for each in quick or trainings[:1]:
         if time.time() < effort.deadline:
-            member = by_method(Member.of(start.training, kernel, theta, start.problem), local)
+            member = Member.of(each, kernel, theta, each.problem(local))
             members.append(refit(member, geometry, effort))
+            theta = members[-1].theta
     return members

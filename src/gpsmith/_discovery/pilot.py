@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaln
 
+from gpsmith._discovery.vocabulary import is_wide
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.newton import Fit
 from gpsmith._gp.fitting.sites import fit_problem
@@ -22,7 +23,7 @@ from gpsmith._gp.likelihoods.student import Student
 from gpsmith._gp.likelihoods.warping import Warping, rests_on_zero
 from gpsmith._gp.linalg import FitError
 from gpsmith._gp.problem import Problem
-from gpsmith._kernels.expression import Kernel
+from gpsmith._kernels.expression import Factor, Kernel
 from gpsmith._model.member import Member
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats, Ints
@@ -96,11 +97,11 @@ class Pilot:
         return self.training.with_likelihood(likelihood)
 
 
-def pilot_kernel(training: Training) -> Kernel:
+def pilot_kernel(training: Training, tied: bool = False) -> Kernel:
     if training.schema.is_curve:
         return Kernel.parse("LIN + PER * SE + MAT32")
     kinds = {column.kind == "category" for column in training.inputs}
-    return Kernel.parse(" * ".join("CAT" if levels else "MAT32" for levels in sorted(kinds)))
+    return Kernel([[Factor("CAT" if levels else "MAT32", tied=tied) for levels in kinds]])
 
 
 def run_pilot(training: Training, kernel: Kernel, deadline: float) -> Pilot | None:
@@ -137,7 +138,7 @@ def choose_likelihood(
     """Return the training set under the likelihood and the warping asked for, or the best ones."""
     if assumed.likelihood != Classes.name:  # which has no noise that copies could hide
         training = training.without_copies()
-    y, kernel = training.observed.y, kernel or pilot_kernel(training)
+    y, kernel = training.observed.y, kernel or pilot_kernel(training, is_wide(training))
     kind = Gaussian if assumed.likelihood == "auto" else LIKELIHOODS[assumed.likelihood]
 
     def options(kind: type[Likelihood]) -> list[Training]:

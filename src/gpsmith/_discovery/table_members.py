@@ -9,11 +9,12 @@ from typing import Any
 
 from gpsmith._discovery.averaging import as_member, rank_trials
 from gpsmith._discovery.large_tables import best_refit, by_method, fine_members, local_method, merit
+from gpsmith._discovery.pilot import Assumptions, warpings
 from gpsmith._discovery.refitting import refit
 from gpsmith._discovery.stacking import member_with_weight, stack
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.inference.protocol import Effort
-from gpsmith._gp.likelihoods.protocol import Likelihood
+from gpsmith._gp.likelihoods.gaussian import Gaussian
 from gpsmith._gp.linalg import FitError
 from gpsmith._model.member import Member
 from gpsmith._model.training import Training
@@ -29,15 +30,28 @@ _MANY, _FEW = 10, 3  # members; few if each needs another fit
 _GENERAL, _OTHER_LIKELIHOOD = math.exp(0.5), math.exp(-1.0)
 
 
+def other_trainings(training: Training, assumed: Assumptions) -> list[Training]:
+    """Return the rows under what the pilot passed over: other warpings, and Gaussian noise."""
+    own = training.likelihood
+    if not own.fits_noise:
+        return []
+    base = Gaussian() if assumed.likelihood == "auto" else own
+    options = (replace(base, warping=each) for each in warpings(training.observed.y, assumed))
+    return [
+        training.under(option)
+        for option in options
+        if (option.name, option.warping.transform) != (own.name, own.warping.transform)
+    ]
+
+
 def search_members(
     training: Training,
     scorer: GPScorer,
     rows: Ints,
     trials: list[Evaluation],
-    others: Sequence[Likelihood],
+    others: Sequence[Training],
     deadline: float,
-    *,
-    few: bool,
+    is_final: bool,
 ) -> list[Member]:
     """Stack candidates on the `rows` that `scorer` fitted them on.
 
@@ -54,7 +68,7 @@ def search_members(
                 as_member(trial, training, problem, _GENERAL if trial in plain else 1.0),
                 Effort(0),
             )
-        for other in map(training.under, others):
+        for other in others:
             part = other.problem(problem.inference)
             part = part.take(rows, problem.inference.on(other.data.take(rows)))
             for trial in [ranked[0], *plain[:2]]:
@@ -67,7 +81,7 @@ def search_members(
             break
         with suppress(*[FitError] if members else []):
             members.append(_measured(refit(start, geometry, effort)))
-    return stack(members, _FEW if few else _MANY)
+    return stack(members, _MANY if is_final else _FEW)
 
 
 def _measured(member: Member) -> Member:
@@ -78,16 +92,15 @@ def _measured(member: Member) -> Member:
 
 def whole_members(
     members: list[Member],
+    trainings: Sequence[Training],
     n_inducing: Any,
     seconds: float,
     geometry: Geometry,
     deadline: float,
-    *,
-    may_add: bool,
 ) -> list[Member]:
     """Refit on all rows and stack again. `seconds` is what one pass over the rows may take.
 
-    If `may_add`, a large table also gets a kernel for its fine detail.
+    A large table also gets a kernel for its fine detail, under each of `trainings`.
     """
     starts = []
     for member in members:
@@ -101,13 +114,15 @@ def whole_members(
     )
     extra: list[Member] = []
     try:
-        if local and may_add:
+        if local:
             third = effort._replace(deadline=began + (deadline - began) / 3)
-            extra = fine_members(starts, local, geometry, third)
+            extra = fine_members(first, trainings, local, geometry, third)
         if local:
             bar = max((merit(m) for m in extra if m.training is first.training), default=-math.inf)
             fitted.append(best_refit(first, local, geometry, effort, bar))
-            starts = [by_method(start, fitted[0].inference) for start in starts]
+            starts = [
+                by_method(start, fitted[0].inference) for start in starts[: 1 if extra else 2]
+            ]
         for start in starts[len(fitted) :]:
             now = time.time()
             if fitted and now + (now - began) / len(fitted + extra) > deadline:

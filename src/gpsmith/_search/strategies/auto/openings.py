@@ -21,7 +21,7 @@ def openings(grammar: Grammar) -> list[Kernel]:
         effects = Kernel([Factor("MAT32", (name,))] for name in numeric)
         kernels.append(effects + kernels[-1])
     if grammar.maps_and_ties:
-        kernels += tied_kernels(len(numeric), len(grammar.categorical))
+        kernels += _table_kernels(len(numeric), len(grammar.categorical), grammar.leads is not None)
     if grammar.leads:
         kernels += _on_leads(grammar.leads, grammar.categorical, kernels[-1])
     if len(kernels) < 3:
@@ -29,14 +29,21 @@ def openings(grammar: Grammar) -> list[Kernel]:
     return list(dict.fromkeys(simplify(terms_of(kernel)) for kernel in kernels))
 
 
-def tied_kernels(n_numeric: int, n_categorical: int) -> list[Kernel]:
-    """Return ridge regression, and that plus a smooth part. They have too few values to overfit."""
+def _table_kernels(n_numeric: int, n_categorical: int, is_wide: bool) -> list[Kernel]:
+    """Return ridge regression, and that plus a smooth part; they have too few values to overfit.
+
+    Before them goes a plane with a smooth and a rough part, the best of eight kernels on 25 tables.
+    """
     line, curve, levels = (
         [Factor(name, tied=count > 1)] if count else []
         for name, count in (("LIN", n_numeric), ("MAT32", n_numeric), ("CAT", n_categorical))
     )
     ridge = [term for term in (line, levels) if term]
-    return [Kernel(ridge), Kernel([*ridge, curve + levels])][: 1 + bool(n_numeric)]
+    if not n_numeric:
+        return [Kernel(ridge)]
+    kinds = [Factor("CAT")] if n_categorical else []
+    scales = Kernel([line, [Factor("SE"), *kinds], [Factor("MAT12"), *kinds]])
+    return [*[scales] * (not is_wide), Kernel(ridge), Kernel([*ridge, curve + levels])]
 
 
 def _on_leads(leads: tuple[str, ...], categorical: tuple[str, ...], rest: Kernel) -> list[Kernel]:
