@@ -15,6 +15,10 @@ def search(X, y, budget=8):
     return KernelSearchRegressor(max_evaluations=budget, random_state=0).fit(X, y)
 
 
+def method(model):
+    return model._model.members[0].inference.name
+
+
 def error(model, X, truth):
     return np.sqrt(np.mean((model.predict_mean(X) - truth) ** 2))
 
@@ -38,7 +42,7 @@ def test_only_the_column_that_acts_through_its_logarithm_is_warped(tmp_path):
 
 def test_a_warped_column_is_described_in_its_own_units():
     X, _, noise = skewed(120, 0)
-    text = search(X, np.log(X.dose) + noise).describe()
+    text = search(X, np.log(X.dose.to_numpy()) + noise).describe()
     low, high = text.partition("As dose goes from ")[2].partition(", y")[0].split(" to ")
     ends = X.dose.quantile([0.02, 0.98], interpolation="nearest")
     assert_allclose([float(low), float(high)], ends, rtol=0.1)
@@ -105,25 +109,25 @@ def test_hundreds_of_levels_are_shrunk_as_a_mixed_model_would():
     rng = np.random.default_rng(0)
     shops, effects = np.arange(400) % 200, rng.normal(size=200)
     X = pd.DataFrame({"shop": [f"s{i}" for i in shops], "x": rng.normal(size=400)})
-    truth = effects[shops] + X.x
-    y = truth + rng.normal(size=400)
-    best = X.x + (y - X.x).groupby(shops).transform("mean") * 2 / 3  # with the variances known
-    assert error(search(X, y), X, truth) < 1.05 * np.std(best - truth)
+    y, new = effects[shops] + X.x + rng.normal(size=400), X.assign(x=rng.normal(size=400))
+    best = (y - X.x).groupby(shops).transform("mean") * 2 / 3  # with the slope and variances known
+    least = np.sqrt(np.mean((best - effects[shops]) ** 2))
+    assert error(search(X, y, 14), new, effects[shops] + new.x) < 1.05 * least
 
 
 def test_a_rough_large_table_gets_neighbours_and_keeps_them(tmp_path):
     model, X = EXPORTS["neighbours"]()
     truth = np.exp(np.sin(60 * X.a) * np.sin(60 * X.b) / 3 + (X.site == "north") + X.a)
-    assert "nearest" in model.summary_.inference
+    assert method(model) == "neighbours"
     assert np.median(np.abs(model.predict(X) / truth - 1)) < 0.03
     model.save(tmp_path / "model.json")
     loaded = gpsmith.load(tmp_path / "model.json")
     assert_allclose(loaded.predict(X, return_std=True), model.predict(X, return_std=True))
-    assert "nearest" in loaded.update(X, truth).summary_.inference
+    assert method(loaded.update(X, truth)) == "neighbours"
 
 
 def test_a_smooth_noisy_large_table_gets_inducing_rows():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4100, 3))
     y = X.sum(axis=1) + rng.normal(0, 2, 4100)
-    assert "inducing" in GPRegressor("SE", max_iter=3, random_state=0).fit(X, y).summary_.inference
+    assert method(GPRegressor("SE", max_iter=3, random_state=0).fit(X, y)) == "sparse"

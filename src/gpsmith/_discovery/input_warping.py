@@ -8,7 +8,7 @@ import numpy as np
 
 from gpsmith._data.columns import Column
 from gpsmith._data.skew import evened
-from gpsmith._discovery.vocabulary import general_kernel, periodic_columns
+from gpsmith._discovery.vocabulary import general_kernel, is_wide, periodic_columns
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
@@ -29,7 +29,7 @@ def with_warped_inputs(training: Training, deadline: float = math.inf) -> Traini
     encoded = training.X[training.rows[sample_rows(len(training.rows), _SHAPE_ROWS)]]
     pairs = enumerate(zip(training.inputs, encoded[:, training.schema.used].T, strict=True))
     options = {j: warped for j, (column, x) in pairs if (warped := evened(column, x))}
-    if options:  # a warping would bend a cycle
+    if options and not is_wide(training):  # a warping would bend a cycle
         cyclic = periodic_columns(training, training.geometry(rows))
         options = {j: column for j, column in options.items() if column.name not in cyclic}
     try:

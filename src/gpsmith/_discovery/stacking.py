@@ -1,5 +1,6 @@
 """Weigh a table's members by how well their mixture predicts rows that are left out."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -39,6 +40,11 @@ def stack(members: list[Member], most: int) -> list[Member]:
     kept = [0, *heavy[: most - 1]]
     weights = stacking_weights(errors[kept], probabilities[kept], prior[kept])
     return [member_with_weight(members[i], w) for i, w in zip(kept, weights, strict=True)]
+
+
+def handicap(nats: float) -> float:
+    """Return the factor on a prior weight that adds so much to a member's loss."""
+    return math.exp(-nats / _PRIOR_STRENGTH)
 
 
 def member_with_weight(member: Member, weight: float) -> Member:

@@ -11,7 +11,7 @@ from gpsmith._discovery.averaging import as_member, rank_trials
 from gpsmith._discovery.large_tables import best_refit, by_method, fine_members, local_method, merit
 from gpsmith._discovery.pilot import Assumptions, warpings
 from gpsmith._discovery.refitting import refit
-from gpsmith._discovery.stacking import member_with_weight, stack
+from gpsmith._discovery.stacking import handicap, member_with_weight, stack
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.likelihoods.gaussian import Gaussian
@@ -80,14 +80,16 @@ def search_members(
         if members and time.time() > deadline:
             break
         with suppress(*[FitError] if members else []):
-            members.append(_measured(refit(start, geometry, effort)))
+            # Columns that were singled out from many have also seen the left-out rows.
+            weight = start.weight * handicap(scorer.grammar.naming_price(start.kernel))
+            members.append(_measured(refit(start, geometry, effort), weight))
     return stack(members, _MANY if is_final else _FEW)
 
 
-def _measured(member: Member) -> Member:
+def _measured(member: Member, weight: float) -> Member:
     """Leave the rows out now, and let go of the factorisation, which most members never need."""
     member.left_out  # noqa: B018
-    return member_with_weight(member, member.weight)
+    return member_with_weight(member, weight)
 
 
 def whole_members(

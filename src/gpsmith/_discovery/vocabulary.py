@@ -47,7 +47,7 @@ def make_grammar(
     factors = parse_factors([*(words if numeric else ["C"]), *(["CAT"] if levels else [])])
     if not rich or training.schema.is_curve:
         return Grammar(factors, X, names, levels)
-    periodic = periodic_columns(training, geometry)
+    periodic = () if is_table and is_wide(training) else periodic_columns(training, geometry)
     grammar = Grammar(factors, X, names, levels, True, periodic, is_table and len(names) > 1)
     if not (is_table and is_wide(training)):
         return grammar

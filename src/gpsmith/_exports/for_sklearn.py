@@ -119,7 +119,7 @@ def _factor(fitted: FittedFactor, origin: Floats) -> kernels.Kernel:
         if name == "PER":
             return kernels.ExpSineSquared(one["roughness"], one["period"])
         if name == "LIN" and one["origin"] == 0 and one["scale"] == 1:
-            return kernels.DotProduct(0.0, "fixed")
+            return kernels.DotProduct(one.get("offset", 0.0), "fixed")
     return FixedFactor(name, columns, values)
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import gpytorch
+import numpy as np
 import torch
 from gpytorch import kernels
 
@@ -27,7 +28,7 @@ class _Fitted(kernels.Kernel):
 
 class CentredLinearKernel(_Fitted):
     def pair(self, x: torch.Tensor, z: torch.Tensor) -> torch.Tensor:
-        return ((x - self.origin) * (z - self.origin) / self.scale**2).sum(-1)
+        return ((x - self.origin) * (z - self.origin) / self.scale**2).sum(-1) + self.offset**2
 
 
 class CategoryKernel(_Fitted):
@@ -96,6 +97,8 @@ def _factor(fitted: FittedFactor) -> gpytorch.kernels.Kernel:
     name, columns, values = fitted.factor.name, fitted.columns, dict(fitted.values)
     if name == "BEFORE":
         values["width"] = -values["width"]
+    if name == "LIN":
+        values.setdefault("offset", np.zeros(1))
     if name == "MAP":
         matrix = linear_map(values["lengthscale"], values["mixing"])
         return MappedKernel(columns, matrix=matrix, alpha=values["alpha"])

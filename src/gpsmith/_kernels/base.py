@@ -12,7 +12,7 @@ from gpsmith._runtime.arrays import Floats
 
 # "origin", "place" and "mixing" are held as they are, and the others as logarithms. A "roughness"
 # is the lengthscale of PER, and a "closeness" ℓ stands for CAT's ρ = exp(−1/2ℓ²); neither has a
-# unit. MAP has a "mixing" for each pair of its columns.
+# unit. MAP has a "mixing" for each pair of its columns, and a tied LIN an "offset".
 Role = Literal[
     "variance",
     "lengthscale",
@@ -25,6 +25,7 @@ Role = Literal[
     "place",
     "width",
     "mixing",
+    "offset",
 ]
 LINEAR_ROLES = ("origin", "place", "mixing")
 
@@ -91,8 +92,10 @@ def _per(x: Floats, z: Floats, roughness: Floats, period: Floats) -> Floats:
     return np.exp(-2 * ((np.sin(np.pi * (x - z) / period) / roughness) ** 2).sum(-1))
 
 
-def _lin(x: Floats, z: Floats, scale: Floats, origin: Floats) -> Floats:
-    return ((x - origin) * (z - origin) / scale**2).sum(-1)
+def _lin(
+    x: Floats, z: Floats, scale: Floats, origin: Floats, offset: Floats | float = 0.0
+) -> Floats:
+    return ((x - origin) * (z - origin) / scale**2).sum(-1) + offset**2
 
 
 def _mat12(x: Floats, z: Floats, lengthscale: Floats) -> Floats:

@@ -19,6 +19,7 @@ RISING = 4  # the sigmoid of (x − a)/w, with b = ln w
 FALLING = 5  # one minus that sigmoid
 OWN = 6  # x/ℓ, to which other columns are then added
 MIXED = 7  # no feature of its own: it adds b·x/ℓ to another column's
+OFFSET = 8  # exp(a), whatever the row
 
 FEATURES_PER_MAP = {SCALED: 1, CENTRED: 1, CIRCLE: 2, LEVEL: 0, RISING: 1, FALLING: 1, OWN: 1}
 

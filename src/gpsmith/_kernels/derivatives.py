@@ -17,6 +17,7 @@ from gpsmith._kernels.codes import (
     DOT,
     LEVEL,
     MIXED,
+    OFFSET,
     OWN,
     RATIONAL,
     RISING,
@@ -100,6 +101,10 @@ def _map_derivatives(
             db += load(ds, max(i, 0), 0) * difference * (row_feature(u, column, i) - x)
         db *= 2 / values[entry[3]]
         return (0.0 - db, da) if kind == OWN else (db * -theta[entry[4]], db)
+    if kind == OFFSET:
+        for i in lanes:
+            da += load(ds, max(i, 0), 0)
+        return 2.0 * da * v0 * v0, db
     if kind == CENTRED:
         for i in lanes:
             weight = load(ds, max(i, 0), 0)

@@ -90,6 +90,10 @@ class KernelLayout:
                 slots["mixing"].append(index)
                 for source, target in (pair, pair[::-1]):
                     self._maps.append((codes.MIXED, source[1], target[2], source[3], index))
+        if factor.tied and base.profile == codes.DOT:
+            slots["offset"] = [index := self._add(Parameter(t, k, "offset", -1))]
+            self._maps.append((codes.OFFSET, 0, self._n_features, index, index))
+            self._n_features += 1
         if base.has_alpha:
             slots["alpha"] = [self._add(Parameter(t, k, "alpha", -1))]
         alpha = slots.get("alpha", [0])[0]

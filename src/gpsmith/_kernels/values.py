@@ -17,6 +17,7 @@ from gpsmith._kernels.codes import (
     MATERN_32,
     MISMATCH,
     MIXED,
+    OFFSET,
     OWN,
     RATIONAL,
     RISING,
@@ -59,6 +60,8 @@ def embed(maps: Ints, theta: Floats, X: Floats, U: Floats) -> None:
                 store(u, f, 0, x * inverse_a)
             elif kind == MIXED:
                 store(u, f, 0, load(u, f, 0) + x * (b * inverse_a))
+            elif kind == OFFSET:
+                store(u, f, 0, full(1 / inverse_a))
             elif kind == CENTRED:
                 store(u, f, 0, (x - b) * inverse_a)
             elif kind == CIRCLE:

@@ -71,8 +71,8 @@ def _component(member: Member, t: int, share: float) -> Component:
                     pair = ", ".join(cov.columns[j] for j in cov.parameters[index][3:])
                     parameters[f"{label}.mixing[{pair}]"] = float(theta[index])
                     continue
-                if role == "alpha":
-                    parameters[f"{label}.alpha"] = math.exp(theta[index])
+                if role in ("alpha", "offset"):
+                    parameters[f"{label}.{role}"] = math.exp(theta[index])
                     continue
                 position = cov.columns_of(factor)[k]
                 column = training.inputs[position]

@@ -102,7 +102,7 @@ class GPScorer:
             return bic_score(found.log_likelihood, cov, len(problem.observed.y))
         if self.held_out is None:
             price = _FACTOR_PRICE * length(cov.kernel) - _FLAT_ODDS * is_flat(cov.kernel)
-            return found.log_evidence - price
+            return found.log_evidence - price - self.grammar.naming_price(cov.kernel)
         known = np.arange(len(problem.observed.y))
         latent = problem.forecast(cov, found.theta, known, self.held_out.X)
         return problem.likelihood.tilt(self.held_out, latent).log_probability.sum()

@@ -1,5 +1,6 @@
 """The expressions that a search may propose."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -37,6 +38,11 @@ class Grammar:
 
     def bind(self, kernel: Kernel) -> Covariance:
         return Covariance(kernel, self.columns, self.categorical)
+
+    def naming_price(self, kernel: Kernel) -> float:
+        """Return minus the log prior of the columns that a wide table's kernel singles out."""
+        named = {name for term in terms_of(kernel) for factor in term for name in factor.columns}
+        return 0.0 if self.leads is None else math.log(math.comb(len(self.columns), len(named)))
 
     def base_grams(self, n_rows: int, rng: np.random.Generator) -> Floats:
         """Return each factor's Gram matrix on sampled rows, with default parameters."""

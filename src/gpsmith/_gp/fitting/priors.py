@@ -51,6 +51,10 @@ def _belief(cov: Covariance, p: Parameter, geometry: Geometry) -> tuple[float, f
         return log(0.2), 3.0, log(1e-10), log(1e4)
     if p.role == "alpha":
         return 0.0, 1.5, log(0.02), log(1e3)
+    if p.role == "offset":
+        # With more columns than rows and no offset, a plane would learn that centred targets sum to
+        # 0, and seem to predict each from the others without error.
+        return 0.0, 1.0, log(0.3), log(100.0)
     if p.role == "mixing":  # at ±1, two columns count only through their sum or difference
         return 0.0, _MIXING_SPREAD, -3.0, 3.0
     # Scales grow as √d, so that a factor on d columns varies as much as a factor on one.
