@@ -16,6 +16,7 @@ from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.likelihoods.gaussian import Gaussian
 from gpsmith._gp.linalg import FitError
+from gpsmith._kernels.expression import terms_of
 from gpsmith._model.member import Member
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Ints
@@ -57,7 +58,13 @@ def search_members(
 
     The best one and the best two general ones are also offered under the `others` likelihoods.
     """
-    problem, geometry, general = scorer.problem, scorer.geometry, openings(scorer.grammar)
+    problem, geometry = scorer.problem, scorer.geometry
+    # A period is picked from hundreds, so a cycle is no general kernel.
+    general = [
+        kernel
+        for kernel in openings(scorer.grammar)
+        if all(factor.name != "PER" for term in terms_of(kernel) for factor in term)
+    ]
     ranked = [trial for trial in rank_trials(trials) if not trial.failed]
     plain = [trial for trial in ranked[1:] if trial.kernel in general]
     offered = [ranked[0], *plain, *(trial for trial in ranked[1:_BEST] if trial not in plain)]
