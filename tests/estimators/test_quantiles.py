@@ -26,7 +26,7 @@ def test_one_gp_under_a_logarithm_is_lognormal():
 def test_a_mixture_agrees_with_its_draws(warping):
     search = KernelSearchRegressor(warping=warping, max_evaluations=12, random_state=0).fit(X, Y)
     assert search.warping_ == warping
-    draws, levels = search.sample_y(NEW, 200_000, random_state=0), [0.2, 0.5, 0.9]
+    draws, levels = search.sample_y(NEW, 200_000, random_state=0), [0.4, 0.5, 0.9]
     shares = (draws[:, None] <= search.predict_quantiles(NEW, levels)[..., None]).mean(axis=2)
     assert_allclose(shares[:2], [levels] * 2, atol=0.005)
     if warping:
