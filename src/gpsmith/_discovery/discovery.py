@@ -97,7 +97,8 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
     scorer = _scorer(training, whole, rows, held_out, geometry, request, is_table)
     is_final = len(rows) == len(training.rows) and whole.inference.keeps_search_fits
     plan = Plan(
-        max_evaluations=request.max_evaluations or _budget(len(rows), request, is_table, is_large),
+        max_evaluations=request.max_evaluations
+        or _budget(scorer.problem, request, is_table, is_large),
         seed=seed,
         deadline=started + (0.55 if not is_final else 0.88 if is_table else 0.95) * request.seconds,
         batch_size=request.batch_size,
@@ -197,12 +198,14 @@ def _scorer(
     return GPScorer(problem, grammar, geometry, request.criterion, scored)
 
 
-def _budget(n_rows: int, request: Request, is_table: bool, is_large: bool) -> int:
+def _budget(problem: Problem, request: Request, is_table: bool, is_large: bool) -> int:
     """With a time limit, the search uses its time. A table's members take a share of it."""
     if math.isfinite(request.seconds):
         return 10_000
     if is_large:
         return _LARGE_BUDGET
+    # Each of several classes costs a factorisation, as would so many more rows.
+    n_rows = len(problem.observed.y) * math.sqrt(len(problem.sites))
     return int(np.interp(n_rows, [500, _SEARCH_ROWS], [80, 44] if is_table else [120, 60]))
 
 

@@ -15,6 +15,9 @@ from gpsmith._runtime.arrays import Floats
 _DENSITY_SHARE = 0.2  # of the loss; the rest is the squared error of the mean
 _PRIOR_STRENGTH = 5.0  # in nats, for each nat by which the weights diverge from their prior
 _LEAST_WEIGHT = 0.03  # for which a member is worth its time in every prediction
+# Nats by which each parameter flatters left-out rows, where sites leave no errors to widen. It was
+# 0.25 to 0.5 on folds of a table of 34 columns.
+_OPTIMISM = 0.5
 _RAREST = 1e-15  # probability that a difference of two cumulative ones can show
 
 
@@ -28,17 +31,19 @@ def stack(members: list[Member], most: int) -> list[Member]:
         return members
     y = members[0].problem.observed.y[members[0].left_out[0]]
     beliefs = [_left_out(member) for member in members]
-    n_classes = members[0].likelihood.n_classes  # whose squared error is Brier's score
+    n_classes = members[0].likelihood.n_classes
+    share = 1.0 if n_classes else _DENSITY_SHARE  # a label has no error but its probability
     actual = np.eye(n_classes)[y.astype(int)] if n_classes else y
     errors = np.array([np.ravel(belief.mean() - actual) for belief in beliefs])
     errors /= np.abs(errors).max(axis=1).min() or 1.0
     reach = 0.5 * np.median(np.abs(beliefs[0].mean() - actual))
     probabilities = np.array([_probability(belief, y, reach) for belief in beliefs])
-    prior = np.array([member.weight for member in members])
-    weights = stacking_weights(errors, probabilities, prior)
+    prices = [_OPTIMISM * len(m.theta) * m.problem.needs_refining for m in members]
+    prior = np.array([m.weight * handicap(p) for m, p in zip(members, prices, strict=True)])
+    weights = stacking_weights(errors, probabilities, prior, share)
     heavy = [i for i in np.argsort(-weights, kind="stable") if i and weights[i] >= _LEAST_WEIGHT]
     kept = [0, *heavy[: most - 1]]
-    weights = stacking_weights(errors[kept], probabilities[kept], prior[kept])
+    weights = stacking_weights(errors[kept], probabilities[kept], prior[kept], share)
     return [member_with_weight(members[i], w) for i, w in zip(kept, weights, strict=True)]
 
 
@@ -53,7 +58,9 @@ def member_with_weight(member: Member, weight: float) -> Member:
     return other
 
 
-def stacking_weights(errors: Floats, probabilities: Floats, prior: Floats) -> Floats:
+def stacking_weights(
+    errors: Floats, probabilities: Floats, prior: Floats, share: float = _DENSITY_SHARE
+) -> Floats:
     """Take each member's errors and probabilities at the left-out rows, as (members, rows)."""
     n, log_prior = probabilities.shape[1], np.log(prior / prior.sum())
     errors = np.nan_to_num(np.clip(errors, -1e100, 1e100), nan=1e100)
@@ -63,10 +70,10 @@ def stacking_weights(errors: Floats, probabilities: Floats, prior: Floats) -> Fl
         w = np.exp(logs)
         error, probability, divergence = w @ errors, w @ probabilities, logs - log_prior
         squares = error @ error + 1e-300
-        value = (1 - _DENSITY_SHARE) * n / 2 * np.log(squares) + _PRIOR_STRENGTH * w @ divergence
-        value -= _DENSITY_SHARE * np.log(probability).sum()
-        slope = (1 - _DENSITY_SHARE) * n * (errors @ error) / squares + _PRIOR_STRENGTH * divergence
-        slope -= _DENSITY_SHARE * (probabilities / probability).sum(axis=1)
+        value = (1 - share) * n / 2 * np.log(squares) + _PRIOR_STRENGTH * w @ divergence
+        value -= share * np.log(probability).sum()
+        slope = (1 - share) * n * (errors @ error) / squares + _PRIOR_STRENGTH * divergence
+        slope -= share * (probabilities / probability).sum(axis=1)
         return value, w * (slope - w @ slope)
 
     start = log_prior - np.log((errors**2).sum(axis=1) + 1e-300)

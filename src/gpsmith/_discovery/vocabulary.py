@@ -16,6 +16,7 @@ from gpsmith._search.grammar import PAPER_FACTORS, Grammar, parse_factors
 _SERIES = ("SE", "LIN", "PER", "MAT12", "MAT32", "RQ", "C", "WN", "AFTER")
 _TABLE = ("SE", "LIN", "MAT12", "MAT32", "MAT52", "RQ", "C")
 _CLEAR_PEAK = 25.0  # well above what noise reaches
+_MANY_REPEATS = 0.1  # of the rows; fewer cannot show what equal inputs have in common
 # A table is wide if it has under so many rows for each column, but never below the first count of
 # columns, and always above the second.
 _ROWS_PER_COLUMN, _WIDE_COLUMNS = 4, (30, 60)
@@ -49,12 +50,27 @@ def make_grammar(
         return Grammar(factors, X, names, levels)
     periodic = () if is_table and is_wide(training) else periodic_columns(training, geometry)
     grammar = Grammar(factors, X, names, levels, True, periodic, is_table and len(names) > 1)
+    if training.likelihood.n_classes and len(numeric) > 1:
+        grammar = replace(grammar, starts=_class_openings(X, numeric, levels), prices_columns=True)
     if not (is_table and is_wide(training)):
         return grammar
     # A lengthscale for each column would be slow to fit, and would fit the noise.
     tied = tuple(f._replace(tied=BASES[f.name].can_tie) for f in factors)
     leads = screen_columns(training.data, [name in levels for name in names])
-    return replace(grammar, factors=tied, leads=tuple(names[j] for j in leads))
+    return replace(grammar, factors=tied, leads=tuple(names[j] for j in leads), prices_columns=True)
+
+
+def _class_openings(X: Floats, numeric: list[str], levels: Sequence[str]) -> tuple[Kernel, ...]:
+    """Labels have sharp edges, which suit a rough kernel. Rows with equal inputs tend to share one.
+
+    So where many rows repeat another's inputs, a second kernel reads the numbers as levels too.
+    """
+    kinds = [Factor("CAT", tied=len(levels) > 1)] if levels else []
+    rough = Kernel([[Factor("MAT12", tied=True), *kinds]])
+    if len(np.unique(X, axis=0)) > (1 - _MANY_REPEATS) * len(X):
+        return (rough,)
+    same = Factor("CAT", tuple(sorted([*numeric, *levels])), tied=True)
+    return rough, Kernel([[Factor("MAT12"), *kinds], [same]])
 
 
 def is_wide(training: Training) -> bool:

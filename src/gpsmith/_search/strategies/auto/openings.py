@@ -24,6 +24,7 @@ def openings(grammar: Grammar) -> list[Kernel]:
         kernels += _table_kernels(len(numeric), len(grammar.categorical), grammar.leads is not None)
     if grammar.leads:
         kernels += _on_leads(grammar.leads, grammar.categorical, kernels[-1])
+    kernels += grammar.starts
     if len(kernels) < 3:
         kernels += [Kernel([[factor]]) for factor in grammar.factors]
     return list(dict.fromkeys(simplify(terms_of(kernel)) for kernel in kernels))
