@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from gpsmith._estimators.regressor import GPRegressor
     from gpsmith._estimators.searcher import KernelSearchRegressor
     from gpsmith._estimators.summary import FitSummary
+    from gpsmith._forecasting.forecaster import Forecaster
     from gpsmith._kernels.expression import Kernel
     from gpsmith._loading import load
     from gpsmith._model.components import Component
@@ -24,6 +25,7 @@ __all__ = [
     "Candidate",
     "Component",
     "FitSummary",
+    "Forecaster",
     "GPClassifier",
     "GPRegressor",
     "Kernel",
@@ -38,6 +40,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Forecaster": "_forecasting.forecaster",
     "GPRegressor": "_estimators.regressor",
     "GPClassifier": "_estimators.classifiers",
     "KernelSearchClassifier": "_estimators.classifiers",

@@ -18,6 +18,7 @@ _ESTIMATORS = {
 
 def load(path: PathLike) -> Any:
     """Return the estimator or the optimiser that was saved at `path`."""
+    """Return the estimator, Forecaster or Optimizer that was saved at `path`."""
     content = read_saved(path)
     # A journal starts with a line of its own; a model may have been spread over many lines.
     first = content.partition(b"\n")[0]
@@ -26,7 +27,11 @@ def load(path: PathLike) -> Any:
         from gpsmith._optimizer.optimizer import read_optimizer
 
         return read_optimizer(path)
-    if kind == "search":
+    if kind == "forecaster":
+        from gpsmith._forecasting.forecaster import read_forecaster
+
+        return read_forecaster(content, path)
+    if kind in ("search", "forecasts"):
         raise ValueError(
             f"{path} is a search's checkpoint, not a model. Run that search again with it, and "
             "save the result."

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from cli.running import monthly_sales, run
+from forecasting.made_up import priced, shops
 
-from gpsmith import GPRegressor, KernelSearchRegressor
+from gpsmith import GPRegressor
+from gpsmith._forecasting.fitting import Recipe
 from gpsmith._search.gp_scorer import GPScorer
 
 QUICK = ("--max-evaluations", 8, "--seed", 0)
@@ -22,14 +24,14 @@ def forecast(source, horizon, *flags):
 
 @pytest.fixture
 def fits(monkeypatch):
-    """Record each search's settings and rows."""
-    calls, fit = [], KernelSearchRegressor.fit
+    """Record the seconds and the series that each fit is given."""
+    calls, fit = [], Recipe.fit
 
-    def recording(self, X, y, noise=None):
-        calls.append((self.get_params(), X, y))
-        return fit(self, X, y, noise)
+    def recording(self, series, lessons):
+        calls.append((self.deadline - time.time(), series))
+        return fit(self, series, lessons)
 
-    monkeypatch.setattr(KernelSearchRegressor, "fit", recording)
+    monkeypatch.setattr(Recipe, "fit", recording)
     return calls
 
 
@@ -53,27 +55,37 @@ def test_a_series_that_repeats_exactly_is_said_to_gain_nothing():
 def test_the_backtest_searches_again_without_the_rows_that_it_tests(fits):
     monthly_sales().sample(frac=1, random_state=0).to_csv("shuffled.csv", index=False)
     result = forecast("shuffled.csv", 6)
-    (_, _, whole), (_, X, early) = fits
+    whole, early = (series.stamps for _, series in fits)
     assert len(whole) == 60
-    assert X["month"].tolist() == monthly_sales()["month"][: len(early)].tolist()
+    assert early.tolist() == monthly_sales()["month"][: len(early)].tolist()
     assert len(early) <= 54
     assert f"first {len(early)} rows" in result.err
     assert result.out == forecast("sales.csv", 6, "--no-backtest").out
 
 
-def test_a_saved_model_gives_the_same_forecast_and_backtest(fits):
+def test_a_saved_model_gives_the_same_forecast_and_backtest():
     direct = forecast("sales.csv", 6, "--out", "model.json", "--checkpoint", "run.jsonl")
-    journals = {path: path.read_bytes() for path in Path().glob("run.jsonl*")}
+    Path("run.jsonl").unlink()
     again = run("forecast", "model.json", "--horizon", 6)
     assert again.out == direct.out
     assert again.err.partition("Backtest")[2] == direct.err.partition("Backtest")[2] != ""
-    assert fits[-1][0]["checkpoint"] is None
-    assert len(journals) == 2
+    assert not Path("run.jsonl").exists()
+    monthly_sales(66)[60:].to_csv("next.csv", index=False)
+    predicted = run("predict", "model.json", "next.csv").table()
+    np.testing.assert_allclose(predicted, direct.table()[["mean", "lower", "upper"]])
     assert forecast("model.json", 6, "--target", "sales").refuses("is a model")
 
 
-def test_both_searches_resume_from_the_checkpoint(monkeypatch):
-    first = forecast("sales.csv", 6, "--checkpoint", "run.jsonl")
+def test_both_fits_resume_from_the_checkpoint(fits):
+    first, second = (forecast("sales.csv", 6, "--checkpoint", "run.jsonl") for _ in range(2))
+    assert (second.status, second.out, len(fits)) == (0, first.out, 2)
+
+
+def test_a_free_search_resumes_from_its_candidates(monkeypatch):
+    flags = "--checkpoint", "run.jsonl"
+    assert run("search", "sales.csv", *QUICK, *flags).status == 0
+    first = forecast("sales.csv", 6, *flags)
+    assert len(list(Path().glob("run.jsonl*"))) == 2
     monkeypatch.setattr(GPScorer, "__call__", lambda *_: pytest.fail("A candidate was refitted."))
     second = forecast("sales.csv", 6, "--checkpoint", "run.jsonl")
     assert (second.status, second.out) == (0, first.out)
@@ -106,7 +118,7 @@ def test_the_time_limit_is_shared_by_both_searches(fits, monkeypatch):
     ticks = itertools.count()
     monkeypatch.setattr(time, "time", lambda: float(next(ticks)))
     assert "Backtest" in forecast("sales.csv", 6, "--max-time", 1e6).err
-    first, second = (settings["max_time"] for settings, _, _ in fits)
+    first, second = (seconds for seconds, _ in fits)
     assert first < 5e5
     assert second < 8e5  # of what the first left unused
     late = forecast("sales.csv", 6, "--max-time", 3)
@@ -131,15 +143,51 @@ def test_awkward_series(frame, horizon, said):
     assert said in result.err
 
 
-def test_a_table_is_refused_before_any_search_with_the_flag_that_helps(fits):
-    monthly_sales().assign(price=np.arange(60) % 7)[["price", "month", "sales"]].to_csv(
-        "table.csv", index=False
-    )
-    assert forecast("table.csv", 3).refuses("one input", "'price', 'month'", "--columns 'month'")
-    assert not fits
-    assert len(forecast("table.csv", 3, "--columns", "month", "--no-backtest").table()) == 3
-    assert json.loads(run("search", "table.csv", *QUICK, "--json", "--out", "model.json").out)
-    assert forecast("model.json", 3).refuses("one input")
+def test_covariates_take_their_future_from_a_file_or_from_later_rows():
+    table = priced()
+    table[:100].to_csv("past.csv", index=False)
+    table[100:].drop(columns="sales").to_csv("future.csv", index=False)
+    table.assign(sales=table["sales"][:100]).to_csv("both.csv", index=False)
+    flags = "--no-backtest", "--quantiles", "0.5"
+    result = forecast("past.csv", 10, *flags, "--future", "future.csv", "--out", "model.json")
+    np.testing.assert_allclose(result.table()["q0.5"], table["sales"][100:], atol=2.5)
+    assert forecast("both.csv", 10, *flags).out == result.out
+    assert forecast("model.json", 10, *flags, "--future", "future.csv").out == result.out
+    assert forecast("both.csv", 11, *flags).refuses("'price'", "2023-04-21")
+    assert forecast("past.csv", 1, *flags, "--columns", "day,price").refuses("'price'")
+    assert "Left out 'price', 'offer'" in forecast("past.csv", 1, *flags).err
+    assert json.loads(run("search", "past.csv", *QUICK, "--json", "--out", "table.json").out)
+    assert len(forecast("table.json", 3, *flags, "--future", "future.csv").table()) == 3
+
+
+def test_holidays_periods_totals_and_a_report():
+    days = pd.date_range("2024-01-01", periods=60)
+    visits = 50.5 - 30 * days.isin(days[[9, 31, 44]]) + 5 * (np.arange(60) % 5 == 0)
+    pd.DataFrame({"day": days, "visits": visits}).to_csv("visits.csv", index=False)
+    shut = ["2024-01-10", "2024-02-01", "2024-02-14", "2024-03-01"]
+    pd.DataFrame({"date": shut, "name": "stocktaking"}).to_csv("shut.csv", index=False)
+    flags = "--holidays", "shut.csv", "--periods", 5, "--cumulative", "--report", "report.html"
+    table = forecast("visits.csv", 3, *flags, "--no-backtest").table()
+    np.testing.assert_allclose(table["mean"], [25.5, 76, 126.5], atol=1)
+    assert "stocktaking −30" in Path("report.html").read_text()
+
+
+@pytest.mark.parametrize("header", ["%Y-%m", "%b %Y", "years", "long"])
+def test_many_series_in_a_wide_or_a_long_file(header):
+    table = shops(2).assign(shop=np.repeat(["007", "=cmd"], 36))
+    if header == "long":
+        pd.concat([table, table[:1].assign(shop="new")]).to_csv("data.csv", index=False)
+    else:
+        wide = table.pivot(index="shop", columns="month", values="sales")
+        names = range(1980, 2016) if header == "years" else wide.columns.strftime(header)
+        wide.set_axis(names, axis=1).to_csv("data.csv")
+    result = forecast("data.csv", 1, *(["--by", "shop"] if header == "long" else []))
+    time = "2016" if header == "years" else "2021-01-01"
+    starts = [line.split(",")[:2] for line in result.out.splitlines()]
+    assert starts == [["shop", "time"], ["007", time], ["'=cmd", time]]
+    np.testing.assert_allclose(result.table()["mean"], [100, 200], rtol=0.05)
+    assert "Backtest of 2 series" in result.err
+    assert ("Warning: Series 'new'" in result.err) == (header == "long")
 
 
 @pytest.mark.parametrize(
@@ -149,6 +197,9 @@ def test_a_table_is_refused_before_any_search_with_the_flag_that_helps(fits):
         (["--horizon", 3, "--level", 95], "--level"),
         (["--horizon", 3, "--max-time", 0], "--max-time"),
         (["--horizon", 3, "--out", "sales.csv"], "overwritten"),
+        (["--horizon", 3, "--periods", "weekly"], "--periods"),
+        (["--horizon", 3, "--holidays", "Atlantis"], "Atlantis"),
+        (["--horizon", 3, "--by", "shop"], "shop"),
     ],
 )
 def test_mistakes(flags, word, fits):

@@ -1,27 +1,16 @@
 """The backtest, and the naive forecasts that it compares with."""
 
-import math
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from gpsmith import GPRegressor
-from gpsmith._forecasting.backtest import LEAST_TIMES, Backtest, Split, roll_forward, split_times
+from gpsmith import Forecaster, GPRegressor
+from gpsmith._forecasting.backtest import LEAST_TIMES, Backtest, Split, split_times
 from gpsmith._forecasting.naive import best_season, seasonal_naive
-from gpsmith._forecasting.series import Series
 
 
-def series_of(y, times=None):
-    times = np.arange(len(y), dtype=float) if times is None else times
-    return Series.of(pd.DataFrame({"t": times}), pd.Series(y, dtype=float))
-
-
-def backtest(series, horizon, kernel="MAT32", deadline=math.inf, **options):
-    split = split_times(len(series.times), horizon)
-    early = series.take(slice(series.starts[split.origins[0]]))
-    model = GPRegressor(kernel, random_state=0, **options).fit(early.X, early.y)
-    return roll_forward(model, series, split, 0.95, deadline)
+def backtest(y, horizon, times=None, **settings):
+    return Forecaster(**settings).fit(pd.Series(y, times, dtype=float)).backtest(horizon)
 
 
 @pytest.mark.parametrize("horizon", [1, 2, 5, 12, 100, 10_000])
@@ -37,10 +26,11 @@ def test_splits_end_at_the_last_time_and_leave_most_for_the_search(horizon):
 def test_no_forecast_knows_a_row_at_or_after_its_origin():
     y = np.random.default_rng(0).normal(size=60).cumsum()
     origins, horizon = split_times(60, 4)
-    before = backtest(series_of(y), horizon, transform=None)
-    after = backtest(series_of(y + 9 * (np.arange(60) >= origins[2])), horizon, transform=None)
-    for name in "predicted", "upper", "last_value":
-        same = getattr(before, name) == getattr(after, name)
+    before, after = (backtest(y + jump * (np.arange(60) >= origins[2]), 4) for jump in (0, 9))
+    assert before["origin"].unique().tolist() == [origin - 1 for origin in origins]
+    assert before["actual"].tolist() == y[before["time"].astype(int)].tolist()
+    for name in "mean", "upper", "last_value":
+        same = before[name] == after[name]
         assert same.tolist() == [True] * 3 * horizon + [False] * (len(origins) - 3) * horizon
 
 
@@ -60,25 +50,29 @@ def test_the_naive_forecast_gets_its_best_season():
 
 def test_a_week_of_weekdays_is_one_season():
     days = pd.bdate_range("2024-01-01", periods=61).delete(17)
-    series = series_of(days.day_of_week**2, days)
-    result = backtest(series, 5)
-    assert "seasonal naive (5 steps)" in "".join(result.report(series, 0.95))
-    assert result.error(result.seasonal) == 0 < result.error(result.last_value)
+    table = backtest(days.day_of_week**2, 5, days)
+    assert "seasonal naive (5 steps)" in table.attrs["summary"]
+    assert table["seasonal_naive"].tolist() == table["actual"].tolist()
 
 
 def test_plain_numbers_take_the_season_that_the_model_found():
-    assert backtest(series_of(np.sin(2 * np.pi * np.arange(90) / 9)), 5, "PER").season == 9
+    assert "(9 steps)" in backtest(np.sin(2 * np.pi * np.arange(90) / 9), 5).attrs["summary"]
 
 
 def test_a_value_that_the_warping_cannot_take_is_still_scored():
-    y = np.exp(np.arange(40) / 10)
-    y[33] = -1
-    assert -1 in backtest(series_of(y), 2, transform="log").actual
+    t = np.arange(40.0)
+    y = np.where(t == 33, -1, np.exp(t / 4))
+    assert -1 in backtest(y, 2)["actual"].tolist()
+
+
+def test_a_regressor_is_fitted_again_with_its_own_settings():
+    t = np.arange(30.0)[:, None]
+    table = Forecaster().fit(GPRegressor("LIN", warping=None).fit(t, t[:, 0] ** 2)).backtest(2)
+    assert (table["mean"] < table["actual"] - 30).all()
 
 
 def test_past_the_deadline_only_the_first_origin_is_tested():
-    result = backtest(series_of(np.arange(40)), 3, deadline=0)
-    assert (len(result.split.origins), len(result.actual)) == (1, 3)
+    assert len(backtest(np.arange(40), 3, max_time=1e-9)) == 3
 
 
 @pytest.mark.parametrize(
@@ -91,7 +85,8 @@ def test_past_the_deadline_only_the_first_origin_is_tested():
     ],
 )
 def test_the_verdict(ours, seasonal, last, verdict):
-    arrays = (np.full(2, float(value)) for value in (0, ours, -1, 3, seasonal, last))
-    report = Backtest(Split(range(18, 19), 2), 4, *arrays).report(series_of(np.arange(20)), 0.8)
-    assert verdict in report[-1]
-    assert report[-2] == "The 80% intervals held 100% of 2 values."
+    row = {"actual": 0, "median": ours, "lower": -1, "upper": 3}
+    table = pd.DataFrame([{**row, "seasonal_naive": seasonal, "last_value": last}] * 2)
+    sentences = Backtest(Split(range(18, 19), 2), 18, 4, 0.8, table).sentences()
+    assert verdict in sentences[-1]
+    assert sentences[-2] == "The 80% intervals held 100% of 2 values."

@@ -15,6 +15,7 @@ import joblib
 import pytest
 from cli.running import PATIENCE, count_candidates, finish, monthly_sales, run, started, wait_until
 from distributed import Client
+from forecasting.made_up import shops
 from runtime.workloads import assert_data_travels_once, outcome
 from sklearn.model_selection import cross_val_score
 
@@ -97,10 +98,11 @@ def test_searches_inside_tasks_finish_on_fewer_threads_than_searches(cluster):
     assert scores.tolist() == cross_val_score(*arguments, cv=3).tolist()
 
 
-def test_forecast_runs_both_searches_on_the_cluster(cluster):
-    command, before = ("forecast", "sales.csv", "--horizon", 3, *SEARCH[2:6]), count_tasks(cluster)
+def test_forecast_fits_and_backtests_its_series_on_the_cluster(cluster):
+    shops(3).to_csv("shops.csv", index=False)
+    command, before = ("forecast", "shops.csv", "--horizon", 3), count_tasks(cluster)
     assert run(*command, "--scheduler", cluster.address).table().equals(run(*command).table())
-    assert count_tasks(cluster) >= before + 60
+    assert count_tasks(cluster) >= before + 9
 
 
 def test_the_data_goes_to_each_worker_once(cluster, folder):

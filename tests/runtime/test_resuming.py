@@ -13,6 +13,7 @@ from sklearn.model_selection import cross_val_score
 
 import gpsmith
 from gpsmith._discovery import discovery
+from gpsmith._discovery.structural.fitting import Fitter
 from gpsmith._search.gp_scorer import GPScorer
 
 JOURNAL = Path("run.jsonl")
@@ -161,7 +162,7 @@ def test_ctrl_c_before_any_result_ends_quietly(monkeypatch):
 
 @pytest.mark.parametrize("call", [4, 9], ids=["in the search", "in the backtest"])
 def test_ctrl_c_keeps_the_forecast(call, monkeypatch):
-    monkeypatch.setattr(GPScorer, "__call__", interrupt_at(call, GPScorer.__call__))
+    monkeypatch.setattr(Fitter, "fit", interrupt_at(call, Fitter.fit))
     result = run("forecast", "sales.csv", "--horizon", 3, "--max-evaluations", 6)
     assert len(result.table()) == 3
     assert "No backtest" in result.err

@@ -2,53 +2,74 @@
 
 import math
 import sys
-import time
+import time as clock
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 from gpsmith._cli import options
-from gpsmith._cli.predict import check_level, load_model, prediction_table, read_quantiles
+from gpsmith._cli.forecast_reading import read_future, read_history, read_holidays, read_periods
+from gpsmith._cli.predict import check_level, read_quantiles
 from gpsmith._cli.printing import note
 from gpsmith._cli.reading import TrainingReading, reads_files
-from gpsmith._cli.search import check_outputs, make_searcher
+from gpsmith._cli.search import check_outputs, make_searcher, read_bounds
 
-# Of the time that is left: for the forecast's own search, and then for the backtest's.
-_FORECAST_SHARE, _BACKTEST_SHARE = 0.45, 0.65
+_FORECAST_SHARE = 0.45  # of the time that is left, if a backtest follows
 _LEAST_SHARE = 0.6  # of the time that the forecast took, without which a backtest would overrun
+_PARALLEL_ROWS = 5000  # with fewer, starting the workers costs more than they save
+_MAX_HORIZON = 100_000
+
+_Source = Annotated[
+    str, Argument(metavar="FILE_OR_MODEL", help="One series or many, or a model saved from them.")
+]
+_Time = Annotated[str | None, Option(help="The column of times. By default the one of dates.")]
+_By = Annotated[str | None, Option(help="The column that names each series.")]
+_Future = Annotated[Path | None, Option(help="A file of the covariates' future values.")]
+_Holidays = Annotated[
+    str | None, Option(help="A country such as DE or US-NY, or a file of dates and names.")
+]
+_Periods = Annotated[str | None, Option(help="Known cycles, as in 7,365.25; in days for dates.")]
 
 
 @reads_files
 def forecast(
-    source: Annotated[
-        str, typer.Argument(metavar="FILE_OR_MODEL", help="A series, or a model saved from one.")
-    ],
-    horizon: Annotated[int, typer.Option(min=1, help="How many steps to forecast.")],
+    source: _Source,
+    horizon: Annotated[int, Option(min=1, help="How many steps to forecast.")],
     level: options.Level = 0.95,
+    quantiles: options.Quantiles = None,
+    cumulative: Annotated[bool, Option("--cumulative", help="Forecast running totals.")] = False,
     target: options.Target = None,
     columns: options.Columns = None,
+    time: _Time = None,
+    by: _By = None,
+    future: _Future = None,
+    holidays: _Holidays = None,
+    periods: _Periods = None,
+    likelihood: options.Likelihood = None,
+    bounds: options.Bounds = None,
     out: options.Out = None,
-    backtest: Annotated[bool, typer.Option(help="Test the method on the latest rows.")] = True,
+    report: Annotated[Path | None, Option(metavar="HTML", help="Write a report here.")] = None,
+    backtest: Annotated[bool, Option(help="Test the method on the latest rows.")] = True,
     strategy: Annotated[str | None, options.STRATEGY] = None,
     base_kernels: options.BaseKernels = None,
-    max_time: Annotated[float | None, typer.Option(help="Seconds for the whole command.")] = None,
+    max_time: Annotated[float | None, Option(help="Seconds for the whole command.")] = None,
     max_evaluations: options.MaxEvaluations = None,
     seed: options.Seed = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
-    checkpoint: options.Checkpoint = None,
+    checkpoint: Annotated[Path | None, Option(help="Keep finished work here, and resume.")] = None,
     batch_size: options.BatchSize = None,
-    quantiles: options.Quantiles = None,
     *,
     reading: TrainingReading,
 ) -> None:
-    """Continue a time series. Prints CSV: time, mean, lower, upper."""
-    started = time.time()
+    """Continue one time series or many. Prints CSV: time, mean, lower, upper."""
+    started = clock.time()
 
-    from gpsmith._forecasting.calendar import MAX_HORIZON
-    from gpsmith._forecasting.retesting import retest
-    from gpsmith._forecasting.series import Series
+    from gpsmith import Forecaster
     from gpsmith._runtime.checks import check_seconds
     from gpsmith._runtime.files import is_document
     from gpsmith._runtime.workers import cluster
@@ -57,60 +78,113 @@ def forecast(
     deadline = started + check_seconds("--max-time", max_time)
     check_level(level)
     levels = read_quantiles(quantiles)
-    if horizon > MAX_HORIZON:
-        raise ValueError(f"--horizon is {horizon:,}. Use {MAX_HORIZON:,} at most.")
-    check_outputs(source, out, checkpoint)
-    model = None
+    if horizon > _MAX_HORIZON:
+        raise ValueError(f"--horizon is {horizon:,}. Use {_MAX_HORIZON:,} at most.")
+    for given in filter(None, (source, future, holidays)):
+        check_outputs(str(given), out, report, checkpoint)
+    flags: dict[str, Any] = {"max_evaluations": max_evaluations, "seed": seed, "jobs": jobs}
+    flags |= {"base_kernels": base_kernels, "batch_size": batch_size, "checkpoint": checkpoint}
+    if likelihood == "class":
+        raise ValueError("--likelihood is 'class', but a forecast is of numbers. Leave it out.")
+    flags |= {"likelihood": likelihood, "bounds": read_bounds(bounds)}
+    roles = {"target": target, "columns": columns, "time": time, "by": by}
+    saved = None
     if source != "-" and is_document(source):
-        if target or columns or reading.given():
-            raise ValueError(
-                f"{source} is a model, whose data is already read. Give the data file instead, or "
-                f"leave out {', '.join(['--target', '--columns', *reading.given()])}."
-            )
-        model = load_model(Path(source))
-        series = Series.learnt_by(model)
+        settled = {"holidays": holidays, "periods": periods, "likelihood": likelihood}
+        named = [f"--{n}" for n, v in {**roles, **settled, "bounds": bounds}.items() if v]
+        saved = _load(source, [*named, *([] if future else reading.given())])
+        forecaster = saved if isinstance(saved, Forecaster) else Forecaster()
+        forecaster.set_params(**_settings(0, strategy, flags))
+        if forecaster is not saved:
+            forecaster.fit(saved)
+        kinds = forecaster.columns_
+        ahead = future and read_future(reading.table(str(future)), kinds, next(iter(kinds)))
     else:
-        data = reading.training(source, target, columns, series=True)
-        series = Series.of(data.X, data.y, data.noise)
-    future = series.calendar.future(horizon)
-    note(series.calendar.describe())
-    if len(series.times) < len(series.y):
-        note("Some rows share a time. The forecast is of one new row at each time.")
+        frame, ahead, columns_named = read_history(source, reading, future=future, **roles)
+        is_free = strategy not in (None, "auto") or base_kernels
+        n_rows = len(frame) if is_free or len(frame) >= _PARALLEL_ROWS else 0
+        forecaster = Forecaster(
+            holidays=read_holidays(holidays, reading),
+            periods=read_periods(periods),
+            **columns_named,
+            **_settings(n_rows, strategy, flags),
+        )
 
-    flags: dict[str, Any] = {
-        "strategy": strategy,
-        "base_kernels": base_kernels,
-        "max_evaluations": max_evaluations,
-        "seed": seed,
-        "batch_size": batch_size,
-    }
-    searcher = make_searcher(
-        len(series.y), **{**flags, "strategy": strategy or "auto"}, jobs=jobs, checkpoint=checkpoint
-    )
-    with cluster(scheduler):
-        begun = time.time()
-        if model is None:
-            searcher.max_time = _seconds(deadline, _FORECAST_SHARE if backtest else 0.9)
-            model = searcher.fit(data.X, data.y, data.noise)
-        note("\n".join([f"Kernel: {model.kernel_}", *model.summary_.notes]))
+    with cluster(scheduler), _warnings_as_notes():
+        begun = clock.time()
+        if saved is None:
+            forecaster.max_time = _seconds(deadline, _FORECAST_SHARE if backtest else 0.9)
+            forecaster.fit(frame)
+        kernel = [f"Kernel: {forecaster.kernel_}"] if hasattr(forecaster, "kernel_") else []
+        note("\n".join([*forecaster.notes_, *kernel]))
         try:
-            table = prediction_table(
-                model, future.to_frame(name=series.X.columns[0]), level, levels
-            )
-            table.insert(0, "time", future)
-            write_csv(table, sys.stdout)
+            asked: dict[str, Any] = {"quantiles": levels, "cumulative": cumulative}
+            write_csv(forecaster.forecast(horizon, ahead, level=level, **asked), sys.stdout)
             sys.stdout.flush()
-        finally:  # a closed pipe must not cost the search
+        finally:  # a closed pipe must not cost the fit
             if out:
-                model.save(out)
+                (forecaster if saved is None else saved).save(out)
                 note(f"Saved the model in {out}.")
-        if backtest and deadline - time.time() < _LEAST_SHARE * (time.time() - begun):
+        if backtest and deadline - clock.time() < _LEAST_SHARE * (clock.time() - begun):
+            backtest = False
             note("No backtest, because the time ran out. Raise --max-time to get one.")
         elif backtest:
-            given = [name for name, value in flags.items() if value is not None]
-            seconds = _seconds(deadline, _BACKTEST_SHARE)
-            note(retest(model, searcher, given, series, horizon, level, deadline, seconds))
+            forecaster.max_time = _seconds(deadline, 1.0)
+            backtest = _backtest(forecaster, horizon, level, is_fresh=saved is None)
+        if report:
+            forecaster.report(report, horizon, ahead, level=level, backtest=backtest)
+            note(f"Wrote the report to {report}.")
+
+
+def _load(source: str, flags: list[str]) -> Any:
+    from gpsmith import Forecaster, load
+
+    if flags:
+        raise ValueError(
+            f"{source} is a model, whose data is already read. Give the data file instead, or "
+            f"leave out {', '.join(flags)}."
+        )
+    saved = load(source)
+    if not isinstance(saved, Forecaster) and not hasattr(saved, "predict_quantiles"):
+        raise ValueError(f"{source} holds no model of a series. Give one from 'forecast --out'.")
+    return saved
+
+
+def _settings(n_rows: int, strategy: str | None, flags: dict[str, Any]) -> dict[str, Any]:
+    """Return the search's arguments that the flags set, and those that concern only this run."""
+    settings = make_searcher(n_rows, strategy=strategy or "auto", **flags).get_params()
+    given = {"strategy": strategy, "random_state": flags["seed"], **flags}
+    kept = [name for name in settings if given.get(name) is not None]
+    return {name: settings[name] for name in (*kept, "n_jobs", "verbose", "checkpoint", "max_time")}
 
 
 def _seconds(deadline: float, share: float) -> float | None:
-    return None if math.isinf(deadline) else max(share * (deadline - time.time()), 1e-3)
+    return None if math.isinf(deadline) else max(share * (deadline - clock.time()), 1e-3)
+
+
+def _backtest(forecaster: Any, horizon: int, level: float, *, is_fresh: bool) -> bool:
+    """Print the backtest, or why there is none."""
+    if is_fresh and forecaster.interrupted_:
+        note("No backtest, because the search was interrupted.")
+        return False
+    try:
+        note(forecaster.backtest(horizon, level=level).attrs["summary"])
+    except KeyboardInterrupt:
+        note("No backtest, because it was interrupted.")
+        return False
+    except ValueError as error:
+        if isinstance(error, Warning):
+            raise
+        note(str(error))
+        return False
+    return True
+
+
+@contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    """Such as those that name the series that could not be forecast."""
+    from gpsmith._runtime.cautions import SeriesWarning
+
+    with warnings.catch_warnings(action="always", category=SeriesWarning):
+        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+        yield

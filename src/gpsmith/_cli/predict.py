@@ -97,6 +97,8 @@ def load_model(path: Path) -> Any:
     from gpsmith import load
 
     estimator = load(path)
+    if hasattr(estimator, "forecast") and not hasattr(estimator, "predict"):
+        raise ValueError(f"{path} holds many series. Use 'gpsmith forecast' on it.")
     if hasattr(estimator, "ask"):
         raise ValueError(f"{path} holds an optimiser's study. Give a model from 'search --out'.")
     return estimator

@@ -58,7 +58,7 @@ class Column:
         if self.kind == "category":
             codes = pd.Index(self.levels, dtype=object).get_indexer(_labels(values))
             return np.where(values.isna(), NO_LEVEL, codes)
-        typed = _typed(values)
+        typed = converted(values)
         if values.isna().all():
             return np.full(len(values), np.nan)
         if (kind := _kind(typed)) != self.kind:
@@ -98,7 +98,7 @@ class Column:
 def read_column(name: str, values: pd.Series) -> Column:
     """Find a column's kind, and its levels or time zone."""
     values = without_arrow(values)
-    typed = _typed(values)
+    typed = converted(values)
     kind = _kind(typed)
     if kind == "category" and not isinstance(values.dtype, pd.CategoricalDtype):
         numbers = pd.to_numeric(values.dropna(), errors="coerce")
@@ -139,7 +139,7 @@ def without_arrow(values: pd.Series) -> pd.Series:
     return plain.set_axis(values.index).rename(values.name)
 
 
-def _typed(values: pd.Series) -> pd.Series:
+def converted(values: pd.Series) -> pd.Series:
     """Convert what plainly is numbers or dates, such as ISO dates that were read as text."""
     values = without_arrow(values)
     if isinstance(values.dtype, pd.PeriodDtype):

@@ -59,11 +59,10 @@ class Pilot:
     @property
     def merit(self) -> float:
         """The log evidence of the target in the user's units, and the warping's prior."""
-        y, warping = self.problem.observed.y, self.training.warping
-        if not self.training.likelihood.fits_noise:  # a probability, which no scale alters
-            return self.fit.log_evidence
-        jacobian = np.log(warping.slope(y))[warping.side(y) == 0].sum()
-        is_warped = warping.transform not in (None, "link")  # bounds speak for their link
+        likelihood = self.training.likelihood
+        jacobian = log_jacobian(likelihood, self.problem.observed.y)
+        # Bounds speak for their link.
+        is_warped = likelihood.fits_noise and likelihood.warping.transform not in (None, "link")
         return self.fit.log_evidence + jacobian - WARP_PRICE * is_warped
 
     @cached_property
@@ -95,6 +94,13 @@ class Pilot:
         if likelihood.needs_refining(observed.y):
             likelihood = likelihood.recentred(observed.take(self.judged), self.left_out)
         return self.training.with_likelihood(likelihood)
+
+
+def log_jacobian(likelihood: Likelihood, y: Floats) -> float:
+    """Return what turns the evidence of the standardised target into that of the user's."""
+    if not likelihood.fits_noise:  # a probability, which no scale alters
+        return 0.0
+    return float(np.log(likelihood.warping.slope(y))[likelihood.warping.side(y) == 0].sum())
 
 
 def pilot_kernel(training: Training, tied: bool = False) -> Kernel:
@@ -156,10 +162,10 @@ def choose_likelihood(
     if is_settled or not np.ptp(y) or not (chosen := best(kind)):
         return plain
     if assumed.likelihood == "auto":
-        if _has_tails(chosen) and (heavy := best(Student)) and _tails_pay(heavy, chosen):
+        if _has_tails(chosen) and (heavy := best(Student)) and tails_pay(heavy, chosen):
             chosen = heavy
-        may_count = _may_count(training, assumed)
-        if may_count and (counts := best(Count)) and not _beats_counts(chosen, counts):
+        is_whole = may_count(training, assumed)
+        if is_whole and (counts := best(Count)) and not beats_counts(chosen, counts):
             chosen = counts
     return chosen.settled()
 
@@ -185,7 +191,7 @@ def _has_tails(gaussian: Pilot) -> bool:
     return bool(logs.sum(axis=1).max() - normal > _TAIL_PRICE / 2)
 
 
-def _tails_pay(heavy: Pilot, gaussian: Pilot) -> bool:
+def tails_pay(heavy: Pilot, gaussian: Pilot) -> bool:
     y, pair = heavy.y, (heavy.predictive, gaussian.predictive)
     logs, errors = (
         [p.log_density(y).sum() for p in pair],
@@ -194,14 +200,14 @@ def _tails_pay(heavy: Pilot, gaussian: Pilot) -> bool:
     return bool(logs[0] > logs[1] + _TAIL_PRICE and errors[0] <= _MOST_BIAS * errors[1])
 
 
-def _may_count(training: Training, assumed: Assumptions) -> bool:
+def may_count(training: Training, assumed: Assumptions) -> bool:
     """A named warping or a known noise speaks of a measurement, not of a count."""
     y = training.observed.y
     is_small = 0 <= y.min() < _SMALL_COUNT and (y == np.round(y)).all()
     return bool(is_small and assumed.transform == "auto" and training.noise is None)
 
 
-def _beats_counts(density: Pilot, counts: Pilot) -> bool:
+def beats_counts(density: Pilot, counts: Pilot) -> bool:
     """Integrate the density over each unit, as only probabilities compare with probabilities."""
     y, cdf = counts.y, density.predictive.cdf
     shares = cdf(y + 0.5) - np.where(y > 0, cdf(y - 0.5), 0.0)

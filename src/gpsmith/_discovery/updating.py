@@ -23,6 +23,11 @@ def with_rows(
     return replace(model, members=tuple(members))
 
 
+def with_training(model: Model, training: Training) -> Model:
+    """Likewise on any rows that have the model's columns and their scaling."""
+    return replace(model, members=tuple(_on(m, training, "auto") for m in model.members))
+
+
 def _on(member: Member, training: Training, n_inducing: Any) -> Member:
     likelihood = member.likelihood
     if np.nanmin(training.y) < 0:

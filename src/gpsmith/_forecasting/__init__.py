@@ -1,5 +1,7 @@
-"""Continue a series' calendar, and test a forecast on its past. See `docs/forecasting.md`.
+"""The Forecaster. See `docs/forecasting.md`.
 
-A `lattice` numbers evenly spaced times. A `calendar` is the lattice that suits a series, less the
-slots that it always skips. The `backtest` measures a model against the naive forecasts.
+A table's columns get `roles`, and `frames` splits it into `series`. A series' `calendar` is the
+lattice that its times keep, and its `clock` makes that lattice even. `inputs` adds the calendar's
+`features`, `fitting` finds a model, and `collection` does so for many series. A `fitted` series
+forecasts, and the `backtest` measures it against the naive forecasts.
 """

@@ -1,12 +1,13 @@
 """Forecast the end of a series from its earlier rows, and compare with what happened."""
 
 import time
-from dataclasses import dataclass
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from gpsmith._estimators.regression import Regression
+from gpsmith._forecasting.fitted import Fitted
 from gpsmith._forecasting.naive import best_season, seasonal_naive
 from gpsmith._forecasting.series import Series
 from gpsmith._runtime.arrays import Floats
@@ -36,106 +37,154 @@ def split_times(n_times: int, horizon: int) -> Split:
     return Split(range(last - stride * (count - 1), last + 1, stride), horizon)
 
 
-@dataclass(frozen=True)
-class Backtest:
-    """Each array has an entry for every row forecast from every origin."""
+def earlier_rows(series: Series, horizon: int) -> Series:
+    """Return the rows before the first origin."""
+    rows = series.observed
+    return rows.take(slice(rows.starts[split_times(len(rows.times), horizon).origins[0]]))
 
+
+class Backtest(NamedTuple):
     split: Split  # with the origins that there was time for
-    season: int | None  # in slots of the calendar
-    actual: Floats
-    predicted: Floats
-    lower: Floats
-    upper: Floats
-    seasonal: Floats
-    last_value: Floats
+    n_rows: int  # of the first fit
+    season: int | None  # in steps
+    level: float
+    table: pd.DataFrame  # every row forecast from every origin
 
-    def error(self, forecast: Floats) -> float:
-        return float(np.abs(forecast - self.actual).mean())
+    def error(self, column: str) -> float:
+        return float((self.table[column] - self.table["actual"]).abs().mean())
 
-    def report(self, series: Series, level: float) -> list[str]:
-        origins, horizon = self.split
-        rivals = {"repeating the last value": self.last_value}
-        rows = {"gpsmith": self.predicted}
+    @property
+    def naive_error(self) -> float:
+        return min(self.error("seasonal_naive"), self.error("last_value"))
+
+    @property
+    def ratio(self) -> float:
+        """The median's mean error, over that of the better naive forecast."""
+        slack = 1e-6 * float(self.table["actual"].abs().mean()) + 1e-300
+        return (self.error("median") + slack) / (self.naive_error + slack)
+
+    @property
+    def covered(self) -> float:
+        return float(self.table["actual"].between(self.table["lower"], self.table["upper"]).mean())
+
+    def scores(self) -> dict[str, tuple[float, float]]:
+        """Return each method's MAE and RMSE. Ours are those of the median and of the mean."""
+        columns = {"gpsmith": ("median", "mean")}
         if self.season is None:
-            rows["seasonal naive (no season: last value)"] = self.last_value
+            columns["seasonal naive (no season: last value)"] = ("last_value",) * 2
         else:
-            rivals = {"the seasonal-naive forecast": self.seasonal, **rivals}
-            steps = np.ptp(series.calendar.ranks(np.array([0, self.season])))
-            rows[f"seasonal naive ({steps:,} steps)"] = self.seasonal
-            rows["last value"] = self.last_value
-        width = max(map(len, rows))
-        inside = np.mean((self.lower <= self.actual) & (self.actual <= self.upper))
+            columns[f"seasonal naive ({self.season:,} steps)"] = ("seasonal_naive",) * 2
+            columns["last value"] = ("last_value",) * 2
+        table = self.table
+        return {
+            name: (
+                self.error(middle),
+                float(np.sqrt(((table[mean] - table["actual"]) ** 2).mean())),
+            )
+            for name, (middle, mean) in columns.items()
+        }
+
+    def sentences(self) -> list[str]:
+        origins, horizon = self.split
+        rivals = {"repeating the last value": self.error("last_value")}
+        if self.season is not None:
+            rivals = {"the seasonal-naive forecast": self.error("seasonal_naive"), **rivals}
+        error = self.error("median")
+        if unbeaten := [name for name in rivals if error >= (1 - _NEGLIGIBLE) * rivals[name]]:
+            verdict = f"gpsmith does no better than {' or '.join(unbeaten)}"
+        else:
+            gains = [
+                f"{1 - error / rival:.0%} below that of {name}" for name, rival in rivals.items()
+            ]
+            verdict = f"gpsmith's mean error is {', and '.join(gains)}"
         return [
-            f"Backtest: fitted afresh to the first {series.starts[origins[0]]:,} rows, then "
-            f"forecast {horizon:,} step{'s' * (horizon > 1)} from {len(origins)} "
+            f"Backtest: fitted afresh to the first {self.n_rows:,} rows, then forecast "
+            f"{horizon:,} step{'s' * (horizon > 1)} from {len(origins)} "
             f"origin{'s' * (len(origins) > 1)}.",
-            f"  {'':{width}} {'MAE':>10} {'RMSE':>10}",
-            *(
-                f"  {name:{width}} {self.error(forecast):10.4g} "
-                f"{np.sqrt(np.mean((forecast - self.actual) ** 2)):10.4g}"
-                for name, forecast in rows.items()
-            ),
-            f"The {100 * level:g}% intervals held {inside:.0%} of {len(self.actual):,} values.",
-            self._verdict({name: self.error(forecast) for name, forecast in rivals.items()}),
+            f"The {100 * self.level:g}% intervals held {self.covered:.0%} of "
+            f"{len(self.table):,} values.",
+            f"In this backtest, {verdict}.",
         ]
 
-    def _verdict(self, rivals: dict[str, float]) -> str:
-        error = self.error(self.predicted)
-        if unbeaten := [name for name in rivals if error >= (1 - _NEGLIGIBLE) * rivals[name]]:
-            return f"In this backtest, gpsmith does no better than {' or '.join(unbeaten)}."
-        gains = [f"{1 - error / rival:.0%} below that of {name}" for name, rival in rivals.items()]
-        return f"In this backtest, gpsmith's mean error is {', and '.join(gains)}."
+    def lines(self) -> list[str]:
+        scores, (first, *others) = self.scores(), self.sentences()
+        width = max(map(len, scores))
+        rows = (
+            f"  {name:{width}} {mae:10.4g} {rmse:10.4g}" for name, (mae, rmse) in scores.items()
+        )
+        return [first, f"  {'':{width}} {'MAE':>10} {'RMSE':>10}", *rows, *others]
+
+
+def summary_of_many(results: list[Backtest]) -> list[str]:
+    ratios = np.array([result.ratio for result in results])
+    return [
+        f"Backtest of {len(results):,} series, each fitted afresh without its latest rows.",
+        f"The {100 * results[0].level:g}% intervals held "
+        f"{np.mean([result.covered for result in results]):.0%} of the values.",
+        f"gpsmith beats both naive forecasts on {np.sum(ratios < 1 - _NEGLIGIBLE):,} of them. In "
+        f"the median series, its mean error is {np.median(ratios):.2f} times the better one's.",
+    ]
 
 
 def roll_forward(
-    model: Regression, series: Series, split: Split, level: float, deadline: float
+    fitted: Fitted, series: Series, horizon: int, level: float, deadline: float
 ) -> Backtest:
-    """Test a model that knows only the times before the first origin. It takes the others in turn.
+    """Test a model that knows only `earlier_rows`. It takes the others in turn.
 
     Origins that would end after `deadline`, on the clock of `time.time`, are left out.
     """
-    starts, slots = series.starts, series.calendar.lattice.slots
-    counts = np.diff(starts)
-    levels = np.add.reduceat(series.y.to_numpy(), starts[:-1]) / counts
-    known = split.origins[0]
-    seasons = series.calendar.seasons() or _found_seasons(model, series)
+    series, calendar = series.observed, series.clock.calendar
+    split, starts, slots = (
+        split_times(len(series.times), horizon),
+        series.starts,
+        calendar.lattice.slots,
+    )
+    counts, known = np.diff(starts), split.origins[0]
+    levels = np.add.reduceat(series.y, starts[:-1]) / counts
+    seasons = calendar.seasons() or _found_seasons(fitted, series)
     season = best_season(slots[:known], levels[:known], seasons, split.horizon)
-    results: list[list[Floats]] = []
+    rows, origins = [], []
+    results: list[Floats] = []
     started = time.time()
     for origin in split.origins:
         now = time.time()
         if results and now + (now - started) / len(results) > deadline:
             break
-        _update(model, series.take(slice(starts[known], starts[origin])))
+        fitted = _updated(fitted, series.take(slice(starts[known], starts[origin])))
         known, ahead = origin, slice(origin, origin + split.horizon)
-        test = series.take(slice(starts[ahead.start], starts[ahead.stop]))
+        rows.append(np.arange(starts[ahead.start], starts[ahead.stop]))
+        origins.append(np.full(len(rows[-1]), starts[origin] - 1))
         naive = (
-            seasonal_naive(slots[:origin], levels[:origin], slots[ahead], length)
+            seasonal_naive(slots[:origin], levels[:origin], slots[ahead], length).repeat(
+                counts[ahead]
+            )
             for length in (season or 1, 1)
         )
-        results.append(
-            [
-                test.y.to_numpy(),
-                np.asarray(model.predict(test.X)),
-                *model.predict_interval(test.X, level),
-                *(np.repeat(forecast, counts[ahead]) for forecast in naive),
-            ]
-        )
+        ours = fitted.summarise(series.take(rows[-1]), [0.5, (1 - level) / 2, (1 + level) / 2])
+        results.append(np.column_stack([series.y[rows[-1]], ours, *naive]))
+    names = ["actual", "mean", "median", "lower", "upper", "seasonal_naive", "last_value"]
+    table = pd.DataFrame(np.vstack(results), columns=names)
+    for name, places in ("time", rows), ("origin", origins):
+        table.insert(0, name, series.stamps[np.concatenate(places)])
+    steps = season and int(np.ptp(calendar.ranks(np.array([0, season]))))
     done = split._replace(origins=split.origins[: len(results)])
-    return Backtest(done, season, *map(np.concatenate, zip(*results, strict=True)))
+    return Backtest(done, int(starts[split.origins[0]]), steps, level, table)
 
 
-def _update(model: Regression, rows: Series) -> None:
-    """Add the rows that the model's warping can take. The others are still forecast and scored."""
-    rows = rows.take(np.flatnonzero(model._model.training.likelihood.takes(rows.y.to_numpy())))
-    if len(rows.y):
-        model.update(rows.X, rows.y, rows.noise)
+def _updated(fitted: Fitted, rows: Series) -> Fitted:
+    """Add the rows that the model can take. The others are still forecast and scored."""
+    takes = [member.likelihood.takes(rows.y) for member in fitted.model.members]
+    with suppress(ValueError):  # such as a fraction among counts
+        return fitted.updated(rows.take(np.any(takes, axis=0)), fitted.inputs)
+    return fitted
 
 
-def _found_seasons(model: Regression, series: Series) -> list[int]:
+def _found_seasons(fitted: Fitted, series: Series) -> list[int]:
     """Where the calendar has no season, lend the naive forecast the model's periods."""
-    times, slots = series.times, series.calendar.lattice.slots
-    span = times[-1] - times[0]
-    span = span.total_seconds() / 86_400 if hasattr(span, "total_seconds") else span
-    periods = [period for component in model.components_ for period in component.periods]
-    return sorted({round(period * (slots[-1] - slots[0]) / span) for period in periods} - {0, 1})
+    member = fitted.model.members[0]
+    periods = [
+        np.exp(value) * member.training.inputs[parameter.column].scale
+        for parameter, value in zip(member.cov.parameters, member.kernel_theta, strict=True)
+        if parameter.role == "period"
+    ]
+    return sorted({round(period / series.clock.step) for period in periods} - {0, 1})

@@ -1,70 +1,99 @@
-"""A target against time."""
+"""The rows of one series, and what the columns of a table of them are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from gpsmith._estimators.regression import Regression
-from gpsmith._forecasting.calendar import Calendar, find_calendar
+from gpsmith._data.columns import Column
+from gpsmith._forecasting.clock import Clock
 from gpsmith._runtime.arrays import Floats, Ints
 
 
-@dataclass(frozen=True)
+class Roles(NamedTuple):
+    """The columns by name. The time's also says whether it holds dates, and in which zone."""
+
+    time: Column
+    target: str
+    series: str | None = None
+    covariates: tuple[Column, ...] = ()
+    noise: str | None = None
+    wide: tuple[str, ...] = ()  # the columns that are a series each, if any are
+
+
+@dataclass(frozen=True, eq=False)
 class Series:
-    """Rows in order of time, with nothing missing. Several may share a time."""
+    """Rows in order of time. Several may share a time, and the target may be missing."""
 
-    X: pd.DataFrame  # one column
-    y: pd.Series
-    noise: Floats | None = None
+    name: Any
+    stamps: pd.Index
+    y: Floats
+    covariates: Floats  # encoded, as (rows, covariates)
+    noise: Floats | None = None  # variances
 
-    @classmethod
-    def of(cls, X: pd.DataFrame, y: pd.Series, noise: Floats | None = None) -> "Series":
-        _check_inputs(X)
-        rows = np.flatnonzero(X.iloc[:, 0].notna().to_numpy() & y.notna().to_numpy())
-        return cls(X, y, noise).take(rows[X.iloc[rows, 0].argsort(kind="stable")])
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker is sent the rows alone."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    @classmethod
-    def learnt_by(cls, model: Regression) -> "Series":
-        """Return the rows that a model was given, outliers included."""
-        training = model._model.training
-        columns = zip(training.columns, training.X.T, strict=True)
-        X = pd.DataFrame({c.name: c.decode(x) for c, x in columns if not c.ignored})
-        return cls.of(X, pd.Series(training.y, name=training.target_name), training.noise)
+    def take(self, rows: np.ndarray | slice) -> Self:
+        noise = None if self.noise is None else self.noise[rows]
+        return type(self)(self.name, self.stamps[rows], self.y[rows], self.covariates[rows], noise)
 
-    def take(self, rows: Ints | slice) -> "Series":
-        return Series(
-            self.X.iloc[rows], self.y.iloc[rows], None if self.noise is None else self.noise[rows]
-        )
+    @cached_property
+    def _present(self) -> Self | None:
+        missing = np.isnan(self.y)
+        return self.take(np.flatnonzero(~missing)) if missing.any() else None
+
+    @property
+    def observed(self) -> Self:
+        """The rows that have a target."""
+        return self._present or self
 
     @cached_property
     def times(self) -> pd.Index:
         """The distinct times."""
-        return pd.Index(self.X.iloc[:, 0]).unique()
+        is_distinct = (np.diff(getattr(self.stamps, "asi8", self.stamps)) > 0).all()
+        return self.stamps if is_distinct else self.stamps.unique()
 
     @cached_property
     def starts(self) -> Ints:
         """The first row at each distinct time, and then the number of rows."""
-        return np.append(self.X.iloc[:, 0].searchsorted(self.times), len(self.y))
+        return np.append(self.stamps.searchsorted(self.times), len(self.y))
 
     @cached_property
-    def calendar(self) -> Calendar:
-        return find_calendar(self.times)
+    def clock(self) -> Clock:
+        return Clock.of(self.observed.times)
+
+    def joined(self, new: Self) -> Self:
+        """Add rows. They replace those at the same times, unless only the old have a target."""
+        old = self.take(~self.stamps.isin(new.observed.stamps))
+        old = old.take(~(np.isnan(old.y) & old.stamps.isin(new.stamps)))
+        noise = None
+        if old.noise is not None or new.noise is not None:
+            noise = np.concatenate(
+                [np.zeros(len(s.y)) if s.noise is None else s.noise for s in (old, new)]
+            )
+        whole = replace(
+            self,
+            stamps=old.stamps.append(new.stamps),
+            y=np.append(old.y, new.y),
+            covariates=np.vstack([old.covariates, new.covariates]),
+            noise=noise,
+        )
+        return whole.take(whole.stamps.argsort(kind="stable"))
+
+    def frame(self, roles: Roles) -> pd.DataFrame:
+        """Return the time and the covariates as a user would give them."""
+        pairs = zip(roles.covariates, self.covariates.T, strict=True)
+        return pd.DataFrame(
+            {roles.time.name: self.stamps, **{c.name: c.decode(x) for c, x in pairs}}
+        )
 
 
-def _check_inputs(X: pd.DataFrame) -> None:
-    dates, numbers = (list(X.select_dtypes(k)) for k in (["datetime", "datetimetz"], "number"))
-    if X.shape[1] > 1:
-        listed = ", ".join(map(repr, X.columns[:10])) + (", …" if X.shape[1] > 10 else "")
-        raise ValueError(
-            f"A forecast takes one input, the time, but there are {X.shape[1]:,}: {listed}. Give "
-            f"the data file with --columns {(dates or numbers or ['NAME'])[0]!r} to use the time "
-            "alone. To use all the inputs, run 'gpsmith search', then 'gpsmith predict' on a file "
-            "of their future values."
-        )
-    if not (dates or numbers):
-        raise ValueError(
-            f"Column {X.columns[0]!r} holds text such as {X.iloc[0, 0]!r:.80}, and a forecast "
-            "needs dates or numbers. Give --date-format, or name the time with --columns."
-        )
+def spell(time: Any) -> str:
+    """Write a time for a message."""
+    if isinstance(time, pd.Timestamp):
+        return time.isoformat(" ").removesuffix(" 00:00:00")
+    return f"{time:.10g}"

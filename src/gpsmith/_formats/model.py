@@ -78,7 +78,7 @@ def to_struct(saved: Saved) -> model_v2.ModelV2:
     model, training = saved.model, saved.model.training
     return model_v2.ModelV2(
         estimator=saved.estimator,
-        settings={name: _plain(value) for name, value in saved.settings.items()},
+        settings={name: plain(value) for name, value in saved.settings.items()},
         seed=saved.seed,
         named=saved.named,
         columns=[model_v2.ColumnV2(**dataclasses.asdict(c)) for c in training.columns],
@@ -93,18 +93,18 @@ def to_struct(saved: Saved) -> model_v2.ModelV2:
         trials=[SavedTrial.of(trial) for trial in saved.trials],
         X=training.X.T.tolist(),  # JSON writes NaN as null
         y=training.y.tolist(),
-        noise=_plain(training.noise),
+        noise=plain(training.noise),
     )
 
 
 def _member(member: Member) -> model_v2.MemberV2:
     likelihood, inference, problem = member.likelihood, member.inference, member.problem
     warping = model_v2.WarpingV2(**dataclasses.asdict(likelihood.warping))
-    shape = {name: _plain(value) for name, value in likelihood.shape.items()}
-    state = {name: _plain(value) for name, value in inference.state().items()}
+    shape = {name: plain(value) for name, value in likelihood.shape.items()}
+    state = {name: plain(value) for name, value in inference.state().items()}
     sites = None
     if problem.needs_refining:
-        sites = [model_v2.SitesV2(*map(_plain, data[1:])) for data in problem.sites]
+        sites = [model_v2.SitesV2(*map(plain, data[1:])) for data in problem.sites]
     return model_v2.MemberV2(
         str(member.kernel),
         member.kernel_theta.tolist(),
@@ -115,11 +115,11 @@ def _member(member: Member) -> model_v2.MemberV2:
     )
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, list | tuple):
-        return [_plain(entry) for entry in value]
+        return [plain(entry) for entry in value]
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None  # the seed drawn from it is saved on its own
     if isinstance(value, Kernel):

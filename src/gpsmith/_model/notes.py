@@ -24,7 +24,7 @@ def far_rows(member: Member) -> list[int]:
 
 def model_notes(model: Model) -> list[str]:
     training, far = model.training, far_rows(model.members[0])
-    notes = training.notes() + _bounds_hint(training)
+    notes = training.notes() + bounds_hint(training)
     notes += [
         f"Gave almost no weight to {training.describe_row(row)}, an outlier."
         for row in far[:_NAMED_ROWS]
@@ -34,7 +34,7 @@ def model_notes(model: Model) -> list[str]:
     return notes
 
 
-def _bounds_hint(training: Training) -> list[str]:
+def bounds_hint(training: Training) -> list[str]:
     y, likelihood = training.observed.y, training.likelihood
     if likelihood.warping.has_bounds or not likelihood.fits_noise or y.min() < 0 or not np.ptp(y):
         return []

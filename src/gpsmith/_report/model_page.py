@@ -42,7 +42,7 @@ def write_model_page(path: PathLike, account: Account, recipe: str, reading: Seq
     sections = [Section("fit", "", panels=_overview(account))]
     if account.has_structure and not training.schema.is_curve:
         sections += _column_sections(account)
-    sections.append(_component_section(account))
+    sections.append(component_section(account))
     if np.ptp(training.data.y):
         sections.append(check_section(account))
     if account.trials:
@@ -87,7 +87,7 @@ def _column_sections(account: Account) -> list[Section]:
     ]
 
 
-def _component_section(account: Account) -> Section:
+def component_section(account: Account) -> Section:
     training, panels = account.training, []
     charts = series_panels if training.schema.is_curve else table_panels
     for i, (t, component) in enumerate(account.components.items()):

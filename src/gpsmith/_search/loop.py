@@ -47,7 +47,7 @@ class Run(NamedTuple):
         failed = [trial for trial in self.trials if trial.failed]
         notes = []
         if self.ending == "interrupt":
-            notes.append(f"{_INTERRUPTED} {len(self.trials)} candidates; keeping the best.")
+            notes.append(interruption_note(len(self.trials), "candidates"))
         if failed:
             notes.append(
                 f"{len(failed)} of {len(self.trials)} candidates failed and were skipped. "
@@ -56,6 +56,10 @@ class Run(NamedTuple):
         if any(room_left(trial.kernel) <= 0 for trial in self.trials):
             notes.append("A candidate reached the safety cap on an expression's length.")
         return notes
+
+
+def interruption_note(count: int, things: str) -> str:
+    return f"{_INTERRUPTED} {count} {things}; keeping the best."
 
 
 def was_interrupted(notes: list[str]) -> bool:

@@ -5,16 +5,20 @@ columns (`layout`, `subtotals`). A column gets its type (`columns`, `numbers`, `
 `zones`) only once it is chosen, for a search (`selection`, `times`) or a `prediction`.
 """
 
+from gpsmith._tables.names import has_column
 from gpsmith._tables.prediction import Known, prediction_inputs
 from gpsmith._tables.reading import read_table
 from gpsmith._tables.selection import TrainingData, training_data
 from gpsmith._tables.table import Table
+from gpsmith._tables.wide import long_table
 from gpsmith._tables.writing import write_csv
 
 __all__ = [
     "Known",
     "Table",
     "TrainingData",
+    "has_column",
+    "long_table",
     "prediction_inputs",
     "read_table",
     "training_data",

@@ -43,3 +43,7 @@ def no_column(table: Table, absent: list[str]) -> str:
         f"{table.source.name} has no column {listed(absent)}."
         f"{suggestion(absent[0], table.names)} Its columns are {listed(table.names)}."
     )
+
+
+def has_column(table: Table, name: str) -> bool:
+    return match(table, name) is not None

@@ -1,0 +1,118 @@
+"""From a user's table to its series."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpsmith._data.columns import Column, converted
+from gpsmith._estimators.arguments import as_target
+from gpsmith._forecasting.series import Roles, Series
+from gpsmith._model.training import Training
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.checks import suggestion
+
+
+def read_series(frame: pd.DataFrame, roles: Roles, *, is_future: bool = False) -> dict[Any, Series]:
+    """Return the series in the order of their first rows. A lone one has the name None.
+
+    A table of the future needs only the time. Without the series' column, it serves them all.
+    """
+    if roles.wide and not is_future and roles.target not in frame:
+        _require(frame, list(roles.wide))
+        kept = [name for name in frame if name not in roles.wide]
+        frame = frame.melt(kept, list(roles.wide), roles.series, roles.target)
+    wanted = [] if is_future else [roles.target, roles.series, roles.noise]
+    _require(frame, [roles.time.name, *filter(None, wanted)])
+    n, stamps = len(frame), read_times(roles.time, frame[roles.time.name])
+    y = np.full(n, np.nan) if is_future else as_target(frame[roles.target], n).to_numpy()
+    encoded = encode_covariates(frame, roles)
+    noise = None if roles.noise is None or is_future else _variances(frame[roles.noise], y)
+    codes, names = np.zeros(n, dtype=np.int64), [None]
+    if roles.series in frame:
+        codes, labels = pd.factorize(frame[roles.series])
+        if (codes < 0).any():
+            raise ValueError(
+                f"Row {np.argmax(codes < 0) + 1:,} has no {roles.series!r}. Name its series, or "
+                "remove it."
+            )
+        names = labels.tolist()
+    rows = np.flatnonzero(stamps.notna())
+    rows = rows[stamps[rows].argsort(kind="stable")]
+    rows = rows[codes[rows].argsort(kind="stable")]
+    whole = Series(None, stamps, y, encoded, noise).take(rows)
+    edges = np.searchsorted(codes[rows], np.arange(len(names) + 1)).tolist()
+    parts = (whole.take(slice(*edges[i : i + 2])) for i in range(len(names)))
+    return {
+        name: Series(name, part.stamps, part.y, part.covariates, part.noise)
+        for name, part in zip(names, parts, strict=True)
+    }
+
+
+def encode_covariates(frame: pd.DataFrame, roles: Roles) -> Floats:
+    encoded = np.full((len(frame), len(roles.covariates)), np.nan)
+    for j, column in enumerate(roles.covariates):
+        if (values := frame.get(column.name)) is not None:
+            encoded[:, j] = np.where(values.isna(), np.nan, column.encode(values))
+    return encoded
+
+
+def read_times(column: Column, values: pd.Series) -> pd.Index:
+    """Return dates in the column's zone, or numbers. Dates without a zone are taken to be in it."""
+    numbers = column.encode(values)  # refuses another kind
+    if column.kind == "number":
+        return pd.Index(numbers)
+    times = pd.DatetimeIndex(pd.to_datetime(converted(values))).as_unit("us").rename(None)
+    if times.tz is not None:
+        return times.tz_convert(column.timezone)
+    return times.tz_localize(column.timezone, np.ones(len(times), dtype=bool), "shift_forward")
+
+
+def with_levels(roles: Roles, frame: pd.DataFrame) -> Roles:
+    columns = (c.with_levels_of(frame[c.name]) if c.name in frame else c for c in roles.covariates)
+    return roles._replace(covariates=tuple(columns))
+
+
+def learnt_by(training: Training) -> tuple[Roles, Series]:
+    """Return the rows that a regressor was given, outliers included."""
+    inputs = training.inputs
+    dates = [column for column in inputs if column.kind == "date"]
+    if len(inputs) > 1 and len(dates) != 1:
+        raise ValueError(
+            "A model can be continued if it has one input or one date, the time, but this has "
+            f"{', '.join(repr(c.name) for c in inputs[:10])}. Forecast from the data file instead."
+        )
+    time = (dates or inputs)[0]
+    if time.kind == "category":
+        raise ValueError(f"Column {time.name!r} holds labels. A forecast needs dates or numbers.")
+    values = dict(zip(training.columns, training.X.T, strict=True))
+    frame = pd.DataFrame({column.name: column.decode(values[column]) for column in inputs})
+    if time.kind == "date" and time.timezone is None:
+        frame[time.name] = frame[time.name].dt.tz_localize(None)
+    frame[" target"], frame[" noise"] = (
+        training.y,
+        np.sqrt(training.noise if training.noise is not None else 0),
+    )
+    others = tuple(column for column in inputs if column is not time)
+    roles = Roles(time, " target", None, others, None if training.noise is None else " noise")
+    noise = roles.noise and "standard error"
+    return roles._replace(target=training.target_name, noise=noise), read_series(frame, roles)[None]
+
+
+def _require(frame: pd.DataFrame, names: list[str]) -> None:
+    for name in names:
+        if name not in frame:
+            raise ValueError(
+                f"The table lacks the column {name!r}.{suggestion(name, frame.columns)} It has "
+                f"{list(frame)[:20]}."
+            )
+
+
+def _variances(errors: pd.Series, y: Floats) -> Floats:
+    sizes = np.where(np.isnan(y), 0.0, pd.to_numeric(errors, errors="coerce").astype(float))
+    if (bad := ~(np.isfinite(sizes) & (sizes >= 0))).any():
+        raise ValueError(
+            f"noise names {errors.name!r}, which holds {errors[bad].iloc[0]!s:.40}. Give each row "
+            "a standard error of 0 or more."
+        )
+    return sizes**2

@@ -1,0 +1,112 @@
+"""A series' rows as a model reads them: the clock's time, the covariates and the calendar."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from gpsmith._data.columns import NO_LEVEL, UNSEEN, Column
+from gpsmith._data.schema import Schema
+from gpsmith._discovery.structural.parts import Known
+from gpsmith._forecasting import features
+from gpsmith._forecasting.clock import Clock, wall_numbers
+from gpsmith._forecasting.holidays import Holidays
+from gpsmith._forecasting.lattices import DAY, YEAR
+from gpsmith._forecasting.series import Roles, Series
+from gpsmith._model.training import Training
+from gpsmith._runtime.arrays import Floats
+
+MAX_HISTORY = 20_000  # the latest rows, which a model of parts is given: over two years of hours
+
+# A few rows off the lattice, such as the hour that summer time repeats, would cost a long series
+# its speed.
+_LONG, _FEW = 300, 0.02
+
+
+@dataclass(frozen=True)
+class Inputs:
+    roles: Roles
+    holidays: Holidays | None = None
+    is_plain: bool = False  # the model is a regressor's, which reads the time as it is
+
+    def training(self, series: Series, schema: Schema | None = None) -> Training:
+        """Return the rows that have a target. Without a `schema`, one is learnt from them."""
+        clock, rows = series.clock, series.observed
+        if not self.is_plain:
+            rows = _on_the_lattice(rows, clock)
+        columns = list(schema.columns) if schema else self._columns(clock)
+        values = [self._values(column, rows, clock) for column in columns]
+        for i, column in enumerate(columns):
+            if values[i].dtype == object:
+                levels = (*column.levels, *sorted(set(values[i]) - set(column.levels)))
+                columns[i] = replace(column, levels=levels)
+            elif column.kind == "category" and not column.ignored:
+                columns[i] = replace(column, levels=self._covariate(column)[1].levels)
+        X = np.column_stack([_encoded(*pair) for pair in zip(columns, values, strict=True)])
+        if schema:
+            return Training(replace(schema, columns=tuple(columns)), X, rows.y, rows.noise)
+        y = pd.Series(rows.y, name=self.roles.target, copy=False)
+        return Training(
+            Schema.learn(columns, X, y, time=self.roles.time.name), X, rows.y, rows.noise
+        )
+
+    def encoded(self, schema: Schema, rows: Series, clock: Clock) -> Floats:
+        """Return the model's columns at any rows."""
+        return np.column_stack([_encoded(c, self._values(c, rows, clock)) for c in schema.columns])
+
+    def known(self, schema: Schema, clock: Clock, periods: list[float] | None) -> Known:
+        """`periods` are the user's, or None for the calendar's."""
+        own = {column.name for column in self.roles.covariates}
+        names = [c.name for c in schema.inputs if c.name in features.FEATURES and c.name not in own]
+        special = [name for name in names if name in features.OF_HOLIDAYS]
+        days = 1.0 if clock.has_dates else YEAR / DAY if clock.cycles else None
+        cycles = dict(clock.cycles)
+        if periods is not None:
+            called = {round(length, 1): name for name, length in cycles.items()}
+            cycles = {called.pop(round(p, 1), f"cycle of {p:g}"): p for p in sorted(set(periods))}
+        others = [name for name in names if name not in special]
+        return Known(cycles, periods is None, days, special, others)
+
+    def _columns(self, clock: Clock) -> list[Column]:
+        columns = [Column(self.roles.time.name, self.roles.time.kind), *self.roles.covariates]
+        if clock.days_in_step is None:
+            return columns
+        span, taken = float(clock.places[-1] - clock.places[0]), {c.name for c in columns}
+        names = features.suitable_features(clock.days_in_step, span, self.holidays)
+        return columns + [Column(n, features.FEATURES[n]) for n in names if n not in taken]
+
+    def _covariate(self, column: Column) -> tuple[int, Column]:
+        known = enumerate(self.roles.covariates)
+        return next(((j, c) for j, c in known if c.name == column.name), (-1, column))
+
+    def _values(self, column: Column, rows: Series, clock: Clock) -> np.ndarray:
+        if column.ignored:
+            return np.zeros(len(rows.y))
+        if column.name == self.roles.time.name:
+            return (
+                column.encode(pd.Series(rows.stamps)) if self.is_plain else clock.place(rows.stamps)
+            )
+        if (j := self._covariate(column)[0]) >= 0:
+            values = rows.covariates[:, j]
+            return np.nan_to_num(values, nan=NO_LEVEL) if column.kind == "category" else values
+        wall = wall_numbers(rows.stamps)
+        wall = np.where(np.isnan(wall), clock.places[-1], wall)
+        return features.feature(column.name, wall, clock.days_in_step or 1.0, self.holidays)
+
+
+def _encoded(column: Column, values: np.ndarray) -> Floats:
+    if values.dtype != object:
+        return values
+    codes = {level: float(code) for code, level in enumerate(column.levels)}
+    return np.array([codes.get(label, UNSEEN) for label in values])
+
+
+def _on_the_lattice(rows: Series, clock: Clock) -> Series:
+    if len(rows.y) <= _LONG:
+        return rows
+    rows = rows.take(slice(-MAX_HISTORY, None))
+    steps = (clock.place(rows.stamps) - clock.places[0]) / clock.step
+    steps -= np.median(steps - np.rint(steps))
+    on = np.flatnonzero(np.abs(steps - np.rint(steps)) < 0.01)[::-1]
+    kept = on[np.unique(np.rint(steps[on]), return_index=True)[1]]
+    return rows.take(kept) if (1 - _FEW) * len(steps) <= len(kept) < len(steps) else rows
