@@ -105,9 +105,10 @@ class AdditiveSampler(BaseSampler):
     ) -> dict[str, Any]:
         with self._mutex:
             others = [t for t in study.get_trials(deepcopy=False) if t.number != trial.number]
-            if (space := infer_space(others, search_space)) is None:
-                return {}
             suggested = self._suggested.setdefault(study.study_name, {})
+            if (space := infer_space(others, search_space)) is None:
+                suggested.clear()  # of an earlier study with this name
+                return {}
             history, goal, constraints = read_history(others, study.directions, space, suggested)
             structure = self._structure
             if not isinstance(structure, str):

@@ -149,6 +149,18 @@ def test_a_campaign_by_hand(run, tmp_path):
     assert gpsmith.load("copy").trials == gpsmith.load("study").trials[:9]
 
 
+def test_a_row_with_rounded_settings_replaces_its_pending_trial(run, tmp_path):
+    x = [
+        trial["params"]["x"]
+        for trial in run("ask", "study", "--space", SPACE, "-n", "3", "--seed", "0")[1]
+    ]
+    (tmp_path / "run.csv").write_text(f"id,x,value\n1,{x[1]:.1f},7\n2,{x[2] + 0.5},8\n")
+    assert "rounded settings replace: 1." in run("add", "study", "run.csv")[2]
+    trials = gpsmith.load("study").trials
+    assert [t.status for t in trials] == ["pending", "cancelled", "pending", "complete", "complete"]
+    assert trials[3].params == {"x": round(x[1], 1)}
+
+
 def test_a_study_predicts(run, tmp_path):
     rows = "".join(f"{x},{(x + 1) ** 2}\n" for x in (-2, -1.5, -1, -0.6, 0, 0.3, 0.7, 1))
     (tmp_path / "old.csv").write_text("x,loss\n" + rows)

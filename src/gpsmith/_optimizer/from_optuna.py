@@ -12,7 +12,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from gpsmith._bayesopt.history import Goal, History, Limit
 from gpsmith._bayesopt.spaces.reading import Condition
-from gpsmith._bayesopt.spaces.space import Space
+from gpsmith._bayesopt.spaces.space import MAX_VARIABLES, Space
 from gpsmith._bayesopt.spaces.variables import Choices, Integers, Interval, Steps, Variable
 
 
@@ -32,7 +32,8 @@ def infer_space(
     for trial in complete:
         for name, distribution in trial.distributions.items():
             seen.setdefault(name, []).append(distribution)
-    found = {name: _spanning(kinds) for name, kinds in seen.items()}
+    commonest = sorted(seen, key=lambda name: -len(seen[name]))[:MAX_VARIABLES]
+    found = {name: _spanning(seen[name]) for name in commonest}  # any others are drawn at random
     found |= {name: _variable(distribution) for name, distribution in shared.items()}
     variables = {
         name: v

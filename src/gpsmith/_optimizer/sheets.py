@@ -12,7 +12,7 @@ import pandas as pd
 from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.spaces.variables import Choices, is_number, spelt
 from gpsmith._optimizer.aims import DEFAULT_OBJECTIVES, Aims
-from gpsmith._optimizer.events import Added, Told
+from gpsmith._optimizer.events import Added, Cancelled, Told
 from gpsmith._optimizer.optimizer import optimizer_of
 from gpsmith._optimizer.study import Study
 from gpsmith._tables import Table
@@ -22,6 +22,7 @@ from gpsmith._tables.names import folded, match, no_column
 
 _FAILED = ("nan", "fail", "failed", "inf", "-inf")
 _SAME = 1e-6  # in codes: a spreadsheet saves about nine digits
+_ROUNDED = 0.05  # and a person two. With its id too, such a row replaces the pending trial
 _MOST_CITED = 5
 
 
@@ -85,7 +86,7 @@ class ResultSheet(PointSheet):
 
     def __init__(self, table: Table, space: Space, aims: Aims):
         super().__init__(table, space)
-        self._rows: list[tuple[dict[str, Any], dict[str, float]]] = []
+        self._rows: list[tuple[dict[str, Any], dict[str, float], str]] = []
         self._skipped: list[str] = []
         positions = self._outcome_columns(aims.names)
         numbers = np.transpose([self.numbers(j) for j in positions])
@@ -93,6 +94,8 @@ class ResultSheet(PointSheet):
         has_failed = np.isin(words, _FAILED)
         if (j := match(table, "status")) is not None and j not in (*self.used, *positions):
             has_failed |= np.isin(self.texts(j), _FAILED)[:, None]
+        j = match(table, "id")
+        labels = [""] * len(words) if j is None else self.texts(j)
         is_blank = np.isin(words, (*NO_VALUE, *table.source.missing)) & ~has_failed
         is_unread = np.isnan(numbers) & ~is_blank & ~has_failed
         for row in np.flatnonzero(~is_blank.all(axis=1)).tolist():
@@ -101,7 +104,7 @@ class ResultSheet(PointSheet):
                     name = aims.names[is_unread[row].argmax()]
                     raise ValueError(f"{name!r} is neither a number nor 'failed'.")
                 outcomes = dict(zip(aims.names, numbers[row].tolist(), strict=True))
-                self._rows.append((self.params(row), outcomes))
+                self._rows.append((self.params(row), outcomes, labels[row]))
             except ValueError as error:
                 self._skipped.append(f"In {self.where(row)}, {error}")
         if self._skipped and not self._rows:
@@ -114,11 +117,13 @@ class ResultSheet(PointSheet):
         holds is passed over, so a table may be added again once it has grown or been mended.
         """
         space, counts, outside = self._space, Counter[str](), 0
+        replaced: list[str] = []
         with study.current():
             known = list(study.trials.values())
             codes = np.reshape([space.encode(t.params) for t in known], (-1, space.dimension))
-            for params, outcomes in self._rows:
-                here = np.flatnonzero(np.abs(codes - space.encode(params)).max(axis=1) <= _SAME)
+            for params, outcomes, label in self._rows:
+                gaps = np.abs(codes - space.encode(params)).max(axis=1)
+                here = np.flatnonzero(gaps <= _SAME)
                 waiting = [i for i in here if known[i].status == "pending"]
                 same = [i for i in here if i not in waiting and _agree(known[i].outcomes, outcomes)]
                 if same:
@@ -130,11 +135,20 @@ class ResultSheet(PointSheet):
                     study.record(Added(study.next_id(), params, study.result(outcomes)))
                     counts["added"] += 1
                     outside += space.breach(params) is not None
+                    for i in np.flatnonzero(gaps <= _ROUNDED):
+                        trial = study.trials[known[i].id]
+                        if trial.status == "pending" and str(trial.id) == label:
+                            study.record(Cancelled(trial.id))
+                            replaced.append(label)
                 codes[(same or waiting)[:1]] = np.inf  # a trial stands for one row, not replicates
         counts["without a result"] = len(self.table.lines) - len(self._rows) - len(self._skipped)
         counts["left out"] = len(self._skipped)
         summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         notes = [*self.notes, _cited(self._skipped), f"Rows: {summary or 'none'}."]
+        if replaced:
+            notes.append(
+                f"Pending trials that rows with rounded settings replace: {', '.join(replaced)}."
+            )
         if outside:
             notes.append(f"Added rows outside the space, which only inform the model: {outside:,}.")
         return [line for line in notes if line]
@@ -142,7 +156,7 @@ class ResultSheet(PointSheet):
     def _outcome_columns(self, names: list[str]) -> list[int]:
         """The default objective may have any name, if just one column is left for it."""
         table = self.table
-        positions = [match(table, name) for name in names]
+        positions = [None if (j := match(table, name)) in self.used else j for name in names]
         others = (j for j in range(len(table.names)) if j not in self.used)
         rest = [j for j in others if table.names[j].lower() not in ("id", "status", "feasible")]
         if positions == [None] and names == list(DEFAULT_OBJECTIVES) and len(rest) == 1:
