@@ -178,3 +178,22 @@ def test_a_constant_target_under_any_likelihood(settings, level):
     assert search(T, np.full(70, level), **settings).predict([[90.0]]) == pytest.approx(
         level, abs=0.02
     )
+
+
+@pytest.mark.parametrize(("scatter", "blunder"), [(0.1, 1e9), (0.1, 30.0), (0.0, 30.0)])
+def test_one_blunder_leaves_the_intervals_narrow(scatter, blunder):
+    y = 0.1 * T[:, 0] + rng().normal(0, scatter, 70)
+    y[9] = blunder
+    lower, upper = search(T, y, max_evaluations=8).predict_interval([[35.0]])
+    assert lower < 3.5 < upper
+    assert upper - lower < 6 * scatter + 0.02
+
+
+def test_a_link_takes_a_new_value_on_its_bound():
+    model = GPRegressor("PER", bounds=(0, 100)).fit(T, KINDS["link"][0])
+    assert model.warping_ == "link"
+    assert 97 < model.update([[73.0]], [100.0]).predict([[73.0]]) < 100
+
+
+def test_zeros_and_ones_get_a_hint_at_the_classifier():
+    assert "--likelihood class" in search(T, WAVE > 0.5, max_evaluations=2).describe()

@@ -93,6 +93,8 @@ class Problem:
             1 - np.minimum(before / after, after / before)
         ) ** 2 * cavity.variance / np.minimum(before, after)
         gain = 0.5 * np.sum(change**2 * cavity.variance * after / tilt.variance)
+        if likelihood.fits_noise:  # which the rows' new weights will move
+            gain += 0.25 * np.sum(np.log(after / before) ** 2)
         sites = likelihood.sites(self.observed, *_damped(targets, variances, tilt), cavity.noise)
         return replace(self.with_sites(sites), likelihood=likelihood, excess=excess), Sweep(
             excess, float(moves.mean()), float(gain)

@@ -36,13 +36,13 @@ def model_notes(model: Model) -> list[str]:
 
 def bounds_hint(training: Training) -> list[str]:
     y, likelihood = training.observed.y, training.likelihood
-    if likelihood.warping.has_bounds or not likelihood.fits_noise or y.min() < 0 or not np.ptp(y):
-        return []
-    if np.isin(y, (0, 1)).all():
+    if np.isin(y, (0, 1)).all() and np.ptp(y):
         return [
             f"{training.target_name} holds only 0 and 1. For their chances, give --likelihood "
             "class, or use KernelSearchClassifier in Python."
         ]
+    if likelihood.warping.has_bounds or not likelihood.fits_noise or y.min() < 0 or not np.ptp(y):
+        return []
     top = 1 if y.max() <= 1 else 100
     if y.max() > top or not (
         _SHARE_NAME.search(training.target_name) or y.max() >= _NEAR_THE_TOP * top

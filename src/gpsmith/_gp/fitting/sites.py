@@ -20,7 +20,7 @@ from gpsmith._runtime.arrays import Floats
 _TURNS, _SWEEPS_IN_A_TURN, _SWEEPS = 8, 3, 25
 _STEPS_IN_A_TURN = 8  # further on, the sites no longer suit the parameters
 _ROUGHER = 10.0  # a turn costs several steps, so it must gain this many times their tolerance
-_AT_REST = 1e-4  # a mean squared move of a hundredth of a site's standard deviation
+_AT_REST = 1e-3  # a mean squared move of 3% of a site's standard deviation
 
 
 def fit_problem(

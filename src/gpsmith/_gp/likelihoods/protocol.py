@@ -109,7 +109,7 @@ class Likelihood(ABC):
         return target
 
     def first_sites(self, observed: Observed) -> Sites:
-        X, y, noise = observed
+        X, y, noise = observed.X, self.warping.within_reach(observed.y), observed.noise
         known = None if noise is None else noise * self.warping.slope(y) ** 2
         return (Data(X, self.warping.standardise(y), known),)
 

@@ -18,8 +18,13 @@ from gpsmith._runtime.arrays import Floats
 
 LEAST_DEGREES, MOST_DEGREES = 1.0, 40.0  # from Cauchy's tails to nearly Gaussian ones
 _USUAL_DEGREES = 4.0  # the centre of a lognormal prior of spread 1
+_HEAVY_DEGREES = 1.5
 _STEPS = np.linspace(0, 1, 28)[:, None]  # which give log densities to about 1e-3
 _UNSEEN = 1e-6  # the probability of λ beyond either end of them
+# One row in 10,000 may be a blunder of any size, so that one typing error among many rows does not
+# widen every interval. Its log variance is uniform over 40, of which a residual picks about 3.5.
+_BLUNDER_WEIGHT = math.log(3.5 / 40 / 10_000)
+_LEAST_BLUNDER, _FARTHEST = 100.0, 1e6  # multiples; past the second, the steps leave a row to it
 _USUAL_REACH = 4.0  # spreads of the target; a value further out starts with less weight
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 _SCORES = np.linspace(1, -1, 25) * ndtri(TAIL)  # normal scores of the noise, out to the cut
@@ -29,11 +34,13 @@ def _multiples(degrees: float, squares: Floats) -> tuple[Floats, Floats]:
     half = degrees / 2
     top = math.log(gammainccinv(half, _UNSEEN) / half)
     # A far residual needs a λ of about (ν + 1)/(ν + r²), and its posterior reaches lower still.
-    needed = gammaincinv(half + 0.5, 1e-3) / (half + squares / 2)
+    needed = gammaincinv(half + 0.5, 1e-3) / (half + np.minimum(squares, _FARTHEST) / 2)
     bottom = np.log(np.minimum(gammaincinv(half, _UNSEEN) / half, needed))
     logs, step = bottom + (top - bottom) * _STEPS, (top - bottom) / (len(_STEPS) - 1)
     density = half * (math.log(half) + logs - np.exp(logs)) - gammaln(half)
-    return np.exp(-logs), density + np.log(step)
+    blunder = np.maximum(squares, _LEAST_BLUNDER)
+    weights = np.vstack([density + np.log(step), np.full(len(blunder), _BLUNDER_WEIGHT)])
+    return np.vstack([np.exp(-logs), blunder]), weights
 
 
 class WarpedStudent(WarpedNormal):
@@ -126,7 +133,9 @@ class Student(Gaussian):
             other = replace(self, degrees=math.exp(log_degrees))
             return other.tilt(observed, cavity).log_probability.sum() + other.log_prior()
 
-        best = climb(merit, *np.log([self.degrees, LEAST_DEGREES, MOST_DEGREES]))
+        # A far row is either a blunder or a sign of very heavy tails, so there may be two peaks.
+        start = max(np.log([self.degrees, _HEAVY_DEGREES]), key=merit)
+        best = climb(merit, start, math.log(LEAST_DEGREES), math.log(MOST_DEGREES))
         return replace(self, degrees=math.exp(best))
 
     def log_prior(self) -> float:

@@ -122,6 +122,12 @@ class Warping:
         with np.errstate(all="ignore"):
             return np.isfinite(self.curve.forward(y))
 
+    def within_reach(self, y: Floats) -> Floats:
+        """Move a value on a bound that the curve never reaches to the nearest of the others."""
+        if not self.has_bounds or not (taken := self.takes(y)).any():
+            return y
+        return np.where(~taken & (self.side(y) != 0), np.clip(y, y[taken].min(), y[taken].max()), y)
+
     def warp(self, y: Floats) -> Floats:
         if not (taken := self.takes(y)).all():
             raise ValueError(
