@@ -204,9 +204,11 @@ def _budget(problem: Problem, request: Request, is_table: bool, is_large: bool) 
         return 10_000
     if is_large:
         return _LARGE_BUDGET
-    # Each of several classes costs a factorisation, as would so many more rows.
-    n_rows = len(problem.observed.y) * math.sqrt(len(problem.sites))
-    return int(np.interp(n_rows, [500, _SEARCH_ROWS], [80, 44] if is_table else [120, 60]))
+    budget = np.interp(
+        len(problem.observed.y), [500, _SEARCH_ROWS], [80, 44] if is_table else [120, 60]
+    )
+    # Each of several classes costs a factorisation. This shares the loss between time and breadth.
+    return max(int(budget / math.sqrt(len(problem.sites))), _LARGE_BUDGET)
 
 
 def _refit_all(members: list[Member], geometry: Geometry, deadline: float) -> list[Member]:
