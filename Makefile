@@ -40,6 +40,7 @@ bench-setup: .venv-bench/installed
 $(LOWEST)/installed: pyproject.toml
 	$(PYTHON) -m venv $(LOWEST)
 	grep -oE '"[][a-zA-Z0-9_-]+>=[0-9.]+' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > $(LOWEST)/pins
+	echo 'python-dateutil<3' >> $(LOWEST)/pins  # pandas 2.2 cannot use later ones' zones
 	$(LOWEST)/bin/python -m pip install -q -c $(LOWEST)/pins -e '.[dev]'
 	touch $@
 

@@ -141,6 +141,6 @@ def test_numbers_that_the_model_has_not_met(predict, span, cells, expected):
 
 def test_dates_far_from_the_models(predict):
     known = {"t": Known(span=pd.Series(pd.to_datetime(["2020-01-01", "2021-01-01"], utc=True)))}
-    _, [note] = predict("t\n2021-06-01\n2921-06-01\n", {"t": "date"}, known)
+    _, [note] = predict("t\n2021-06-01\n2121-06-01\n", {"t": "date"}, known)
     assert "2020-01-01 to 2021-01-01" in note
-    assert note.endswith(": '2921-06-01' (line 3).")
+    assert note.endswith(": '2121-06-01' (line 3).")

@@ -3,6 +3,7 @@
 import datetime
 import math
 import re
+import warnings
 import zoneinfo
 from collections.abc import Sequence
 from contextlib import suppress
@@ -152,7 +153,8 @@ def converted(values: pd.Series) -> pd.Series:
         with suppress(ValueError, TypeError):
             return pd.to_numeric(values).astype(float)
         for utc in (False, True):  # the offsets differ on either side of summer time
-            with suppress(ValueError, TypeError):
+            with suppress(ValueError, TypeError, FutureWarning), warnings.catch_warnings():
+                warnings.simplefilter("error", FutureWarning)  # pandas 2 only warns of them
                 return pd.to_datetime(values, format="ISO8601", utc=utc)
     return values
 

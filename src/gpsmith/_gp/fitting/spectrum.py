@@ -35,7 +35,9 @@ def find_periods(x: Floats, y: Floats, resolution: float, count: int) -> list[Pe
     wanted = cycles <= min(span / resolution, bins / 2) / 2
     cycles, power = cycles[wanted], np.abs(fft.rfft(binned, size)[wanted]) ** 2 + 1e-300
 
-    background = ndimage.median_filter(power[::_OVERSAMPLING], size=21, mode="reflect")
+    # Padded here, because SciPy 1.15 mishandles an array that is shorter than the filter.
+    padded = np.pad(power[::_OVERSAMPLING], 10, "symmetric")
+    background = ndimage.median_filter(padded, size=21)[10:-10]
     strength = power / np.repeat(background, _OVERSAMPLING)[: len(power)]
     tops = np.flatnonzero(power == ndimage.maximum_filter1d(power, 3 * _OVERSAMPLING))
     tops = tops[cycles[tops] >= 1.5]
