@@ -53,6 +53,7 @@ class KernelSearchRegressor(KernelSearch, Regression):
 
     Examples
     --------
+    >>> import numpy as np
     >>> t = np.arange(80.0)[:, None]
     >>> y = np.sin(2 * np.pi * t[:, 0] / 8) + np.random.default_rng(0).normal(0, 0.1, 80)
     >>> search = KernelSearchRegressor(max_evaluations=20, random_state=0).fit(t, y)
