@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 QUANTILES = [round(0.1 * i, 1) for i in range(1, 10)]
-TUNED = {"m3_yearly": 150, "m3_quarterly": 150, "m3_monthly": 100, "car_parts": 100}
+TUNED = {"m3_yearly": 150, "m3_quarterly": 150, "m3_monthly": 260, "car_parts": 100}
 
 # The file, pandas' frequency, and the lag of the naive forecast that scales the loss.
 SETS = {

@@ -10,34 +10,32 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.prediction.scores import rmse
-from gpsmith import KernelSearchRegressor
+from gpsmith import Forecaster
 
 DAY = pd.Timedelta(days=1)
 
 
 def main(path, n_origins=10, left_off=0):
-    """The search sees no row after the first origin; later ones come in through `update`."""
+    """The model sees no row after the first origin; later ones come in through `update`."""
     series = (
         pd.read_csv(path, index_col=0, parse_dates=True).iloc[:, 0].interpolate(limit_area="inside")
     )
     origins = series.index.max() - DAY * (int(left_off) + np.arange(int(n_origins), 0, -1))
     past, start = series[: origins[0]], time.process_time()
-    search = KernelSearchRegressor(random_state=0).fit(past.index, past)
-    print(
-        f"{search.describe()}\n{search.kernel_}, in {time.process_time() - start:.0f} CPU seconds"
-    )
+    model = Forecaster(random_state=0).fit(past)
+    print(f"{model.describe()}\n{model.kernel_}, in {time.process_time() - start:.0f} CPU seconds")
     rows = []
     for origin in origins:
         day = series[(series.index > origin) & (series.index <= origin + DAY)]
-        lower, upper = search.predict_interval(day.index)
+        lower, upper = model.predict_interval(day.index)
         rows.append(
             {
-                "ours": rmse(search.predict(day.index), day),
+                "ours": rmse(model.predict(day.index), day),
                 "last day": rmse(series[day.index - DAY].to_numpy(), day),
                 "covered": day.between(lower, upper).mean(),
             }
         )
-        search.update(day.index, day)
+        model.update(day)
     print(pd.DataFrame(rows).mean().round(3).to_string())
 
 

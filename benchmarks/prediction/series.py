@@ -1,17 +1,19 @@
 """Extrapolate the Automatic Statistician's 13 series over the last tenth of their time range.
 
-python -m benchmarks.prediction.series FOLDER
+python -m benchmarks.prediction.series FOLDER [regressor]
 """
 
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.prediction.scores import geometric_mean, search_and_score
+from benchmarks.prediction.scores import geometric_mean, rmse, search_and_score
 from benchmarks.store import Store
+from gpsmith import Forecaster
 
 # RMSE of ABCD's accuracy variant, from the predictions published with Lloyd et al. (2014).
 ABCD = {
@@ -36,15 +38,25 @@ def split(frame):
     return frame[early], frame[~early]
 
 
-def score(path):
+def score(method, path):
     train, test = split(pd.read_csv(path))
-    return search_and_score(train[["time"]], train.value, test[["time"]], test.value)
+    if method == "regressor":
+        return search_and_score(train[["time"]], train.value, test[["time"]], test.value)
+    start = time.process_time()
+    model = Forecaster(random_state=0).fit(train)
+    return {
+        "rmse": rmse(model.predict_mean(test), test.value),
+        "covered": float(test.value.between(*model.predict_interval(test)).mean()),
+        "seconds": time.process_time() - start,
+        "transform": model.warping_,
+        "kernel": str(model.kernel_),
+    }
 
 
-def main(folder):
-    store = Store("series")
+def main(folder, method="forecaster"):
+    store = Store(f"series-{method}")
     table = pd.DataFrame(
-        {n: store.get(n, partial(score, Path(folder, f"{n}.csv"))) for n in ABCD}
+        {n: store.get(n, partial(score, method, Path(folder, f"{n}.csv"))) for n in ABCD}
     ).T
     table["ratio"] = table.rmse / pd.Series(ABCD)
     print(table[["rmse", "ratio", "covered", "seconds", "transform", "kernel"]].to_string())

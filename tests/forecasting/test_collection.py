@@ -80,7 +80,7 @@ def test_most_series_start_from_what_a_few_showed(monkeypatch):
     monkeypatch.setattr(Fitter, "fit", lambda *args: fits.append(bool(args[-1])) or fit(*args))
     means = Forecaster(series="shop").fit(table).forecast(4)["mean"].to_numpy().reshape(20, 4)
     assert_allclose(means[:, 3], 120 * np.arange(1, 21), rtol=0.06)
-    assert 8 <= sum(fits) <= 8 * 4
+    assert 8 <= sum(fits) <= 8 * 3
 
 
 def test_workers_do_not_change_the_result(model):

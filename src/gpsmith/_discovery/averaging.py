@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpsmith._gp.problem import Problem
-from gpsmith._kernels.expression import Kernel, is_flat, terms_of
+from gpsmith._kernels.expression import is_flat
 from gpsmith._model.member import Member
 from gpsmith._model.training import Training
 from gpsmith._search.trials import Evaluation
@@ -12,9 +12,6 @@ _MANY, _FEW = 12, 3
 # Scores are log probabilities under models that are all somewhat wrong, so they overstate the
 # differences between them, and the more so the more rows there are.
 _TEMPERATURE_PER_ROOT_ROW = 0.4
-# Where a level wanders, the rows cannot tell a drift from chance, and the scores prefer the simpler
-# kernel. But that one falls back to the old mean, which real series seldom do.
-_TREND_ODDS = 3.5
 _LEAST_WEIGHT = 0.02  # of the best candidate's
 
 
@@ -25,8 +22,6 @@ def finalists(
     ranked = rank_trials(trials)
     temperature = max(1.0, _TEMPERATURE_PER_ROOT_ROW * np.sqrt(min(len(training.rows), 1000)))
     odds = np.array([(trial.score - ranked[0].score) / temperature for trial in ranked])
-    if training.schema.is_series and _wanders(ranked[0].kernel):
-        odds += [_TREND_ODDS * _has_trend(trial.kernel) for trial in ranked]
     weights = np.exp(odds - odds.max())
     if is_flat(ranked[0].kernel):  # where nothing was found, nothing is predicted
         weights[1:] = 0.0
@@ -39,14 +34,6 @@ def finalists(
 
 def as_member(trial: Evaluation, training: Training, problem: Problem, weight: float = 1) -> Member:
     return Member.of(training, trial.kernel, np.array(trial.outcome.theta), problem, weight)
-
-
-def _wanders(kernel: Kernel) -> bool:
-    return any(all(f.name not in ("PER", "C", "WN") for f in term) for term in terms_of(kernel))
-
-
-def _has_trend(kernel: Kernel) -> bool:
-    return any([factor.name for factor in term] == ["LIN"] for term in terms_of(kernel))
 
 
 def rank_trials(trials: list[Evaluation]) -> list[Evaluation]:

@@ -11,11 +11,11 @@ import numpy as np
 from gpsmith._discovery.averaging import as_member, finalists
 from gpsmith._discovery.input_warping import with_warped_inputs
 from gpsmith._discovery.large_tables import local_method
-from gpsmith._discovery.latest_cycles import with_latest_cycles
 from gpsmith._discovery.pilot import Assumptions, choose_likelihood
 from gpsmith._discovery.refitting import refit, with_sites
 from gpsmith._discovery.release_pilot import prepare_as_version_1
 from gpsmith._discovery.single import fit_kernel
+from gpsmith._discovery.structural.beside import with_parts
 from gpsmith._discovery.table_members import other_trainings, search_members, whole_members
 from gpsmith._discovery.vocabulary import make_grammar
 from gpsmith._gp.data import sample_rows
@@ -100,7 +100,7 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
         max_evaluations=request.max_evaluations
         or _budget(scorer.problem, request, is_table, is_large),
         seed=seed,
-        deadline=started + (0.55 if not is_final else 0.88 if is_table else 0.95) * request.seconds,
+        deadline=started + (0.55 if not is_final else 0.88) * request.seconds,
         batch_size=request.batch_size,
         n_jobs=request.n_jobs,
         checkpoint=checkpoint,
@@ -123,13 +123,14 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
         seconds = 0.04 * request.seconds
         whole = training.problem(training.choose_inference(request.n_inducing, seconds=seconds))
     members = finalists(training, whole, run.trials, few=not is_final)
+    last = time.time() if run.ending == "interrupt" else started + 0.85 * request.seconds
     if is_final:
         members = [with_sites(member) for member in members]
-        return Discovery(Model(tuple(members), widened=True), run.trials, seed, run.notes())
-    last = time.time() if run.ending == "interrupt" else started + 0.85 * request.seconds
-    model = Model(tuple(_refit_all(members, geometry, last)), widened=True)
-    if is_default and request.n_inducing == "auto":
-        model = with_latest_cycles(model, geometry, last)
+    else:
+        members = _refit_all(members, geometry, last)
+    model = Model(tuple(members), widened=True)
+    if is_default and request.n_inducing in ("auto", None) and run.ending != "interrupt":
+        model = with_parts(model, started + 0.95 * request.seconds)
     return Discovery(model, run.trials, seed, run.notes())
 
 

@@ -16,7 +16,7 @@ from gpsmith._forecasting.series import Roles, Series
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 
-MAX_HISTORY = 20_000  # the latest rows, which a model of parts is given: over two years of hours
+MAX_HISTORY = 10_000  # the latest rows, which a model of parts is given: over a year of hours
 
 # A few rows off the lattice, such as the hour that summer time repeats, would cost a long series
 # its speed.

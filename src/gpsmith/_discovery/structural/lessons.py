@@ -35,6 +35,7 @@ class Lessons(NamedTuple):
     parts: frozenset[str]
     periods: list[float]
     variants: list[tuple[str, str]]  # of style and likelihood, the best first
+    styles: frozenset[str]  # that have a fair share of the weight
     priors: dict[str, Learnt]  # by style
 
 
@@ -53,6 +54,10 @@ def learn(experiences: Sequence[Experience]) -> Lessons | None:
         for style, finalist in best.items():
             for name, shift in finalist.shifts.items():
                 shifts[style, name].append(shift)
+    by_style = {s: sum(totals[v] for v in totals if v[0] == s) for s, _ in totals}
+    for style in by_style:  # one form will stand for a mixture, and a root lies between the others
+        ends = (totals.get((style, f"gaussian {name}"), 0.0) for name in (None, "log"))
+        totals[style, "gaussian power"] += 2 * min(ends)
     priors: dict[str, dict] = defaultdict(dict)
     for (style, name), values in shifts.items():
         if len(values) >= _LEAST_SERIES and len({len(value) for value in values}) == 1:
@@ -62,6 +67,7 @@ def learn(experiences: Sequence[Experience]) -> Lessons | None:
         frozenset(name for name, count in counts.items() if count >= least),
         _common([period for each in experiences for period in each.periods], least),
         sorted(totals, key=lambda variant: -totals[variant]),
+        frozenset(style for style, weight in by_style.items() if weight >= least),
         dict(priors),
     )
 

@@ -1,5 +1,6 @@
 """Weigh the forms of a series' model by how they would have forecast its latest rows."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +11,18 @@ from gpsmith._discovery.structural.likelihoods import label
 from gpsmith._discovery.structural.rolling import calibrated, weights
 from gpsmith._model.member import Member
 from gpsmith._model.model import Model
+from gpsmith._model.training import Training
+
+# The more rows have borne a trend out, the likelier it goes on. On the tuning series, even odds
+# were best for 20 years; for 100 months, 3 to 1 lowered the MASE from 0.764 to 0.752.
+_EVEN_ODDS_ROWS, _MOST_ODDS = 20, 4.0
 
 
 def mix(forms: list[Form]) -> tuple[Model, list[Finalist]]:
     """The forms have the same rows and columns."""
-    shares, members, finalists = weights([form.rolled for form in forms]), [], []
+    odds = np.clip(len(forms[0].fitter.training.rows) / _EVEN_ODDS_ROWS, 1, _MOST_ODDS)
+    prior = np.array([odds if form.style == "drift" else 1.0 for form in forms])
+    shares, members, finalists = weights([form.rolled for form in forms], prior), [], []
     for i in np.argsort(-shares, kind="stable"):
         form, share = forms[i], float(shares[i])
         shifts = {name: shift.tolist() for name, shift in form.shifts.items()}
@@ -24,14 +32,20 @@ def mix(forms: list[Form]) -> tuple[Model, list[Finalist]]:
     return Model(_on_used_columns(members)), finalists
 
 
-def _on_used_columns(members: list[Member]) -> tuple[Member, ...]:
-    """Forget the calendar's columns that no part reads."""
-    training, cov = members[0].training, members[0].cov
-    used = {cov.columns[p.column] for p in cov.parameters if p.column >= 0}
+def on_columns(training: Training, used: Collection[str]) -> Training:
     kept = [column.name in used or bool(column.ignored) for column in training.columns]
     if all(kept):
-        return tuple(members)
+        return training
     columns = tuple(column for column, keep in zip(training.columns, kept, strict=True) if keep)
-    schema = replace(training.schema, columns=columns)
-    training = replace(training, schema=schema, X=training.X[:, kept])
+    return replace(
+        training, schema=replace(training.schema, columns=columns), X=training.X[:, kept]
+    )
+
+
+def _on_used_columns(members: list[Member]) -> tuple[Member, ...]:
+    """Forget the calendar's columns that no part reads."""
+    cov = members[0].cov
+    used = {cov.columns[p.column] for p in cov.parameters if p.column >= 0}
+    if (training := on_columns(members[0].training, used)) is members[0].training:
+        return tuple(members)
     return tuple(conditioned(training, m.kernel, m.theta, m.likelihood, m.weight) for m in members)

@@ -80,6 +80,12 @@ class Catalogue:
         return float(np.sort(gaps)[len(gaps) // 2]) if len(gaps) else 1.0
 
     @cached_property
+    def finest(self) -> float:
+        """A short gap. Uneven times show cycles that are quicker than their usual gap."""
+        gaps = np.diff(np.unique(self.x))
+        return max(float(np.sort(gaps)[len(gaps) // 10]), self.step / 8) if len(gaps) else 1.0
+
+    @cached_property
     def span(self) -> float:
         return float(self.x[-1] - self.x[0]) + self.step
 
@@ -137,7 +143,7 @@ class Catalogue:
         if len(self.x) < _LONG:
             yield self._quick()
         for column in self.known.calendar:
-            yield self._effect(column, -4.0)
+            yield self._effect(column, -4.0)._replace(price=3.0)
         numeric = [c for c in self._covariates if self._n_values(c) > 2][:_MOST_COVARIATES]
         numeric = [c for c in numeric if c not in self.training.schema.categorical]
         bend = {"variance": Belief(-2.0, 2.0), "lengthscale": Belief(0.7, 0.7, -0.7, 4.0)}
@@ -191,7 +197,7 @@ class Catalogue:
 
     def free_cycle(self, name: str, period: float) -> Part:
         """A cycle of about this period. The price is that of picking a peak from the spectrum."""
-        part, shortest = self.cycle(name, period, roughness=0.3), math.log(2 * self.step)
+        part, shortest = self.cycle(name, period, roughness=0.3), math.log(2 * self.finest)
         beliefs = dict(part.beliefs)
         beliefs["period"] = Belief(math.log(period), 1.0, shortest, math.log(self.span / 1.5))
         beliefs["lengthscale"] = _length(2 * self.span, 1.5)

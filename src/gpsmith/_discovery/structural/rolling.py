@@ -79,9 +79,9 @@ def calibrated(member: Member, rolled: Rolled, weight: float) -> Member:
     return scaled
 
 
-def weights(rolls: list[Rolled]) -> Floats:
+def weights(rolls: list[Rolled], prior: Floats | float = 1.0) -> Floats:
     """The fewer the rows, the more alike the weights. Those too small to matter are 0."""
     errors = np.array([each.error for each in rolls]) + 1e-300
-    odds = (errors.min() / errors) ** (_SHARPNESS * math.sqrt(rolls[0].n_rows))
-    odds[odds < _LEAST_WEIGHT] = 0.0
+    odds = prior * (errors.min() / errors) ** (_SHARPNESS * math.sqrt(rolls[0].n_rows))
+    odds[odds < _LEAST_WEIGHT * odds.max()] = 0.0
     return odds / odds.sum()

@@ -15,7 +15,7 @@ from gpsmith._discovery.structural import clues
 from gpsmith._discovery.structural.fitting import Fitter, Form
 from gpsmith._discovery.structural.lessons import Experience, Lessons
 from gpsmith._discovery.structural.likelihoods import label, likelihoods_for
-from gpsmith._discovery.structural.mixing import mix
+from gpsmith._discovery.structural.mixing import mix, on_columns
 from gpsmith._discovery.structural.parts import STYLES, Catalogue, Known, Part
 from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.likelihoods.student import Student
@@ -25,10 +25,17 @@ from gpsmith._model.training import Training
 
 _MOST_SHIFTS, _MOST_PERIODS = 8, 2
 _OPTIONS_SHARE = 0.6  # of the time and of the fits; the rest is for the other forms
-_TAUGHT_FORMS = 3
 _WHOLE_STEPS = 0.25  # of a cycle's drift over the span, within which a period is tried as whole
-# Times √rows, as the likelihood's own scatter is: the gain that is not worth another step.
-_TOLERANCE, _TAUGHT_TOLERANCE = 0.01, 0.03
+
+
+class _Care(NamedTuple):
+    steps: int  # the most in a fit
+    tolerance: float  # times √rows, as the likelihood's scatter is: a gain not worth another step
+    caution: float  # in following clues
+
+
+# A series that is taught starts near its parameters, and departs from the others only for cause.
+_ALONE, _TAUGHT = _Care(30, 0.01, 1.0), _Care(4, 0.05, 1.6)
 
 
 @dataclass(frozen=True)
@@ -79,9 +86,13 @@ class _Search:
         limits: Limits,
         lessons: Lessons | None,
     ):
+        if lessons:
+            unused = set(known.calendar) - lessons.parts
+            known = known._replace(calendar=[name for name in known.calendar if name not in unused])
+            training = on_columns(training, {column.name for column in training.columns} - unused)
         self.catalogue = catalogue = Catalogue(training, known)
         self.limits, self.lessons, self.assumed = limits, lessons, assumed
-        self.parts = catalogue.core()
+        self.parts, self.care = catalogue.core(), _TAUGHT if lessons else _ALONE
         fitters = [Fitter(training, each) for each in likelihoods_for(training, assumed)]
         self.variants = [(style, fitter) for style in STYLES for fitter in fitters]
         if lessons:
@@ -105,8 +116,8 @@ class _Search:
         trend = self.catalogue.trend if fitter.likelihood.fits_noise else self.catalogue.rate
         parts = [*trend(style), *self.parts, *filter(None, [extra])]
         bar = self.forms[0].score if extra else -math.inf
-        tolerance = _TAUGHT_TOLERANCE if self.lessons else _TOLERANCE
-        effort = Effort(30, tolerance * math.sqrt(len(self.catalogue.x)), bar, self.limits.deadline)
+        root = math.sqrt(len(self.catalogue.x))
+        effort = Effort(self.care.steps, self.care.tolerance * root, bar, self.limits.deadline)
         self.n_fits += 1
         if self.limits.report:
             self.limits.report(self.n_fits, extra.name if extra else style)
@@ -150,7 +161,7 @@ class _Search:
         for part in () if self.lessons else catalogue.options():
             self._try(part)
         for number in range(_MOST_SHIFTS):
-            place = clues.jump(self.forms[0])
+            place = clues.jump(self.forms[0], self.care.caution)
             if place is None or not self._try(catalogue.shift(number, place)):
                 break
         if seeks_periods and catalogue.periods:
@@ -185,7 +196,7 @@ class _Search:
         No later row can say whether the last one is an outlier, so that takes heavy tails.
         """
         best = self.forms[0]
-        rows, is_last_far = clues.far_rows(best)
+        rows, is_last_far = clues.far_rows(best, self.care.caution)
         training, likelihood = best.fitter.training, best.fitter.likelihood
         if is_last_far and best.is_whole:
             form = self._fit(best.style, Fitter(training, Student(likelihood.warping)))
@@ -201,6 +212,9 @@ class _Search:
 
     def finish(self) -> None:
         done = {(form.style, label(form.fitter.likelihood)) for form in self.forms}
-        for style, fitter in self.variants[: _TAUGHT_FORMS if self.lessons else None]:
+        variants = self.variants
+        if self.lessons:  # each style that counts, under its best likelihood
+            variants = [v for v in dict(variants[::-1]).items() if v[0] in self.lessons.styles]
+        for style, fitter in variants:
             if (style, label(fitter.likelihood)) not in done and self._may_fit():
                 self.forms += filter(None, [self._fit(style, fitter)])

@@ -14,6 +14,7 @@ from gpsmith._runtime.memory import memory_limit
 METHODS: list[type[Inference]] = [Lattice, Exact, Windowed, Sparse, Neighbours]
 
 _MATRICES = 5  # of the largest size, that a fit holds at once
+_SURELY_FITS = 2**20  # bytes; asking the system takes longer than fitting so small a GP
 
 
 def choose_inference(data: Data, needs: Needs) -> Inference:
@@ -29,8 +30,8 @@ def choose_inference(data: Data, needs: Needs) -> Inference:
 
 
 def check_memory(inference: Inference) -> None:
-    needed, memory = _MATRICES * 8 * inference.matrix_size() ** 2, memory_limit()
-    if needed > memory:
+    needed = _MATRICES * 8 * inference.matrix_size() ** 2
+    if needed > _SURELY_FITS and needed > (memory := memory_limit()):
         raise ValueError(
             f"The {inference.name} GP on {len(inference.data.y):,} rows needs about "
             f"{needed / 1e9:,.1f} GB, and this process may use {memory / 1e9:,.1f} GB. "
