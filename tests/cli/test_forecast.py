@@ -210,3 +210,12 @@ def test_mistakes(flags, word, fits):
 def test_labels_are_no_times():
     Path("towns.csv").write_text("town,n\nOslo,1\nBergen,2\nBodø,3\n", encoding="utf-8")
     assert forecast("towns.csv", 1).refuses("'town'", "dates or numbers")
+
+
+def test_series_may_outnumber_the_categories_that_a_column_can_have():
+    lone = pd.DataFrame({"shop": [f"new {i}" for i in range(1100)], "month": "2020-01-01"})
+    table = shops(1).astype({"month": str})
+    pd.concat([table, lone.assign(sales=1.0)]).to_csv("data.csv", index=False)
+    result = forecast("data.csv", 1, "--by", "shop", "--no-backtest")
+    assert result.table()["shop"].tolist() == ["s0"]
+    assert "and 1,090 more could not be forecast" in result.err

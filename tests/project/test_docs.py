@@ -15,7 +15,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/likelihoods.md", "docs/optimisation.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/likelihoods.md", "docs/optimisation.md", "docs/forecasting.md"]
+)
 def test_the_python_examples_print_what_their_comments_say(page, capsys):
     script = "".join(blocks(page, "python"))
     exec(script, {})

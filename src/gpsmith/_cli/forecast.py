@@ -98,7 +98,8 @@ def forecast(
         if forecaster is not saved:
             forecaster.fit(saved)
         kinds = forecaster.columns_
-        ahead = future and read_future(reading.table(str(future)), kinds, next(iter(kinds)))
+        first, second, *_ = *kinds, None  # the time, and what names the series if anything does
+        ahead = future and read_future(reading.table(str(future)), kinds, first, second)
     else:
         frame, ahead, columns_named = read_history(source, reading, future=future, **roles)
         is_free = strategy not in (None, "auto") or base_kernels

@@ -30,7 +30,7 @@ def read_history(
 ) -> History:
     import pandas as pd
 
-    from gpsmith._tables import long_table, training_data
+    from gpsmith._tables import keyed, long_table, training_data
 
     table = reading.table(file)
     if not (target or columns or time) and (long := long_table(table, by)):
@@ -39,7 +39,7 @@ def read_history(
         target = target or ("y" if "y" in table.names else None)
         by = by or ("unique_id" if "unique_id" in table.names else None)
     data = training_data(
-        table,
+        keyed(table, by),
         target=target,
         columns=None if columns is None else [*filter(None, (time, by)), *split_names(columns)],
         categorical=[*split_names(reading.categorical or ""), *filter(None, [by])],
@@ -53,7 +53,7 @@ def read_history(
     known = pd.concat([data.X, data.y, data.errors], axis=1)
     frame = pd.concat([known, data.unknown], ignore_index=True) if len(data.unknown) else known
     others = [name for name in data.X if name not in (time, by)]
-    ahead = future and read_future(reading.table(str(future)), _kinds(data.X), time)
+    ahead = future and read_future(reading.table(str(future)), _kinds(data.X), time, by)
     if columns is None and (unused := _without_future(data, time, by, others, ahead)):
         note(
             f"Left out {', '.join(map(repr, unused))}, for lack of future values. To use them, "
@@ -103,12 +103,12 @@ def _without_future(
     ]
 
 
-def read_future(table: "Table", kinds: dict[str, Any], time: str) -> "pd.DataFrame":
+def read_future(table: "Table", kinds: dict[str, Any], time: str, by: str | None) -> "pd.DataFrame":
     """Read the time, and whichever of the other columns the file has."""
-    from gpsmith._tables import has_column, prediction_inputs
+    from gpsmith._tables import has_column, keyed, prediction_inputs
 
     wanted = {name: kind for name, kind in kinds.items() if name == time or has_column(table, name)}
-    frame, notes = prediction_inputs(table, wanted)
+    frame, notes = prediction_inputs(keyed(table, by), wanted)
     for line in notes:
         note(line)
     return frame

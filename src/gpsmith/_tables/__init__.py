@@ -10,7 +10,7 @@ from gpsmith._tables.prediction import Known, prediction_inputs
 from gpsmith._tables.reading import read_table
 from gpsmith._tables.selection import TrainingData, training_data
 from gpsmith._tables.table import Table
-from gpsmith._tables.wide import long_table
+from gpsmith._tables.wide import keyed, long_table
 from gpsmith._tables.writing import write_csv
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Table",
     "TrainingData",
     "has_column",
+    "keyed",
     "long_table",
     "prediction_inputs",
     "read_table",

@@ -133,8 +133,9 @@ class TypedColumn:
             cells = pc.if_else(matches(written, "NA"), written, cells)
         labels = cells.drop_null().unique()
         remedy = "Leave it out with --columns or, if it holds dates, give --date-format."
-        check_limit(f"{self.title} of {self.source.name}", "categories", len(labels), remedy)
-        is_meant = self.levels or matches(labels, r"\d+").all()
+        if not (is_key := self.position == self.table.key):
+            check_limit(f"{self.title} of {self.source.name}", "categories", len(labels), remedy)
+        is_meant = is_key or self.levels or matches(labels, r"\d+").all()
         if (
             not is_meant
             and len(labels) > 10

@@ -77,6 +77,7 @@ class Table:
     places: Ints  # from 0, with a gap for each blank row or subtotal
     notes: list[str]
     zones: dict[int, str] = field(default_factory=dict)  # by position, if the file names them
+    key: int | None = None  # the column that names each series, whose labels have no limit
 
     @cached_property
     def decimal_marks(self) -> set[str]:

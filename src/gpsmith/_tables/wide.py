@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gpsmith._tables.columns import TypedColumn
-from gpsmith._tables.names import find
+from gpsmith._tables.names import find, match
 from gpsmith._tables.table import Source, Table, table_of, unique_names
 
 TIME, VALUE, SERIES = "time", "value", "series"  # for what a wide table leaves unnamed
@@ -42,6 +42,11 @@ def naming_column(others: pd.DataFrame, given: str | None) -> str | None:
         f"The table has a column for each time, but {subject} each row once. Give one row for "
         "each series, with its name in one column."
     )
+
+
+def keyed(table: Table, by: str | None) -> Table:
+    """Mark the column that names each series, if the table has it."""
+    return replace(table, key=None if by is None else match(table, by))
 
 
 def long_table(table: Table, by: str | None) -> tuple[Table, str] | None:
