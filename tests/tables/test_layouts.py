@@ -204,3 +204,10 @@ def test_excel_numbers_among_typed_decimal_commas(train):
     with pytest.raises(ValueError, match="--decimal"):
         train(content)
     assert train(content, decimal=",").y.tolist() == [1.234, 1.5, 2.5]
+
+
+def test_a_title_with_as_many_words_as_a_row_leaves_tabs_alone(train):
+    rows = "".join(f"2020-03-0{day} 10:00\t{day}.5\n" for day in range(1, 8))
+    data = train(f"Sales by region\nlocal time\tsales\n{rows}")
+    assert list(data.X) == ["local time"]
+    assert data.X["local time"].dt.hour.tolist() == [10] * 7

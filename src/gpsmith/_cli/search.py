@@ -53,7 +53,7 @@ def search(
     labels = None if likelihood in (None, "auto") and limits is None else likelihood == "class"
     data = reading.training(file, target, columns, labels=labels)
     is_labelled = data.y.dtype == "category"
-    if is_labelled and (limits is not None or data.noise is not None):
+    if is_labelled and (limits is not None or reading.noise):
         raise ValueError("The target holds labels, so leave out --bounds and --noise.")
     model = make_searcher(
         len(data.y),

@@ -46,7 +46,10 @@ def find_delimiter(lines: list[str], decimal: str | None) -> str:
     if mostly(spaced) and not mostly(".*, .*") and not re.search(r",\S", header_above(spaced)):
         return "\t" if re.fullmatch(r"\w+", header_above(spaced)) else " "
 
-    is_aligned = _is_even(lines, _SPACE) and not _is_even(lines, re.compile("\t"))
+    tabbed = [line for line in lines if "\t" in line]
+    # A title or a footer has no tab, and may by chance have as many words as a row.
+    is_tabbed = _is_even(tabbed, re.compile("\t")) and any(" " in line for line in tabbed)
+    is_aligned = _is_even(lines, _SPACE) and not (is_tabbed or _is_even(lines, re.compile("\t")))
     sample = "\n".join(_WHOLE_CELL.sub("0", line) for line in lines[-40:])
     marks = [mark for mark in "\t;,|" if 2 * sum(mark in line for line in data) >= len(data) > 0]
     if marks:
