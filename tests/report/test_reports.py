@@ -107,7 +107,8 @@ def test_a_tables_report_has_its_panels_and_names_stay_text(path):
 def test_a_long_series_gives_a_small_report_with_a_close_up(path, monkeypatch):
     monkeypatch.setattr("gpsmith._gp.inference.windowed._SEGMENT", 100)
     monkeypatch.setattr("gpsmith._gp.inference.windowed._AROUND", 100)
-    times = pd.DataFrame({"at": pd.date_range("2020", periods=3000, freq="h")})
+    late = pd.to_timedelta(np.random.default_rng(0).uniform(0, 60, 3000), "s")  # so, no lattice
+    times = pd.DataFrame({"at": pd.date_range("2020", periods=3000, freq="h") + late})
     y = 5 * np.sin(2 * np.pi * np.arange(3000) / 24) + np.arange(3000) / 200 + noise(3000)
     model = fit("LIN + PER", times[:400], y[:400]).update(times[400:], y[400:])
     assert model._model.members[0].inference.name == "windowed"
