@@ -11,12 +11,13 @@ import numpy as np
 from gpsmith._discovery.averaging import as_member, finalists
 from gpsmith._discovery.input_warping import with_warped_inputs
 from gpsmith._discovery.large_tables import local_method
+from gpsmith._discovery.likelihood_options import likelihood_options
 from gpsmith._discovery.pilot import Assumptions, choose_likelihood
 from gpsmith._discovery.refitting import refit, with_sites
 from gpsmith._discovery.release_pilot import prepare_as_version_1
 from gpsmith._discovery.single import fit_kernel
 from gpsmith._discovery.structural.beside import with_parts
-from gpsmith._discovery.table_members import other_trainings, search_members, whole_members
+from gpsmith._discovery.table_members import search_members, whole_members
 from gpsmith._discovery.vocabulary import make_grammar
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.geometry import Geometry
@@ -87,6 +88,9 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
     is_default = request.strategy == "auto" and request.base_kernels is None
     if is_table and is_default:
         training = with_warped_inputs(training, settled)
+    if is_table:
+        options = likelihood_options(training, request.assumed, settled)
+        training = options.searched
     is_large = is_table and is_default and bool(local_method(training, request.n_inducing))
 
     whole = training.problem(training.choose_inference(request.n_inducing))
@@ -112,10 +116,9 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
             time.time() if run.ending == "interrupt" else started + share * request.seconds
             for share in (0.95 if is_final else 0.62, 0.85)
         )
-        others = other_trainings(training, request.assumed)
-        members = search_members(training, scorer, rows, run.trials, others, weighed, is_final)
+        members = search_members(options, scorer, rows, run.trials, weighed, is_final)
         if not is_final:
-            added = [training, *others] if is_default else []
+            added = [training, *options.others] if is_default else []
             seconds = 0.04 * request.seconds
             members = whole_members(members, added, request.n_inducing, seconds, geometry, last)
         return Discovery(Model(tuple(members)), run.trials, seed, run.notes())
@@ -206,7 +209,7 @@ def _budget(problem: Problem, request: Request, is_table: bool, is_large: bool) 
     if is_large:
         return _LARGE_BUDGET
     budget = np.interp(
-        len(problem.observed.y), [500, _SEARCH_ROWS], [80, 44] if is_table else [120, 60]
+        len(problem.observed.y), [500, _SEARCH_ROWS], [80, 40] if is_table else [120, 60]
     )
     # Each of several classes costs a factorisation. This shares the loss between time and breadth.
     return max(int(budget / math.sqrt(len(problem.sites))), _LARGE_BUDGET)
@@ -229,8 +232,12 @@ def _refit_all(members: list[Member], geometry: Geometry, deadline: float) -> li
 
 def promote(trial: Evaluation, model: Model, n_inducing: Any) -> Member:
     """Return a candidate as a GP on all of the model's rows."""
+
+    def kind(member: Member) -> tuple[str, str | None]:
+        return member.likelihood.name, member.likelihood.warping.transform
+
     for member in model.members:
-        if member.kernel == trial.kernel and member.training.warping == model.training.warping:
+        if member.kernel == trial.kernel and kind(member) == kind(model.members[0]):
             return member
     training = model.training
     inference = training.choose_inference(

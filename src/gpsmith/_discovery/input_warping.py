@@ -10,17 +10,19 @@ from gpsmith._data.columns import Column
 from gpsmith._data.skew import evened
 from gpsmith._discovery.vocabulary import general_kernel, is_wide, periodic_columns
 from gpsmith._gp.data import sample_rows
+from gpsmith._gp.fitting.fit import fit
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
 from gpsmith._gp.fitting.sites import fit_problem
 from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.linalg import FitError
 from gpsmith._model.training import Training
+from gpsmith._runtime.arrays import Ints
 
 _ROWS = 500
 _SHAPE_ROWS = 5000  # on which a column's skew is measured
 _WARP_PRICE = 1.0  # minus the log prior odds of warping a column
-_SINGLED_OUT = 8  # columns that are tried one by one, after all have been tried at once
+_SINGLED_OUT = 10  # columns that are tried one by one
 
 
 def with_warped_inputs(training: Training, deadline: float = math.inf) -> Training:
@@ -31,7 +33,7 @@ def with_warped_inputs(training: Training, deadline: float = math.inf) -> Traini
     options = {j: warped for j, (column, x) in pairs if (warped := evened(column, x))}
     if options and not is_wide(training):  # a warping would bend a cycle
         cyclic = periodic_columns(training, training.geometry(rows))
-        options = {j: column for j, column in options.items() if column.name not in cyclic}
+        options = {j: option for j, option in options.items() if option[0].name not in cyclic}
     try:
         chosen = _choose(training, rows, options, deadline) if options else {}
     except FitError:
@@ -43,31 +45,28 @@ def with_warped_inputs(training: Training, deadline: float = math.inf) -> Traini
 
 
 def _choose(
-    training: Training, rows: np.ndarray, options: dict[int, Column], deadline: float
+    training: Training, rows: Ints, options: dict[int, tuple[Column, bool]], deadline: float
 ) -> dict[str, Column]:
+    """Try all the skewed columns at once, and then a change of mind on one column at a time."""
     cov, problem = training.bind(general_kernel(training)), training.exact_problem(rows)
     plain, warped = problem.observed.X, problem.observed.X.copy()
-    for j, column in options.items():
+    for j, (column, _) in options.items():
         values = training.inputs[j].restore(plain[:, j])
         warped[:, j] = (column.warp(values) - column.centre) / column.scale
-    best, merit, parent = set[int](), -math.inf, None
-    changes = [
-        set(),
-        set(options),
-        *({j} for j in list(options)[:_SINGLED_OUT] if len(options) > 1),
-    ]
-    for i, change in enumerate(changes):
+    effort, noise = Effort(30, tolerance=0.3, deadline=deadline), training.fixed_noise
+    found, problem = fit_problem(problem, cov, Geometry(plain, None, noise), effort)
+    skewed = {j for j in options if options[j][1]}
+    singles = [{j} for j in sorted(options, key=lambda j: j not in skewed)[:_SINGLED_OUT]]
+    best, merit, parent = set[int](), -math.inf, Parent(cov, found.theta)
+    for change in [set(), *[skewed] * (len(skewed) > 1), *singles]:
         if time.time() > deadline:
             break
         trial = best ^ change
         X = np.asfortranarray(np.where([j in trial for j in range(plain.shape[1])], warped, plain))
-        moved = problem.with_sites(tuple(data._replace(X=X) for data in problem.sites))
-        moved = replace(moved, observed=problem.observed._replace(X=X))
+        engine = problem.with_sites(tuple(data._replace(X=X) for data in problem.sites)).engine
         # One column more or less moves the parameters so little that two steps tell.
-        effort = Effort(max_iter=30 if i < 2 else 2, tolerance=0.3, deadline=deadline)
-        found, moved = fit_problem(
-            moved, cov, Geometry(X, None, training.fixed_noise), effort, parent=parent
-        )
+        steps = effort if len(change) > 1 else effort._replace(max_iter=2)
+        found = fit(engine, cov, Geometry(X, None, noise), steps, parent=parent)
         if (score := found.log_evidence - _WARP_PRICE * len(trial)) > merit:
-            best, merit, parent, problem = trial, score, Parent(cov, found.theta), moved
-    return {options[j].name: options[j] for j in best}
+            best, merit, parent = trial, score, Parent(cov, found.theta)
+    return {options[j][0].name: options[j][0] for j in best}

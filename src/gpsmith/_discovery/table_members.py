@@ -2,19 +2,18 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from gpsmith._discovery.averaging import as_member, rank_trials
 from gpsmith._discovery.large_tables import best_refit, by_method, fine_members, local_method, merit
-from gpsmith._discovery.pilot import Assumptions, warpings
+from gpsmith._discovery.likelihood_options import Options
 from gpsmith._discovery.refitting import refit
 from gpsmith._discovery.stacking import handicap, member_with_weight, stack
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.inference.protocol import Effort
-from gpsmith._gp.likelihoods.gaussian import Gaussian
 from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.expression import terms_of
 from gpsmith._model.member import Member
@@ -31,34 +30,18 @@ _MANY, _FEW = 10, 3  # members; few if each needs another fit
 _GENERAL, _OTHER_LIKELIHOOD = math.exp(0.5), math.exp(-1.0)
 
 
-def other_trainings(training: Training, assumed: Assumptions) -> list[Training]:
-    """Return the rows under what the pilot passed over: other warpings, and Gaussian noise."""
-    own = training.likelihood
-    if not own.fits_noise:
-        return []
-    base = Gaussian() if assumed.likelihood == "auto" else own
-    options = (replace(base, warping=each) for each in warpings(training.observed.y, assumed))
-    return [
-        training.under(option)
-        for option in options
-        if (option.name, option.warping.transform) != (own.name, own.warping.transform)
-    ]
-
-
 def search_members(
-    training: Training,
+    options: Options,
     scorer: GPScorer,
     rows: Ints,
     trials: list[Evaluation],
-    others: Sequence[Training],
     deadline: float,
     is_final: bool,
 ) -> list[Member]:
     """Stack candidates on the `rows` that `scorer` fitted them on.
 
-    The best one and the best two general ones are also offered under the `others` likelihoods.
+    The best one and the best two general ones are offered under the other likelihoods too.
     """
-    problem, geometry = scorer.problem, scorer.geometry
     # A period is picked from hundreds, so a cycle is no general kernel.
     general = [
         kernel
@@ -67,29 +50,25 @@ def search_members(
     ]
     ranked = [trial for trial in rank_trials(trials) if not trial.failed]
     plain = [trial for trial in ranked[1:] if trial.kernel in general]
-    offered = [ranked[0], *plain, *(trial for trial in ranked[1:_BEST] if trial not in plain)]
-
-    def offers() -> Iterator[tuple[Member, Effort]]:
-        for trial in offered:
-            yield (
-                as_member(trial, training, problem, _GENERAL if trial in plain else 1.0),
-                Effort(0),
-            )
-        for other in others:
-            part = other.problem(problem.inference)
-            part = part.take(rows, problem.inference.on(other.data.take(rows)))
-            for trial in [ranked[0], *plain[:2]]:
-                effort = Effort(max_iter=10, tolerance=0.5, deadline=deadline)
-                yield as_member(trial, other, part, _OTHER_LIKELIHOOD), effort
-
+    offers = [(options.chosen, ranked[0], 1.0)] if options.chosen is not options.searched else []
+    offers += [(options.searched, ranked[0], 1.0)]
+    offers += [(options.searched, trial, _GENERAL) for trial in plain]
+    offers += [(options.searched, trial, 1.0) for trial in ranked[1:_BEST] if trial not in plain]
+    offers += [(o, t, _OTHER_LIKELIHOOD) for o in options.others for t in [ranked[0], *plain[:2]]]
     members: list[Member] = []
-    for start, effort in offers():
+    for training, trial, weight in offers:
         if members and time.time() > deadline:
             break
+        problem, effort = scorer.problem, Effort(0, deadline=deadline)
+        if training is not options.searched:
+            method = problem.inference
+            problem = training.problem(method).take(rows, method.on(training.data.take(rows)))
+            effort = Effort(max_iter=10, tolerance=0.3, deadline=deadline)
+        # Columns that were singled out from many have also seen the left-out rows.
+        weight *= handicap(scorer.grammar.naming_price(trial.kernel))
         with suppress(*[FitError] if members else []):
-            # Columns that were singled out from many have also seen the left-out rows.
-            weight = start.weight * handicap(scorer.grammar.naming_price(start.kernel))
-            members.append(_measured(refit(start, geometry, effort), weight))
+            member = refit(as_member(trial, training, problem), scorer.geometry, effort)
+            members.append(_measured(member, weight))
     return stack(members, _MANY if is_final else _FEW)
 
 

@@ -189,7 +189,7 @@ class Training:
             elif n := int(np.isnan(x).sum()):
                 notes.append(f"Filled in column {column.name!r} from similar rows, in {_rows(n)}.")
         if warped := [repr(column.name) for column in self.inputs if column.knee]:
-            notes.append(f"Read skewed columns on a scale like a logarithm: {', '.join(warped)}.")
+            notes.append(f"Read these columns on a scale like a logarithm: {', '.join(warped)}.")
         if self.copies:
             notes.append(
                 f"Counted {_rows(len(self.copies))} once only, being exact copies of others, such "
