@@ -71,9 +71,10 @@ class NeighbourPosterior(Posterior):
             yield slice(i, i + 1), self._exact(rows)
 
     def covariance(self, X: Floats) -> Floats:
-        """The correlations are those of one GP on all the points' nearest rows."""
+        """The correlations are those of one GP on the rows nearest to any of the points."""
         rows = self.index.nearest(X, int(np.clip(_JOINT_ROWS // len(X), 1, self.count)))
-        K = self._exact(np.unique(rows)).covariance(X)
+        rows = np.unique(rows)
+        K = self._exact(rows[sample_rows(len(rows), _JOINT_ROWS)]).covariance(X)
         stretch = np.sqrt(self.predict(X)[1] / np.where(K.diagonal() > 0, K.diagonal(), np.inf))
         return K * np.outer(stretch, stretch)
 
@@ -149,7 +150,7 @@ class Neighbours(Inference):
         The earlier rows are searched in stages, each half as large again as the last.
         """
         X, order = self.data.X, np.random.default_rng(0).permutation(len(self.data.y))
-        sets, known = np.full((len(X), self.count), -1), min(self.count + 1, len(X))
+        sets, known = np.full((len(X), self.count), -1, np.int32), min(self.count + 1, len(X))
         for i in range(known):
             sets[i, :i] = order[:i]
         while known < len(X):
