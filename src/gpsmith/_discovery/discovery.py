@@ -97,8 +97,9 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
     rows, held_out = _search_rows(
         training, whole, request, _LARGE_ROWS if is_large else _SEARCH_ROWS
     )
-    geometry = training.geometry(rows)
-    scorer = _scorer(training, whole, rows, held_out, geometry, request, is_table)
+    usual = np.setdiff1d(rows, options.far) if is_table else rows
+    geometry = training.geometry(usual)
+    scorer = _scorer(training, whole, usual, held_out, geometry, request, is_table)
     is_final = len(rows) == len(training.rows) and whole.inference.keeps_search_fits
     plan = Plan(
         max_evaluations=request.max_evaluations
@@ -116,7 +117,7 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
             time.time() if run.ending == "interrupt" else started + share * request.seconds
             for share in (0.95 if is_final else 0.62, 0.85)
         )
-        members = search_members(options, scorer, rows, run.trials, weighed, is_final)
+        members = search_members(options, scorer, rows, run.trials, weighed)
         if not is_final:
             added = [training, *options.others] if is_default else []
             seconds = 0.04 * request.seconds

@@ -9,6 +9,7 @@ from gpsmith._discovery.pilot import Assumptions, pilot_kernel, run_pilot, warpi
 from gpsmith._discovery.vocabulary import is_wide
 from gpsmith._gp.likelihoods.gaussian import Gaussian
 from gpsmith._model.training import Training
+from gpsmith._runtime.arrays import Ints
 
 _FAR = 2.0  # spreads of the target, by which a value must miss its prediction to mislead a search
 
@@ -19,12 +20,13 @@ class Options(NamedTuple):
     chosen: Training  # by the pilot, and so the first member's
     searched: Training  # that candidates are compared under
     others: list[Training]
+    far: Ints = np.empty(0, dtype=np.int64)  # rows that candidates are compared without
 
 
 def likelihood_options(chosen: Training, assumed: Assumptions, deadline: float) -> Options:
     """Offer the other warpings and, if heavy tails were our own choice, Gaussian noise.
 
-    That makes a search three times as quick, so candidates use it unless some values are far off.
+    That makes a search several times as quick, so candidates use it, without the far values.
     """
     own = chosen.likelihood
     if not own.fits_noise:
@@ -34,12 +36,12 @@ def likelihood_options(chosen: Training, assumed: Assumptions, deadline: float) 
         warping.transform: chosen.under(replace(base, warping=warping))
         for warping in warpings(chosen.observed.y, assumed)
     }
-    alike = trainings.pop(own.warping.transform)
+    others = [each for name, each in trainings.items() if name != own.warping.transform]
     if base.name == own.name:
-        return Options(chosen, chosen, [*trainings.values()])
-    pilot = run_pilot(alike, pilot_kernel(alike, is_wide(alike)), deadline)
-    if pilot is not None:
-        misses = np.abs(alike.data.y[pilot.judged] - pilot.left_out.mean[0]) * alike.warping.scale
-        if misses.max() < _FAR * own.warping.scale:
-            return Options(chosen, alike, [*trainings.values()])
-    return Options(chosen, chosen, [alike, *trainings.values()])
+        return Options(chosen, chosen, others)
+    pilot = run_pilot(chosen, pilot_kernel(chosen, is_wide(chosen)), deadline)
+    if pilot is None:
+        return Options(chosen, chosen, others)
+    misses = np.abs(chosen.data.y[pilot.judged] - pilot.left_out.mean[0])
+    searched = chosen.with_likelihood(Gaussian(own.warping))  # on a scale that far values leave be
+    return Options(chosen, searched, others, pilot.judged[misses > _FAR])

@@ -25,6 +25,7 @@ from gpsmith._search.trials import Evaluation
 
 _BEST = 6  # candidates that are offered for their scores
 _MANY, _FEW = 10, 3  # members; few if each needs another fit
+_NEARLY_ALL = 1.3  # times the search's rows; so few more hardly move the parameters
 # Prior weights. The search saw the left-out rows, and they flatter what it chose; a general kernel
 # was chosen beforehand. Another likelihood has already lost once, in the pilot.
 _GENERAL, _OTHER_LIKELIHOOD = math.exp(0.5), math.exp(-1.0)
@@ -36,9 +37,8 @@ def search_members(
     rows: Ints,
     trials: list[Evaluation],
     deadline: float,
-    is_final: bool,
 ) -> list[Member]:
-    """Stack candidates on the `rows` that `scorer` fitted them on.
+    """Stack candidates on the `rows` that `scorer` fitted them on, and the far ones among those.
 
     The best one and the best two general ones are offered under the other likelihoods too.
     """
@@ -55,21 +55,28 @@ def search_members(
     offers += [(options.searched, trial, _GENERAL) for trial in plain]
     offers += [(options.searched, trial, 1.0) for trial in ranked[1:_BEST] if trial not in plain]
     offers += [(o, t, _OTHER_LIKELIHOOD) for o in options.others for t in [ranked[0], *plain[:2]]]
+    if len(options.far):  # which may spoil every Gaussian member
+        offers[2:2] = [(options.chosen, trial, _GENERAL) for trial in plain[:1]]
     members: list[Member] = []
     for training, trial, weight in offers:
         if members and time.time() > deadline:
             break
         problem, effort = scorer.problem, Effort(0, deadline=deadline)
-        if training is not options.searched:
+        if training is not options.searched or len(options.far):
             method = problem.inference
             problem = training.problem(method).take(rows, method.on(training.data.take(rows)))
+        if training is not options.searched:
             effort = Effort(max_iter=10, tolerance=0.3, deadline=deadline)
         # Columns that were singled out from many have also seen the left-out rows.
         weight *= handicap(scorer.grammar.naming_price(trial.kernel))
         with suppress(*[FitError] if members else []):
             member = refit(as_member(trial, training, problem), scorer.geometry, effort)
             members.append(_measured(member, weight))
-    return stack(members, _MANY if is_final else _FEW)
+    return stack(members, _MANY if _needs_no_refit(len(options.chosen.rows), len(rows)) else _FEW)
+
+
+def _needs_no_refit(n_rows: int, n_searched: int) -> bool:
+    return n_rows <= _NEARLY_ALL * n_searched
 
 
 def _measured(member: Member, weight: float) -> Member:
@@ -101,6 +108,8 @@ def whole_members(
         local_method(first.training, n_inducing),
     )
     extra: list[Member] = []
+    if _needs_no_refit(len(first.training.rows), len(members[0].problem.observed.y)):
+        effort = effort._replace(max_iter=0)
     try:
         if local:
             third = effort._replace(deadline=began + (deadline - began) / 3)
@@ -118,4 +127,4 @@ def whole_members(
             fitted.append(refit(start, geometry, effort))
     except KeyboardInterrupt:  # keep those that are done, or the search's own parameters
         return fitted or [refit(first, geometry, Effort(deadline=0.0))]
-    return stack(fitted + extra, _FEW + 1)
+    return stack(fitted + extra, _MANY if not effort.max_iter else _FEW + 1)
