@@ -37,7 +37,8 @@ from gpsmith._search.trials import Evaluation, Outcome
 
 _SEARCH_ROWS = 1000
 # A large table's error rests on its final fits, and hardly on the kernel that a few rows suggest.
-_LARGE_ROWS, _LARGE_BUDGET = 600, 32
+_LARGE_ROWS, _LARGE_BUDGET = 500, 24
+_LEAST_BUDGET = 32
 _HOLDOUT_SHARE = 0.2
 
 
@@ -213,7 +214,7 @@ def _budget(problem: Problem, request: Request, is_table: bool, is_large: bool) 
         len(problem.observed.y), [500, _SEARCH_ROWS], [80, 40] if is_table else [120, 60]
     )
     # Each of several classes costs a factorisation. This shares the loss between time and breadth.
-    return max(int(budget / math.sqrt(len(problem.sites))), _LARGE_BUDGET)
+    return max(int(budget / math.sqrt(len(problem.sites))), _LEAST_BUDGET)
 
 
 def _refit_all(members: list[Member], geometry: Geometry, deadline: float) -> list[Member]:
