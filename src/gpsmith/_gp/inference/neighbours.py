@@ -150,7 +150,7 @@ class Neighbours(Inference):
         The earlier rows are searched in stages, each half as large again as the last.
         """
         X, order = self.data.X, np.random.default_rng(0).permutation(len(self.data.y))
-        sets, known = np.full((len(X), self.count), -1, np.int32), min(self.count + 1, len(X))
+        sets, known = np.full((len(X), self.count), -1), min(self.count + 1, len(X))
         for i in range(known):
             sets[i, :i] = order[:i]
         while known < len(X):

@@ -105,6 +105,7 @@ def _compounds(terms: tuple[Term, ...], grammar: Grammar) -> Iterator[Edit]:
 def _metric_edits(trial: Evaluation, grammar: Grammar) -> Iterator[Edit]:
     """Give a factor's columns one lengthscale, or one each, or a linear map."""
     cov, terms = grammar.bind(trial.kernel), terms_of(trial.kernel)
+    has_map = any(factor.name == "MAP" for term in terms for factor in term)  # two are too slow
     for t, term in enumerate(terms):
         for k, factor in enumerate(term):
             rest = term[:k] + term[k + 1 :]
@@ -114,7 +115,7 @@ def _metric_edits(trial: Evaluation, grammar: Grammar) -> Iterator[Edit]:
             move = "untie" if factor.tied else "tie"
             if grammar.leads is None or factor.columns:
                 yield Edit(with_term(terms, t, (*rest, other)), move, None, term)
-            if "lengthscale" in cov.slots[t][k] and not factor.tied:
+            if "lengthscale" in cov.slots[t][k] and not (factor.tied or has_map):
                 reach = reaches(cov, np.array(trial.outcome.theta), cov.slots[t][k])
                 ranked = sorted(reach, key=lambda name: reach[name])
                 mixed, others = ranked[:MAPPED_COLUMNS], ranked[MAPPED_COLUMNS:]
