@@ -33,6 +33,7 @@ def test_only_the_column_that_acts_through_its_logarithm_is_warped(tmp_path):
     X, truth, noise = skewed(150, 0)
     model = search(X, truth + noise)
     assert "like a logarithm: 'dose'." in model.describe()
+    assert model.likelihood_ == "gaussian"
     new, truth, _ = skewed(300, 1)
     assert np.median(np.abs(model.predict_mean(new) - truth)) < 0.05
     assert np.isfinite(model.predict(new.assign(dose=-new.dose), return_std=True)).all()

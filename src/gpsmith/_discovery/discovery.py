@@ -88,7 +88,7 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
     is_table = not (training.schema.is_series or (checkpoint and checkpoint.is_released))
     is_default = request.strategy == "auto" and request.base_kernels is None
     if is_table and is_default:
-        training = with_warped_inputs(training, settled)
+        training = with_warped_inputs(training, request.assumed, settled)
     if is_table:
         options = likelihood_options(training, request.assumed, settled)
         training = options.searched
@@ -210,6 +210,8 @@ def _budget(problem: Problem, request: Request, is_table: bool, is_large: bool) 
         return 10_000
     if is_large:
         return _LARGE_BUDGET
+    if is_table and problem.needs_refining and not problem.likelihood.n_classes:
+        return _LEAST_BUDGET  # counts and heavy tails take several turns for each fit
     budget = np.interp(
         len(problem.observed.y), [500, _SEARCH_ROWS], [80, 40] if is_table else [120, 60]
     )

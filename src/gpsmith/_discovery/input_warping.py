@@ -8,6 +8,7 @@ import numpy as np
 
 from gpsmith._data.columns import Column
 from gpsmith._data.skew import evened
+from gpsmith._discovery.pilot import Assumptions, choose_likelihood
 from gpsmith._discovery.vocabulary import general_kernel, is_wide, periodic_columns
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.fit import fit
@@ -15,6 +16,7 @@ from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
 from gpsmith._gp.fitting.sites import fit_problem
 from gpsmith._gp.inference.protocol import Effort
+from gpsmith._gp.likelihoods.student import Student
 from gpsmith._gp.linalg import FitError
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Ints
@@ -25,7 +27,7 @@ _WARP_PRICE = 1.0  # minus the log prior odds of warping a column
 _SINGLED_OUT = 10  # columns that are tried one by one
 
 
-def with_warped_inputs(training: Training, deadline: float = math.inf) -> Training:
+def with_warped_inputs(training: Training, assumed: Assumptions, deadline: float) -> Training:
     """A skewed column is no reason in itself: the target may well be straight in it."""
     rows = sample_rows(len(training.rows), _ROWS)
     encoded = training.X[training.rows[sample_rows(len(training.rows), _SHAPE_ROWS)]]
@@ -41,7 +43,12 @@ def with_warped_inputs(training: Training, deadline: float = math.inf) -> Traini
     if not chosen:
         return training
     columns = tuple(chosen.get(column.name, column) for column in training.columns)
-    return replace(training, schema=replace(training.schema, columns=columns))
+    training = replace(training, schema=replace(training.schema, columns=columns))
+    is_heavy = assumed.likelihood == "auto" and isinstance(training.likelihood, Student)
+    if is_heavy and time.time() < deadline:
+        # What looked like heavy tails may have been the misfit where a column's values crowd.
+        return choose_likelihood(training, assumed, deadline=deadline)
+    return training
 
 
 def _choose(
