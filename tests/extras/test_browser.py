@@ -1,8 +1,9 @@
-"""Both reports in headless Chromium, which is on PATH or at $CHROMIUM. See `make test-extras`."""
+"""The reports in headless Chromium, which is on PATH or at $CHROMIUM. See `make test-extras`."""
 
 import os
 import shutil
 
+import numpy as np
 import pytest
 from explain.samples import (
     MARKUP,
@@ -13,10 +14,11 @@ from explain.samples import (
     awkward_table_model,
     noise,
     study,
+    table,
 )
 from playwright.sync_api import sync_playwright
 
-from gpsmith import KernelSearchRegressor
+from gpsmith import Forecaster, KernelSearchClassifier, KernelSearchRegressor
 
 QUIET = [
     "--disable-background-networking",
@@ -28,6 +30,8 @@ QUIET = [
 CHARTS = {  # the least number in each section
     "series": {"fit": 1, "components": 2, "checks": 4, "search": 2},
     "table": {"fit": 2, "effects": 4, "interactions": 1, "components": 2, "checks": 2},
+    "classes": {"fit": 2, "effects": 2, "search": 2},
+    "forecast": {"forecast": 1},
     "study": {"progress": 1, "graph": 1, "effects": 4},
 }
 
@@ -46,7 +50,18 @@ def reports(tmp_path_factory):
     folder, X = tmp_path_factory.mktemp("reports"), MONTHS.rename(columns={"month": MARKUP})
     series = KernelSearchRegressor(max_evaluations=16, random_state=0)
     series.fit(X, (0.1 * STEPS + 3 * SEASON + noise()))
-    for name, subject in (("series", series), ("table", awkward_table_model()), ("study", study())):
+    rows, y = table(120)
+    labels = np.array([MARKUP, MATHEMATICS, "high"])[np.digitize(y, np.quantile(y, [0.3, 0.6]))]
+    subjects = {
+        "series": series,
+        "table": awkward_table_model(),
+        "classes": KernelSearchClassifier(max_evaluations=10, random_state=0).fit(rows, labels),
+        "forecast": Forecaster(random_state=0).fit(
+            MONTHS.assign(**{MARKUP: 9 + 3 * SEASON + noise()})
+        ),
+        "study": study(),
+    }
+    for name, subject in subjects.items():
         subject.report(folder / f"{name}.html")
     return folder
 
@@ -67,7 +82,7 @@ def test_a_report_opens_whole_and_offline(browser, reports, name, width):
     assert page.locator("section").first.get_attribute("id") == "finding"
     text = page.inner_text("body")
     assert MARKUP in text
-    assert name == "series" or MATHEMATICS in text
+    assert name in ("series", "forecast") or MATHEMATICS in text
     assert events == []
     assert [url for url in requests if not url.startswith("data:")] == [address]
     page.close()

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from explain.samples import EXPORTS, fit, table
+from explain.samples import EXPORTS, SEASON, STEPS, fit, noise, table
+
+from gpsmith import GPRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script:DeprecationWarning")
 
@@ -51,3 +53,22 @@ def test_a_factor_without_a_counterpart_is_named(monkeypatch):
     monkeypatch.delitem(torch_kernels._STOCK, "RQ")
     with pytest.raises(ValueError, match=r"factor RQ\(x1, x2\)"):
         EXPORTS["arrays"]()[0].to_gpytorch()
+
+
+@pytest.mark.parametrize("n_inducing", [None, 20])
+@pytest.mark.parametrize(
+    ("settings", "target"),
+    [
+        ({"likelihood": "student"}, lambda y: np.where(STEPS == 7, 50.0, y)),
+        ({"likelihood": "count"}, lambda y: np.exp(y).round()),
+        ({"bounds": (-1, 1)}, lambda y: y.clip(-1, 1)),
+        ({"bounds": (0, 1)}, lambda y: 1 / (1 + np.exp(-3 * y))),
+    ],
+)
+def test_other_likelihoods_export_their_function(settings, target, n_inducing):
+    X, y = STEPS[:, None], target(SEASON + 0.2 * noise())
+    model = GPRegressor("PER + MAT12", n_inducing=n_inducing, random_state=0, **settings).fit(X, y)
+    gp = model.to_gpytorch()
+    is_count = model.likelihood_ == "count"
+    expected = np.exp(model.decompose(X).sum(axis=1)) if is_count else model.predict(X)
+    np.testing.assert_allclose(gp.restore(gp(gp.encode(X)).mean).detach(), expected, atol=1e-5)
