@@ -91,3 +91,9 @@ def test_labels_keep_their_type_through_a_file(y, tmp_path):
 def test_labels_that_will_not_do_are_named(y, message):
     with pytest.raises(ValueError, match=message):
         GPClassifier().fit(np.arange(4.0)[:, None], y)
+
+
+def test_a_missing_label_in_a_list_is_no_class():
+    model = GPClassifier("LIN").fit(np.arange(6.0)[:, None], ["a", "a", np.nan, "b", "b", "b"])
+    assert model.classes_.tolist() == ["a", "b"]
+    assert model.summary_.notes == ["Dropped 1 row with a missing target."]

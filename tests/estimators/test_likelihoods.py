@@ -197,3 +197,25 @@ def test_a_link_takes_a_new_value_on_its_bound():
 
 def test_zeros_and_ones_get_a_hint_at_the_classifier():
     assert "--likelihood class" in search(T, WAVE > 0.5, max_evaluations=2).describe()
+
+
+def test_a_typing_error_among_counts_is_set_aside():
+    y = np.where(T[:, 0] == 10, 9999, rng().poisson(3, 70))
+    model = search(T, y, max_evaluations=10)
+    assert_allclose(model.predict([[9.0], [71.0], [90.0]]), 3, atol=1)
+
+
+def test_an_update_follows_a_run_of_far_rows_but_not_one():
+    y = np.where(T[:, 0] == 7, 30, 10 + np.sin(T[:, 0] / 4) + rng().normal(0, 0.2, 70))
+    model = GPRegressor("MAT32", likelihood="student", warping=None, random_state=0).fit(T, y)
+    assert model.update([[70.0]], [20.0]).predict([[70.0]]) < 12
+    assert model.update(71 + T[:5], np.full(5, 20.0)).predict([[74.0]]) > 18
+
+
+def test_chosen_counts_can_be_passed_back_exported_and_given_a_negative_value():
+    model = search(T, KINDS["count"][0], max_evaluations=8)
+    again = GPRegressor(model.kernel_, likelihood=model.likelihood_, warping=model.warping_)
+    again.fit(T, KINDS["count"][0])
+    assert_allclose(again.to_sklearn().predict(T, return_std=True), again.predict(T, True), 1e-6)
+    assert model.update([[70.0]], [-1.0]).likelihood_ == "gaussian"
+    assert np.corrcoef(model.predict(T), WAVE)[0, 1] > 0.8

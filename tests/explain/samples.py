@@ -84,7 +84,9 @@ def _skewed():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"dose": rng.lognormal(0, 2, 140), "heat": rng.normal(20, 3, 140)})
     y = np.sin(np.log(X.dose)) + X.heat / 5 + rng.normal(0, 0.05, 140)
-    search = KernelSearchRegressor(max_evaluations=5, random_state=0).fit(X[:120], y[:120])
+    search = KernelSearchRegressor(max_evaluations=5, likelihood="gaussian", random_state=0).fit(
+        X[:120], y[:120]
+    )
     return search.select(), pd.concat([X[120:], X[:2].assign(dose=[-1.0, 1e9])])
 
 

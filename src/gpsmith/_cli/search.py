@@ -68,6 +68,8 @@ def search(
         likelihood="class" if is_labelled else likelihood,
         bounds=limits,
     )
+    if data.n_dropped:
+        note("Row numbers below count only the rows that were kept.")
     with cluster(scheduler):
         model.fit(data.X, data.y, *([] if is_labelled else [data.noise]))
     try:

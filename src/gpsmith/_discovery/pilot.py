@@ -36,6 +36,7 @@ _TAIL_PRICE = 4.0  # in log probability. Gaussian noise gains as much from Stude
 # shows as a squared error this many times the Gaussian's.
 _MOST_BIAS = 1.05
 _SMALL_COUNT = 50.0  # above it, a Poisson count is normal to within 0.5% of probability
+_BLUNDER, _FEW = 20.0, 5.0  # times the usual highest count; which may be 0, with lumps of a few
 _DOUBT = 2.0  # standard errors by which a density must beat counts, on whole numbers
 
 
@@ -204,7 +205,11 @@ def may_count(training: Training, assumed: Assumptions) -> bool:
     """A named warping or a known noise speaks of a measurement, not of a count."""
     y = training.observed.y
     is_small = 0 <= y.min() < _SMALL_COUNT and (y == np.round(y)).all()
-    return bool(is_small and assumed.transform == "auto" and training.noise is None)
+    # Counts have no heavy tail in which to set a typing error aside.
+    has_blunder = y.max() > _BLUNDER * (np.quantile(y, 0.98, method="lower") + _FEW)
+    return bool(
+        is_small and not has_blunder and assumed.transform == "auto" and training.noise is None
+    )
 
 
 def beats_counts(density: Pilot, counts: Pilot) -> bool:

@@ -102,7 +102,14 @@ def as_transform(transform: Any, warping: Any) -> str | None:
     """Return the one setting that has these two names, with "power" for "sqrt"."""
     given = []
     for name, value in (("transform", transform), ("warping", warping)):
-        if not isinstance(value, str | None) or value not in ("auto", "log", "sqrt", "power", None):
+        if not isinstance(value, str | None) or value not in (
+            "auto",
+            "log",
+            "sqrt",
+            "power",
+            "link",
+            None,
+        ):
             raise ValueError(f"{name} is {value!r}. Use 'auto', 'log', 'sqrt' or None.")
         given += [] if value == "auto" else ["power" if value == "sqrt" else value]
     if len(set(given)) > 1:

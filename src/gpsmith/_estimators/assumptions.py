@@ -23,12 +23,15 @@ def read_assumptions(likelihood: Any, transform: Any, warping: Any, bounds: Any)
         "likelihood", likelihood, ["auto", *(name for name in LIKELIHOODS if name != "class")]
     )
     transform = as_transform(transform, warping)
-    if likelihood == "count" and transform not in ("auto", None):
+    if likelihood == "count" and transform not in ("auto", "log", None):
         raise ValueError(
             f"warping is {transform!r}, but counts are not warped. Leave it out, or use "
             "likelihood='gaussian'."
         )
-    return Assumptions(likelihood, transform, *_read_bounds(bounds))
+    limits = _read_bounds(bounds)
+    if transform == "link" and limits == (None, None):
+        raise ValueError("warping is 'link', which needs bounds. Give them, as in bounds=(0, 100).")
+    return Assumptions(likelihood, transform, *limits)
 
 
 def _read_bounds(bounds: Any) -> tuple[float | None, float | None]:

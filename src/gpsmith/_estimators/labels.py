@@ -15,7 +15,8 @@ MAX_CLASSES = 100  # each costs as much as a regression
 
 def as_labels(y: Any, n_rows: int) -> tuple[pd.Series, list[Label]]:
     """Return the positions, NaN where the label is missing, and the sorted classes."""
-    values = as_column(y, n_rows)
+    # NumPy would spell a missing label among text as "nan".
+    values = as_column(np.array(y, dtype=object) if isinstance(y, list | tuple) else y, n_rows)
     if isinstance(getattr(y, "dtype", None), pd.api.extensions.ExtensionDtype):
         values = pd.Series(list(y), dtype=object, name=values.name)  # whole numbers beside gaps
     known = values.dropna().infer_objects()

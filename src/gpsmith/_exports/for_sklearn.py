@@ -41,7 +41,7 @@ _BLOCK_ROWS = 64
 
 
 class MeanRegressor(RegressorMixin, BaseEstimator):
-    """A GP on the function's scale, with the likelihood that turns it into a mean count."""
+    """A GP on the function's scale, with the likelihood that turns it into means and deviations."""
 
     def __init__(self, regressor: GaussianProcessRegressor, likelihood: Likelihood):
         self.regressor, self.likelihood = regressor, likelihood
@@ -50,9 +50,12 @@ class MeanRegressor(RegressorMixin, BaseEstimator):
         self.regressor_ = clone(self.regressor).fit(X, y)
         return self
 
-    def predict(self, X: Floats) -> Floats:
+    def predict(self, X: Floats, return_std: bool = False) -> Any:
         mean, std = self.regressor_.predict(X, return_std=True)
-        return self.likelihood.predictive(Latent(mean[None], std[None] ** 2, 0 * std)).mean()
+        noise = np.full(len(mean), self.likelihood.noise_variance)
+        variance = np.maximum(std**2 - noise * self.likelihood.fits_noise, 0.0)
+        new = self.likelihood.predictive(Latent(mean[None], variance[None], noise))
+        return (new.mean(), np.sqrt(new.variance())) if return_std else new.mean()
 
 
 class FixedFactor(kernels.Kernel):
@@ -190,7 +193,9 @@ def _regressor(member: Member, posterior: Expansion, kernel: kernels.Kernel, ori
     if is_direct and Warping().scaled_to(y) == replace(target, soft_floor=False) and np.ptp(y) > 0:
         return gp.set_params(normalize_y=True).fit(X, y)
     z = data.y if is_exact else posterior.predict(posterior.Z, variance=False)[0]
-    if member.likelihood.is_symmetric:
+    if member.likelihood.is_symmetric and not (
+        target.is_straight and member.problem.needs_refining
+    ):
         regressor = TransformedTargetRegressor(gp, transformer=_target(target), check_inverse=False)
         regressor.fit(X, y if is_direct else target.unwarp(np.zeros(len(X))))
         if not is_direct:

@@ -92,8 +92,11 @@ def _member(saved: MemberV2, training: Training) -> Member:
     training = training.with_likelihood(_likelihood(saved.likelihood))
     if not np.abs(training.data.y).max() <= LARGEST:
         raise ValueError("The target does not suit its scaling.")
-    if training.likelihood.n_classes != len(training.schema.classes):
+    if training.likelihood.n_classes != len(set(training.schema.classes)):
         raise ValueError("Its classes do not suit its likelihood.")
+    (low, high), y = training.warping.bounds, training.observed.y
+    if y.min() < low or y.max() > high:
+        raise ValueError("Its target passes its bounds.")
     problem = training.problem(_inference(saved.inference, training))
     if saved.sites is not None:
         problem = problem.with_sites(_sites(saved, training))
@@ -125,6 +128,8 @@ def _sites(saved: MemberV2, training: Training) -> Sites:
     lengths = {len(part) for data in sites for part in data if part is not None}
     if len(sites) != len(training.sites) or lengths != {len(training.rows)}:
         raise ValueError("Its sites do not suit its rows.")
+    if not all(data.noise(np.ones(len(data.y))).min() > 0 for data in sites):
+        raise ValueError("One of its sites has no noise.")
     return sites
 
 

@@ -8,7 +8,7 @@ from gpsmith._model.member import Member
 from gpsmith._model.model import Model
 from gpsmith._model.training import Training
 
-_FAR = 25.0  # times the usual noise variance: a row that is some ten scales of Student's t away
+FAR = 25.0  # times the usual noise variance: a row that is some ten scales of Student's t away
 _NAMED_ROWS = 5
 _SHARE_NAME = re.compile(r"percent|pct|%|share|proportion|fraction|probability", re.IGNORECASE)
 _NEAR_THE_TOP = 0.85  # of 1 or of 100, where a target of any name may be a share
@@ -19,7 +19,7 @@ def far_rows(member: Member) -> list[int]:
     factor = member.inference.data.noise_factor
     if factor is None:
         return []
-    return member.training.rows[np.argsort(-factor)[: np.sum(factor > _FAR)]].tolist()
+    return member.training.rows[np.argsort(-factor)[: np.sum(factor > FAR)]].tolist()
 
 
 def model_notes(model: Model) -> list[str]:
@@ -36,7 +36,7 @@ def model_notes(model: Model) -> list[str]:
 
 def bounds_hint(training: Training) -> list[str]:
     y, likelihood = training.observed.y, training.likelihood
-    if np.isin(y, (0, 1)).all() and np.ptp(y):
+    if np.isin(y, (0, 1)).all() and np.ptp(y) and not likelihood.n_classes:
         return [
             f"{training.target_name} holds only 0 and 1. For their chances, give --likelihood "
             "class, or use KernelSearchClassifier in Python."

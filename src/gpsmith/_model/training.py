@@ -196,7 +196,7 @@ class Training:
                 f"as {self.describe_row(self.copies[0])}."
             )
         notes += [f"Left out {self.describe_row(row)} as an outlier." for row in self.outliers]
-        if np.ptp(self.observed.y) == 0:
+        if np.ptp(self.observed.y) == 0 and self.likelihood.fits_noise:
             notes.append(
                 f"The target is constant, so every prediction is {self.y[self.rows[0]]:g}."
             )
