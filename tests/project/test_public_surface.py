@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import re
+from collections import Counter
 from pathlib import Path
 
 import typer
@@ -46,6 +47,12 @@ def surface():
     for name, command in typer.main.get_command(app).commands.items():
         words = [word for p in command.params for word in p.opts + p.secondary_opts]
         yield f"gpsmith {name} {' '.join(words)}"
+
+
+def test_no_two_classes_share_a_name():
+    sources = (path.read_text("utf-8") for path in Path(gpsmith.__file__).parent.rglob("*.py"))
+    names = Counter(name for text in sources for name in re.findall(r"(?m)^class ([A-Z]\w*)", text))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_the_public_surface_is_the_recorded_one():
