@@ -28,7 +28,7 @@ STATED = {
     "Columns in a file": LIMITS["columns"],
     "Cells in a file": LIMITS["cells"],
     "Characters in a line": LIMITS["characters"],
-    "Categories in a file's column": LIMITS["categories"],
+    "Categories in a file's column, unless it names the series": LIMITS["categories"],
     "Rows of `X`": training.MAX_ROWS,
     "Columns of `X`": columns.MAX_COLUMNS,
     "Rows in one call of `sample_y`": regression._MAX_SAMPLED_ROWS,

@@ -6,8 +6,8 @@ from gpsmith._search.grammar import PAPER_FACTORS, Grammar, parse_factors
 from gpsmith._search.strategies.dtergens.divergence import discretise, policy_correlation
 from gpsmith._search.strategies.dtergens.generator import Generator
 from gpsmith._search.strategies.dtergens.policy import (
-    Gaussian,
     Policy,
+    PolicyDistribution,
     policy_loss,
     update_policies,
 )
@@ -100,7 +100,7 @@ def test_the_policy_update_lowers_its_loss_and_moves_towards_the_target(seed, ta
 
 def test_the_policy_factor_is_a_correlation_matrix():
     rng = np.random.default_rng(0)
-    P = discretise(Gaussian(rng.normal(size=(40, 5)), rng.normal(-1, 0.5, (40, 5))))
+    P = discretise(PolicyDistribution(rng.normal(size=(40, 5)), rng.normal(-1, 0.5, (40, 5))))
     C = policy_correlation(P, P, 1.0)
     assert_allclose(C.diagonal(), 1.0)
     assert C[0, 1] < 0.9

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpsmith._tables import Known
+from gpsmith._tables import KnownColumn
 
 REGIONS = "region,area,price\nEU,1,10\nEU,2,25\n{}NA,3,30\nNA,5,45\n{}APAC,4,50\n"
 
@@ -116,7 +116,7 @@ def test_predictions_keep_the_places_of_blank_rows_and_subtotals(predict):
 
 
 def test_labels_are_matched_to_the_models(predict):
-    known = {"g": Known(("North", "NA", "01067", "a", "A"))}
+    known = {"g": KnownColumn(("North", "NA", "01067", "a", "A"))}
     frame, notes = predict("g,x\nnorth,1\nNA,1\n1067,1\na,1\nWest,1\n", {"g": "category"}, known)
     assert frame["g"].tolist() == ["North", "NA", "01067", "a", "West"]
     assert "effect: 'West'." in notes[1]
@@ -133,14 +133,16 @@ def test_labels_are_matched_to_the_models(predict):
     ],
 )
 def test_numbers_that_the_model_has_not_met(predict, span, cells, expected):
-    known = {"x": Known(span=pd.Series(span, dtype=float))}
+    known = {"x": KnownColumn(span=pd.Series(span, dtype=float))}
     frame, notes = predict("\n".join(["x", *cells]), {"x": "number"}, known)
     assert expected in notes[-1] if expected else not notes
     assert_array_equal(frame["x"], np.array([cell.strip("%") for cell in cells], float))
 
 
 def test_dates_far_from_the_models(predict):
-    known = {"t": Known(span=pd.Series(pd.to_datetime(["2020-01-01", "2021-01-01"], utc=True)))}
+    known = {
+        "t": KnownColumn(span=pd.Series(pd.to_datetime(["2020-01-01", "2021-01-01"], utc=True)))
+    }
     _, [note] = predict("t\n2021-06-01\n2121-06-01\n", {"t": "date"}, known)
     assert "2020-01-01 to 2021-01-01" in note
     assert note.endswith(": '2121-06-01' (line 3).")

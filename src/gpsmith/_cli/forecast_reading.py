@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from gpsmith._tables import Table, TrainingData
 
 
-class History(NamedTuple):
+class ReadSeries(NamedTuple):
     frame: "pd.DataFrame"
     future: "pd.DataFrame | None"
     roles: dict[str, Any]  # the Forecaster's arguments that name columns
@@ -27,7 +27,7 @@ def read_history(
     time: str | None,
     by: str | None,
     future: Path | None,
-) -> History:
+) -> ReadSeries:
     import pandas as pd
 
     from gpsmith._tables import keyed, long_table, training_data
@@ -62,7 +62,7 @@ def read_history(
         frame = frame.drop(columns=unused)
     roles = {"time": time, "target": data.y.name, "series": by}
     roles["noise"] = None if data.errors is None else data.errors.name
-    return History(frame, ahead, {**roles, "covariates": None if columns is None else others})
+    return ReadSeries(frame, ahead, {**roles, "covariates": None if columns is None else others})
 
 
 def _kinds(X: "pd.DataFrame") -> dict[str, Any]:

@@ -27,7 +27,7 @@ def predict(
 ) -> None:
     """Predict each row of a file. Prints CSV: mean, lower, upper; or the label and each chance."""
     from gpsmith import load
-    from gpsmith._tables import Known, prediction_inputs, write_csv
+    from gpsmith._tables import KnownColumn, prediction_inputs, write_csv
 
     check_level(level)
     levels = read_quantiles(quantiles)
@@ -37,7 +37,8 @@ def predict(
         return
     seen = estimator.summary_
     known = {
-        name: Known(seen.levels.get(name, ()), seen.ranges.get(name, ())) for name in seen.inputs
+        name: KnownColumn(seen.levels.get(name, ()), seen.ranges.get(name, ()))
+        for name in seen.inputs
     }
     frame, notes = prediction_inputs(reading.table(file), seen.inputs, known)
     if n_gaps := int(frame.isna().any(axis=1).sum()):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpsmith._explain.cycles import read_cycles
-from gpsmith._explain.findings import Finding, Reading
+from gpsmith._explain.findings import Finding, TermReading
 from gpsmith._explain.held_out import HeldOut, leave_one_out
 from gpsmith._explain.influence import Influence
 from gpsmith._explain.levels import read_levels
@@ -69,14 +69,14 @@ class Account:
         return Influence(self.terms)
 
     @cached_property
-    def _reading(self) -> Reading:
+    def _reading(self) -> TermReading:
         if not np.ptp(self.training.data.y) or not np.ptp(self.training.data.X, axis=0).any():
-            return Reading()
+            return TermReading()
         is_series = self.training.schema.is_curve
         reading = _read_series(self.terms) if is_series else read_table(self.influence)
         if -len(self.left_out.rows) * math.log(self.left_out.unexplained + 1e-300) < _LEAST_GAIN:
             kept = [finding for finding in reading.findings if finding.kind == "changing noise"]
-            return Reading(
+            return TermReading(
                 kept, noise_terms=list(self._components), idle_cycles=reading.idle_cycles
             )
         return reading
@@ -195,8 +195,8 @@ class Account:
         return text if all(agrees) else f"{text}, with {percent(weight)} of the weight"
 
 
-def _read_series(terms: Terms) -> Reading:
-    series, reading = SeriesParts(terms), Reading()
+def _read_series(terms: Terms) -> TermReading:
+    series, reading = SeriesParts(terms), TermReading()
     read_cycles(series, reading)
     read_levels(series, reading)
     read_noise(series, reading)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpsmith._explain.findings import Finding, Reading
+from gpsmith._explain.findings import Finding, TermReading
 from gpsmith._explain.series import SeriesParts
 from gpsmith._explain.words import from_to, listed, number
 from gpsmith._runtime.arrays import Floats
@@ -25,7 +25,7 @@ class _Wave(NamedTuple):
     blur: float  # the relative width of its peak in the spectrum
 
 
-def read_cycles(series: SeriesParts, reading: Reading) -> None:
+def read_cycles(series: SeriesParts, reading: TermReading) -> None:
     """Add the cycles to `reading`. What does not repeat is handed to the slow parts."""
     waves = []
     for t in series.signal:

@@ -27,7 +27,7 @@ class Finding(NamedTuple):
 
 
 @dataclass
-class Reading:
+class TermReading:
     findings: list[Finding] = field(default_factory=list)
     # For terms that take part in another term's finding, or in the noise.
     remarks: dict[int, str] = field(default_factory=dict)

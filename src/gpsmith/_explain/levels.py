@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from gpsmith._explain.findings import Finding, Reading
+from gpsmith._explain.findings import Finding, TermReading
 from gpsmith._explain.series import SeriesParts
 from gpsmith._explain.words import from_to, number, plus_minus
 from gpsmith._runtime.arrays import Floats
@@ -29,7 +29,7 @@ class _Jump(NamedTuple):
         return self.size * expit((x - self.place) / self.width)
 
 
-def read_levels(series: SeriesParts, reading: Reading) -> None:
+def read_levels(series: SeriesParts, reading: TermReading) -> None:
     slow = series.slow.copy()
     shifted = _read_shifts(series, slow, reading)
     trends = np.zeros_like(slow)
@@ -54,7 +54,7 @@ def read_levels(series: SeriesParts, reading: Reading) -> None:
             reading.remarks.setdefault(t, "Adds to the trend.")
 
 
-def _read_shifts(series: SeriesParts, slow: Floats, reading: Reading) -> bool:
+def _read_shifts(series: SeriesParts, slow: Floats, reading: TermReading) -> bool:
     """Add the shifts to `reading`, and take them out of `slow`."""
     found = False
     for jumps in _jumps(series):

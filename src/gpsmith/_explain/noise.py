@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gpsmith._explain.findings import Finding, Reading
+from gpsmith._explain.findings import Finding, TermReading
 from gpsmith._explain.series import SeriesParts
 from gpsmith._explain.terms import Terms
 from gpsmith._explain.words import deviation, number, plus_minus
@@ -13,7 +13,7 @@ from gpsmith._runtime.arrays import Floats
 _CHANGE = 1.5  # the ratio of standard deviations that counts as a change
 
 
-def read_noise(series: SeriesParts, reading: Reading) -> None:
+def read_noise(series: SeriesParts, reading: TermReading) -> None:
     """Add a finding if the size of a series' noise changes, in the target's own units."""
     reading.noise_terms = series.noise_terms
     if not series.noise_terms or np.sqrt(series.noise.max() / series.noise.min()) < _CHANGE:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gpsmith._explain.directions import direction_clauses
-from gpsmith._explain.findings import Finding, Reading
+from gpsmith._explain.findings import Finding, TermReading
 from gpsmith._explain.influence import Influence
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import from_to, listed, number, percent, plus_minus, position
@@ -13,9 +13,9 @@ from gpsmith._explain.words import from_to, listed, number, percent, plus_minus,
 _DESCRIBED_COLUMNS, _NAMED_PAIRS = 3, 3
 
 
-def read_table(influence: Influence) -> Reading:
+def read_table(influence: Influence) -> TermReading:
     terms, training = influence.terms, influence.training
-    reading = Reading(noise_terms=np.flatnonzero(terms.cov.is_white).tolist())
+    reading = TermReading(noise_terms=np.flatnonzero(terms.cov.is_white).tolist())
     for t in terms.signal:
         if influence.seen and influence.yardstick.sees(influence.means[t]):
             reading.findings.append(_effect(influence, t))

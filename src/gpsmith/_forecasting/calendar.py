@@ -11,7 +11,7 @@ from gpsmith._forecasting.lattices import (
     DAY,
     WEEK,
     YEAR,
-    Lattice,
+    TimeSlots,
     date_lattices,
     rough_date_lattice,
 )
@@ -33,7 +33,7 @@ _CHANCE = 0.05  # and rows that go missing at random would explain that this sel
 class Calendar:
     """The slots of a lattice that are open, and where the series' distinct times lie on it."""
 
-    lattice: Lattice
+    lattice: TimeSlots
     is_open: Mask  # for each slot of one cycle
     last: pd.Timestamp | float
     is_even: bool = True
@@ -108,7 +108,7 @@ def _merit(calendar: Calendar, times: pd.DatetimeIndex) -> tuple[float, int]:
     return float(on_lattice * adjacent), preference
 
 
-def _open_slots(lattice: Lattice) -> Mask:
+def _open_slots(lattice: TimeSlots) -> Mask:
     """Close the slots of a cycle that the series passes over, such as nights and weekends."""
     cycle, last = lattice.cycle, lattice.slots[-1]
     is_open = np.ones(cycle, dtype=bool)

@@ -79,7 +79,7 @@ def report_failures(failures: dict[Any, str], n_done: int, verb: str) -> None:
     warnings.warn("\n".join(lines), SeriesWarning, stacklevel=4)
 
 
-class Checkpoint:
+class SeriesCheckpoint:
     """Finished series, each under a digest of its rows and of all that its fit depends on."""
 
     def __init__(self, path: PathLike):
@@ -127,7 +127,7 @@ def fit_all(
     warm_up(announce=recipe.verbose)
     recipe = replace(recipe, is_alone=len(collection) == 1)
     groups, failures = _by_step(collection, 2 if None in collection else _LEAST_TIMES)
-    checkpoint = None if path is None else Checkpoint(path)
+    checkpoint = None if path is None else SeriesCheckpoint(path)
     fits: dict[Any, Fitted] = {}
     show = recipe.verbose and not recipe.is_alone
 

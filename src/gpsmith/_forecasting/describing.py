@@ -25,7 +25,7 @@ _SMALL = 0.3  # of the one-step error; an effect below it is not worth a number
 _ENDS = 0.15  # the share of the rows at either end of a covariate, between which it is compared
 
 
-class Effect(NamedTuple):
+class ColumnEffect(NamedTuple):
     """What a column adds to the target, in the target's units."""
 
     column: str
@@ -81,7 +81,7 @@ def _added(member: Member, terms: list[int]) -> Floats:
     return warping.restore(fit) - warping.restore(fit - part + np.median(part))
 
 
-def effects(fitted: Fitted) -> list[Effect]:
+def effects(fitted: Fitted) -> list[ColumnEffect]:
     member, time = fitted.model.members[0], fitted.inputs.roles.time.name
     training, (own, others) = member.training, _sorted_terms(member, time)
     if not own:
@@ -106,7 +106,7 @@ def _signed(size: float) -> str:
     return f"{'+' if size >= 0 else '−'}{number(abs(size), 2)}"
 
 
-def _by_label(column: Column, x: Floats, added: Floats, least: float, target: str) -> Effect:
+def _by_label(column: Column, x: Floats, added: Floats, least: float, target: str) -> ColumnEffect:
     means = pd.Series(added).groupby(column.decode(x).to_numpy(), observed=True).mean()
     title = f"Covariate {column.name}"
     if column.name in features.TITLES:
@@ -118,10 +118,10 @@ def _by_label(column: Column, x: Floats, added: Floats, least: float, target: st
         parts = [f"{label} {_signed(size)}" for label, size in large[:_NAMED_LEVELS].items()]
         parts += [f"{len(large) - _NAMED_LEVELS:,} smaller ones"] * (len(large) > _NAMED_LEVELS)
         text = f"{title}: against a usual row, {target} changes by {'; '.join(parts)}."
-    return Effect(column.name, means.index.tolist(), means.to_numpy(), text)
+    return ColumnEffect(column.name, means.index.tolist(), means.to_numpy(), text)
 
 
-def _by_value(column: Column, x: Floats, added: Floats, least: float, target: str) -> Effect:
+def _by_value(column: Column, x: Floats, added: Floats, least: float, target: str) -> ColumnEffect:
     order = np.argsort(x)[: np.count_nonzero(~np.isnan(x))]
     x, added = x[order], added[order]
     low, high = np.quantile(x, [_ENDS, 1 - _ENDS])
@@ -135,11 +135,11 @@ def _by_value(column: Column, x: Floats, added: Floats, least: float, target: st
         text = f"{title}: {target} {verb} by about {number(abs(change), 2)} from {first} to {last}."
     elif added.std() > least:
         text = f"{title}: it moves {target} up and down by about {number(float(added.std()), 2)}."
-    return Effect(column.name, x, added, text)
+    return ColumnEffect(column.name, x, added, text)
 
 
 def describe_one(
-    fitted: Fitted, account: Account | None = None, found: list[Effect] | None = None
+    fitted: Fitted, account: Account | None = None, found: list[ColumnEffect] | None = None
 ) -> list[Line]:
     lines = (account or time_account(fitted)).lines
     others = [Line(effect.text) for effect in (effects(fitted) if found is None else found)]

@@ -26,7 +26,7 @@ _UNITS = {
 }
 
 
-class Lattice(NamedTuple):
+class TimeSlots(NamedTuple):
     name: str  # completes "The rows are …"
     seconds: float | None  # in a step, on average; None for plain numbers
     slots: Ints  # the nearest to each of the series' times
@@ -41,7 +41,7 @@ def most_common(values: Any) -> Any:
     return distinct[counts.argmax()]
 
 
-def date_lattices(times: pd.DatetimeIndex, recent: slice) -> Iterator[Lattice]:
+def date_lattices(times: pd.DatetimeIndex, recent: slice) -> Iterator[TimeSlots]:
     """Yield what the `recent` times suggest, in the order that settles a tie."""
     wall = times.tz_localize(None).to_numpy()
     yield from _month_lattices(wall, times.tz, recent)
@@ -58,7 +58,7 @@ def date_lattices(times: pd.DatetimeIndex, recent: slice) -> Iterator[Lattice]:
     yield from _several_a_month(wall, times.tz, recent)
 
 
-def rough_date_lattice(times: pd.DatetimeIndex, recent: slice) -> Lattice:
+def rough_date_lattice(times: pd.DatetimeIndex, recent: slice) -> TimeSlots:
     """Go on from the last of uneven times by their usual gap: a month, or a round duration."""
     wall = times.tz_localize(None).to_numpy()
     gaps = np.sort(np.diff(times[recent].to_numpy("datetime64[us]")))
@@ -74,7 +74,7 @@ def rough_date_lattice(times: pd.DatetimeIndex, recent: slice) -> Lattice:
 
 def _even(
     times: pd.DatetimeIndex, recent: slice, step: np.timedelta64, *, wall_clock: bool
-) -> Lattice:
+) -> TimeSlots:
     """Count steps of one length from a Monday, on the local clock or in elapsed time."""
     clock = (times.tz_localize(None) if wall_clock else times.to_numpy("datetime64[us]")) - _MONDAY
     clock = np.asarray(clock)
@@ -88,7 +88,7 @@ def _even(
 
     unit = next(name for name, length in _UNITS.items() if step % length == _ZERO)
     has_weeks = wall_clock and step >= _UNITS["second"] and _ONE_DAY % step == _ZERO
-    return Lattice(
+    return TimeSlots(
         f"{_counted(int(step // _UNITS[unit]), unit)} apart",
         float(step / _UNITS["second"]),
         (clock - phase + step // 2) // step,
@@ -113,7 +113,7 @@ class _Months:
         return _local(self.within(months) + self.time_of_day, self.zone)
 
 
-def _month_lattices(wall: Any, zone: datetime.tzinfo | None, recent: slice) -> Iterator[Lattice]:
+def _month_lattices(wall: Any, zone: datetime.tzinfo | None, recent: slice) -> Iterator[TimeSlots]:
     months, days = wall.astype("datetime64[M]"), wall.astype("datetime64[D]")
     numbers = months.astype(np.int64)
     step = int(most_common(np.diff(numbers[recent])))
@@ -137,7 +137,7 @@ def _month_lattices(wall: Any, zone: datetime.tzinfo | None, recent: slice) -> I
         del rules[f"on day {day + 1}"]
     length = _counted(step // 12, "year") if step % 12 == 0 else _counted(step, "month")
     for name, within in rules.items():
-        yield Lattice(
+        yield TimeSlots(
             f"{length} apart, {name}",
             step * YEAR / 12,
             (numbers - phase + step // 2) // step,
@@ -146,7 +146,7 @@ def _month_lattices(wall: Any, zone: datetime.tzinfo | None, recent: slice) -> I
         )
 
 
-def _several_a_month(wall: Any, zone: datetime.tzinfo | None, recent: slice) -> Iterator[Lattice]:
+def _several_a_month(wall: Any, zone: datetime.tzinfo | None, recent: slice) -> Iterator[TimeSlots]:
     """Yield a lattice such as the 1st and the 15th, or the 10th, the 20th and the last day."""
     months, days = wall.astype("datetime64[M]"), wall.astype("datetime64[D]")
     places = np.where(days == _day(30, months), 30, (days - months).astype(np.int64))
@@ -161,7 +161,7 @@ def _several_a_month(wall: Any, zone: datetime.tzinfo | None, recent: slice) -> 
         return _local(days + hour, zone)
 
     slots = count * months.astype(np.int64) + np.abs(places[:, None] - usual).argmin(axis=1)
-    yield Lattice(f"on {count} days of each month", YEAR / 12 / count, slots, at)
+    yield TimeSlots(f"on {count} days of each month", YEAR / 12 / count, slots, at)
 
 
 def _first_day(months: Any, ahead: int = 0) -> Any:

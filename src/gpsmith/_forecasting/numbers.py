@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gpsmith._forecasting.lattices import YEAR, Lattice
+from gpsmith._forecasting.lattices import YEAR, TimeSlots
 from gpsmith._runtime.arrays import Floats, Ints
 
 _PARTS_OF_A_YEAR = {2: "half-year", 4: "quarter", 12: "month", 24: "half-month"}
@@ -11,7 +11,7 @@ _SHORT_STEPS = {365.2425 / 7: "week", 365.2425: "day", 8765.82: "hour"}  # by th
 _YEARS = (1000, 3000)
 
 
-def number_lattice(times: Floats, recent: slice) -> Lattice:
+def number_lattice(times: Floats, recent: slice) -> TimeSlots:
     """Fit the step to all the recent times, since each may have been rounded."""
     if _are_months(times):
         raise ValueError(
@@ -37,10 +37,10 @@ def number_lattice(times: Floats, recent: slice) -> Lattice:
             return pd.Index(np.rint(values).astype(np.int64))
         return pd.Index(values if places is None else values.round(places))
 
-    return Lattice(name, seconds, slots, at, parts or 1)
+    return TimeSlots(name, seconds, slots, at, parts or 1)
 
 
-def is_even(times: Floats, lattice: Lattice, recent: slice) -> bool:
+def is_even(times: Floats, lattice: TimeSlots, recent: slice) -> bool:
     """Say whether nearly all times lie as near their slots as rounding would leave them."""
     step = _step(times[recent])
     errors = np.abs(lattice.at(lattice.slots[recent]).to_numpy() - times[recent])

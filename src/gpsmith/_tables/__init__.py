@@ -6,7 +6,7 @@ columns (`layout`, `subtotals`). A column gets its type (`columns`, `numbers`, `
 """
 
 from gpsmith._tables.names import has_column
-from gpsmith._tables.prediction import Known, prediction_inputs
+from gpsmith._tables.prediction import KnownColumn, prediction_inputs
 from gpsmith._tables.reading import read_table
 from gpsmith._tables.selection import TrainingData, training_data
 from gpsmith._tables.table import Table
@@ -14,7 +14,7 @@ from gpsmith._tables.wide import keyed, long_table
 from gpsmith._tables.writing import write_csv
 
 __all__ = [
-    "Known",
+    "KnownColumn",
     "Table",
     "TrainingData",
     "has_column",

@@ -15,7 +15,7 @@ from gpsmith._tables.table import Table
 from gpsmith._tables.times import JOINT, joined_time
 
 
-class Known(NamedTuple):
+class KnownColumn(NamedTuple):
     """What training showed of a column: its levels, or its least and greatest value."""
 
     levels: Sequence[str] = ()
@@ -23,7 +23,7 @@ class Known(NamedTuple):
 
 
 def prediction_inputs(
-    table: Table, kinds: Mapping[str, Kind], known: Mapping[str, Known] | None = None
+    table: Table, kinds: Mapping[str, Kind], known: Mapping[str, KnownColumn] | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
     """Return a model's columns, under the model's names and with one row per data row.
 
@@ -33,7 +33,7 @@ def prediction_inputs(
     notes = list(table.notes)
     wanted = [name for name in kinds if name not in read]
     for name, position in zip(wanted, _positions(table, wanted), strict=True):
-        seen = (known or {}).get(name, Known())
+        seen = (known or {}).get(name, KnownColumn())
         column = TypedColumn(table, position, tuple(seen.levels))
         read[name] = column.read(kinds[name], strict=False)
         if seen.levels:

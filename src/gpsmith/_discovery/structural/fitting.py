@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from gpsmith._discovery.pilot import Pilot, log_jacobian
-from gpsmith._discovery.structural.parts import Belief, Part
+from gpsmith._discovery.structural.parts import Part, PartPrior
 from gpsmith._discovery.structural.rolling import Rolled, roll
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
@@ -25,7 +25,7 @@ from gpsmith._model.member import Member
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats, Ints
 
-_NOISE = Belief(-3.5, 2.5, math.log(LEAST_NOISE), math.log(10.0))
+_NOISE = PartPrior(-3.5, 2.5, math.log(LEAST_NOISE), math.log(10.0))
 _LATTICE_ROWS = 10_000  # the latest, on which parameters are fitted: over a year of hours
 _DENSE_ROWS = 700  # likewise where there is no lattice, thinned towards the past
 _SITE_ROWS = 400  # and where each fit takes several turns
@@ -119,8 +119,8 @@ class Fitter:
             self.training.bind(Kernel(p.term for p in parts)),
             self.training.likelihood,
         )
-        noise = _NOISE if likelihood.fits_noise else Belief(likelihood.log_noise_variance)
-        beliefs = [parts[p.term].beliefs.get(p.role, Belief(0.0)) for p in cov.parameters]
+        noise = _NOISE if likelihood.fits_noise else PartPrior(likelihood.log_noise_variance)
+        beliefs = [parts[p.term].beliefs.get(p.role, PartPrior(0.0)) for p in cov.parameters]
         own, spread, lower, upper = np.array([*beliefs, noise]).T
         is_free, edges = spread > 0, [*cov.variances.tolist(), cov.size, cov.size + 1]
         names = [*(part.name for part in parts), ""]  # the noise has no name

@@ -25,7 +25,7 @@ _MOST_COVARIATES = 8  # that get curves of their own
 _MONTH, _WEEK, _YEAR = 365.2425 / 12, 7.0, 365.2425  # days
 
 
-class Belief(NamedTuple):
+class PartPrior(NamedTuple):
     """A normal prior within bounds. Without a spread, the parameter is fixed."""
 
     centre: float
@@ -37,7 +37,7 @@ class Belief(NamedTuple):
 class Part(NamedTuple):
     name: str
     term: Term
-    beliefs: Mapping[Role, Belief]  # a role that is not here is fixed at 0
+    beliefs: Mapping[Role, PartPrior]  # a role that is not here is fixed at 0
     price: float = 1.0  # minus the log prior odds of having it
 
 
@@ -51,16 +51,18 @@ class Known(NamedTuple):
     calendar: Sequence[str] = ()  # columns whose effect needs evidence
 
 
-def _part(name: str, factors: Sequence[Factor], price: float = 1.0, /, **beliefs: Belief) -> Part:
+def _part(
+    name: str, factors: Sequence[Factor], price: float = 1.0, /, **beliefs: PartPrior
+) -> Part:
     return Part(name, tuple(sorted(factors, key=Factor.order)), beliefs, price)  # type: ignore[arg-type]
 
 
-def _length(length: float, spread: float = 0.0) -> Belief:
-    return Belief(math.log(length), spread, -14.0, 9.0)
+def _length(length: float, spread: float = 0.0) -> PartPrior:
+    return PartPrior(math.log(length), spread, -14.0, 9.0)
 
 
-def _roughness(centre: float) -> Belief:
-    return Belief(centre, 1.0, -5.0, 3.0)
+def _roughness(centre: float) -> PartPrior:
+    return PartPrior(centre, 1.0, -5.0, 3.0)
 
 
 @dataclass(frozen=True)
@@ -109,22 +111,22 @@ class Catalogue:
     def trend(self, style: str) -> list[Part]:
         """A level that wanders, which is a MAT12 much longer than the rows, and its slope."""
         span, is_long = self.span, len(self.x) >= _LONG
-        wandering = {"variance": Belief(0.5, 2.2), "lengthscale": _length(10 * span)}
+        wandering = {"variance": PartPrior(0.5, 2.2), "lengthscale": _length(10 * span)}
         parts = [_part("level", self.on_time("MAT12"), **wandering)]
         if style == "drift":
-            parts.append(_part("trend", self.on_time("LIN"), variance=Belief(-1.0, 1.5)))
+            parts.append(_part("trend", self.on_time("LIN"), variance=PartPrior(-1.0, 1.5)))
         else:
-            slope = {"variance": Belief(1.0, 1.5), "lengthscale": _length(2 * span, 0.7)}
+            slope = {"variance": PartPrior(1.0, 1.5), "lengthscale": _length(2 * span, 0.7)}
             parts.append(_part("slope", self.on_time("MAT32"), **slope))
         if style == "drift" or is_long:
             length = _length(span / 8, 1.5) if is_long else _length(span / 4, 1.0)
-            slow = {"variance": Belief(-2.0, 2.0), "lengthscale": length}
+            slow = {"variance": PartPrior(-2.0, 2.0), "lengthscale": length}
             parts.append(_part("slow variation", self.on_time("MAT32"), **slow))
         return parts
 
     def rate(self, style: str) -> list[Part]:
         """The trend of counts' logarithm. If it wandered freely, their mean would soar."""
-        rate = {"variance": Belief(0.0, 1.5), "lengthscale": _length(1.5 * self.span, 1.0)}
+        rate = {"variance": PartPrior(0.0, 1.5), "lengthscale": _length(1.5 * self.span, 1.0)}
         return [_part("rate", self.on_time("MAT12" if style == "drift" else "MAT32"), **rate)]
 
     def core(self) -> list[Part]:
@@ -146,7 +148,7 @@ class Catalogue:
             yield self._effect(column, -4.0)._replace(price=3.0)
         numeric = [c for c in self._covariates if self._n_values(c) > 2][:_MOST_COVARIATES]
         numeric = [c for c in numeric if c not in self.training.schema.categorical]
-        bend = {"variance": Belief(-2.0, 2.0), "lengthscale": Belief(0.7, 0.7, -0.7, 4.0)}
+        bend = {"variance": PartPrior(-2.0, 2.0), "lengthscale": PartPrior(0.7, 0.7, -0.7, 4.0)}
         for column in numeric:
             yield _part(f"curve in {column}", [Factor("SE", (column,))], **bend)
         for rank, (name, period) in enumerate(self.periods.items()):
@@ -157,10 +159,10 @@ class Catalogue:
                 yield self.cycle("month", month, -4.0)
         for pair in list(combinations(numeric, 2))[: 2 * _MOST_COVARIATES]:
             factors = [Factor("LIN", (column,)) for column in pair]
-            yield _part(" times ".join(pair), factors, 3.0, variance=Belief(-4.0, 2.0))
-        level = {"place": Belief(self.x[0], self.span / 2, self.x[0] - self.span, self.x[-1])}
-        level["width"] = Belief(math.log(self.span / 5), 0.7, math.log(self.span / 20), 3.0)
-        yield _part("plateau", self.on_time("BEFORE"), 3.0, variance=Belief(2.0, 2.0), **level)
+            yield _part(" times ".join(pair), factors, 3.0, variance=PartPrior(-4.0, 2.0))
+        level = {"place": PartPrior(self.x[0], self.span / 2, self.x[0] - self.span, self.x[-1])}
+        level["width"] = PartPrior(math.log(self.span / 5), 0.7, math.log(self.span / 20), 3.0)
+        yield _part("plateau", self.on_time("BEFORE"), 3.0, variance=PartPrior(2.0, 2.0), **level)
 
     def shapes(self, name: str, period: float, *, is_first: bool) -> Iterator[Part]:
         """Yield ways in which a cycle may be richer."""
@@ -170,7 +172,7 @@ class Catalogue:
             if column not in self.training.schema.categorical:
                 factors = [*self.on_time("PER"), Factor("LIN", (column,))]
                 shape = {"roughness": _roughness(0.0), "period": _length(period)}
-                yield _part(f"{column}, by hour", factors, variance=Belief(-4.0, 2.0), **shape)
+                yield _part(f"{column}, by hour", factors, variance=PartPrior(-4.0, 2.0), **shape)
         if period > 40 * self.step and not (name == "year" and self._days(self.step) < 1):
             sharp = math.log(4 * self.step / period)  # neighbouring rows hardly correlate
             if name == "year" and self._days(self.step) < 2:
@@ -189,7 +191,7 @@ class Catalogue:
         return _part(
             name,
             self.on_time("PER", "MAT32" if spell else "MAT12"),
-            variance=Belief(variance, 2.0),
+            variance=PartPrior(variance, 2.0),
             roughness=_roughness(roughness),
             period=_length(period),
             lengthscale=_length(spell, 1.0) if spell else _length(5 * self.span, 1.5),
@@ -199,26 +201,26 @@ class Catalogue:
         """A cycle of about this period. The price is that of picking a peak from the spectrum."""
         part, shortest = self.cycle(name, period, roughness=0.3), math.log(2 * self.finest)
         beliefs = dict(part.beliefs)
-        beliefs["period"] = Belief(math.log(period), 1.0, shortest, math.log(self.span / 1.5))
+        beliefs["period"] = PartPrior(math.log(period), 1.0, shortest, math.log(self.span / 1.5))
         beliefs["lengthscale"] = _length(2 * self.span, 1.5)
         return part._replace(beliefs=beliefs, price=2.0)
 
     def shift(self, number: int, place: float) -> Part:
         """A jump in the level, picked from all the gaps between rows."""
         factor = self.on_time("AFTER")[0]._replace(step=number + 1)
-        where = {"place": Belief(place), "width": _length(self.step / 30)}
+        where = {"place": PartPrior(place), "width": _length(self.step / 30)}
         price = 3.0 + math.log(len(self.x))
-        return _part(f"shift {number}", [factor], price, variance=Belief(-1.0, 2.0), **where)
+        return _part(f"shift {number}", [factor], price, variance=PartPrior(-1.0, 2.0), **where)
 
     def _quick(self) -> Part:
-        quick = {"variance": Belief(-2.5, 2.0), "lengthscale": _length(4 * self.step, 1.2)}
+        quick = {"variance": PartPrior(-2.5, 2.0), "lengthscale": _length(4 * self.step, 1.2)}
         return _part("quick variation", self.on_time("MAT12"), 0.5, **quick)
 
     def _effect(self, column: str, variance: float) -> Part:
         """A slope; or an effect for each label, from one prior, so that a rare one is shrunk."""
-        size = Belief(variance, 2.0)
+        size = PartPrior(variance, 2.0)
         if column in self.training.schema.categorical:
-            unrelated = Belief(math.log(0.1))
+            unrelated = PartPrior(math.log(0.1))
             return _part(column, [Factor("CAT", (column,))], variance=size, closeness=unrelated)
         return _part(column, [Factor("LIN", (column,))], variance=size)
 

@@ -13,7 +13,7 @@ import numpy as np
 from gpsmith._gp.data import Data
 from gpsmith._gp.inference.exact import MAX_SERIES, Exact
 from gpsmith._gp.inference.expansion import Expansion
-from gpsmith._gp.inference.lattice_score import Grid, LatticeScore, find_grid, sort_terms
+from gpsmith._gp.inference.lattice_score import LatticeRows, LatticeScore, find_grid, sort_terms
 from gpsmith._gp.inference.protocol import (
     Effort,
     GlobalPosterior,
@@ -88,7 +88,7 @@ class Lattice(Inference):
         return lattice if is_sure else None
 
     @cached_property
-    def _grid(self) -> Grid | None:
+    def _grid(self) -> LatticeRows | None:
         n = len(self.data.y)
         if self.data.has_row_noise or n > _MOST_ROWS:
             return None

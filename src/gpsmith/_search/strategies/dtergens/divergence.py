@@ -3,12 +3,12 @@
 import numpy as np
 
 from gpsmith._runtime.arrays import Floats
-from gpsmith._search.strategies.dtergens.policy import Gaussian
+from gpsmith._search.strategies.dtergens.policy import PolicyDistribution
 
 _GRID = np.linspace(-4.0, 4.0, 17)
 
 
-def discretise(policy: Gaussian) -> Floats:
+def discretise(policy: PolicyDistribution) -> Floats:
     """Return each coordinate's probabilities on a common grid, flattened together."""
     z = (_GRID - policy.mean[..., None]) * np.exp(-policy.log_std[..., None])
     squares = z**2 - (z**2).min(axis=-1, keepdims=True)

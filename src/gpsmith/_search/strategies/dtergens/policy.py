@@ -14,7 +14,7 @@ _N_PERTURBATIONS, _N_DRAWS, _N_ROLLOUTS = 8, 3, 4  # n_ε (in opposite pairs), n
 _PACE_W, _PACE_B, _PACE_LOG_STD = 0.15, 1.0, 0.1
 
 
-class Gaussian(NamedTuple):
+class PolicyDistribution(NamedTuple):
     """A distribution of (w, b), with diagonal covariance."""
 
     mean: Floats
@@ -33,11 +33,11 @@ class Policy:
         # At the start, wᵀKw / tr K has mean 0.5².
         self.zeta[0, -1] = math.log(stop_chance / (1 - stop_chance)) - 0.25
 
-    def at(self, theta: Floats) -> Gaussian:
+    def at(self, theta: Floats) -> PolicyDistribution:
         mean = _features(theta) @ self.zeta
-        return Gaussian(mean, np.broadcast_to(self.log_std, mean.shape))
+        return PolicyDistribution(mean, np.broadcast_to(self.log_std, mean.shape))
 
-    def move(self, theta: Floats, step: Gaussian) -> None:
+    def move(self, theta: Floats, step: PolicyDistribution) -> None:
         """Add `step` to the distribution at θ, by the smallest change of ζ, which has rank one."""
         phi = _features(theta)
         self.zeta += np.outer(phi, step.mean) / (phi @ phi)
@@ -72,14 +72,14 @@ def update_policies(
         epsilon[1] *= _PACE_LOG_STD
         both_ways = np.concatenate([epsilon, -epsilon], axis=1)
         mean, log_std = current[moving]
-        current[moving] = Gaussian(mean + both_ways[0], log_std + both_ways[1])
+        current[moving] = PolicyDistribution(mean + both_ways[0], log_std + both_ways[1])
         # Every perturbation meets the same draws, so that their noise cancels.
         chance = rng.logistic(size=(_N_DRAWS, _N_ROLLOUTS, *CHANCE_SHAPE))
         K = walk(base_grams, grid, current[0].draw(noise[0]), current[1].draw(noise[1]), chance)[1]
         losses = policy_loss(K, target).mean(axis=(1, 2))
         rises = losses[:_N_PERTURBATIONS] - losses[_N_PERTURBATIONS:]
         gradient = rises @ epsilon[:, :, 0, 0] / (2 * _N_PERTURBATIONS)
-        policies[moving].move(thetas[moving], Gaussian(*(-rate * gradient)))
+        policies[moving].move(thetas[moving], PolicyDistribution(*(-rate * gradient)))
 
 
 def policy_loss(K: Floats, target: Floats) -> Floats:
