@@ -23,16 +23,16 @@ def main(path, n_origins=10, left_off=0):
     origins = series.index.max() - DAY * (int(left_off) + np.arange(int(n_origins), 0, -1))
     past, start = series[: origins[0]], time.process_time()
     model = Forecaster(random_state=0).fit(past)
-    print(f"{model.describe()}\n{model.kernel_}, in {time.process_time() - start:.0f} CPU seconds")
+    print(f"{model.kernel_}, in {time.process_time() - start:.0f} CPU seconds")
     rows = []
     for origin in origins:
         day = series[(series.index > origin) & (series.index <= origin + DAY)]
-        lower, upper = model.predict_interval(day.index)
+        ahead = model.forecast(len(day)).set_index("time")
         rows.append(
             {
-                "ours": rmse(model.predict(day.index), day),
+                "ours": rmse(ahead["mean"], day),
                 "last day": rmse(series[day.index - DAY].to_numpy(), day),
-                "covered": day.between(lower, upper).mean(),
+                "covered": day.between(ahead["lower"], ahead["upper"]).mean(),
             }
         )
         model.update(day)

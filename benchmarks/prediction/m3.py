@@ -1,6 +1,6 @@
-"""Forecast the 1,428 monthly series of the M3 competition 18 months ahead.
+"""Forecast the 1,428 monthly series of the M3 competition 18 months ahead, by the regressor.
 
-python -m benchmarks.prediction.m3 FILE
+python -m benchmarks.prediction.m3 FILE [FIRST_SO_MANY]
 """
 
 import sys
@@ -31,9 +31,11 @@ def score(series):
     return {**record, "mase": record["mae"] / scale(train)}
 
 
-def main(path):
+def main(path, most=1428):
     store = Store("m3")
-    table = pd.DataFrame([store.get(s.series_id.iloc[0], partial(score, s)) for s in read(path)])
+    table = pd.DataFrame(
+        [store.get(s.series_id.iloc[0], partial(score, s)) for s in read(path)[: int(most)]]
+    )
     for name, part in {"all": table, "not tuned on": table[N_TUNING:]}.items():
         print(
             f"{name}: {len(part)} series, MASE {part.mase.mean():.3f}, "

@@ -43,7 +43,7 @@ def m3(folder):
         print("  not tuned on:", means[TUNED["m3_monthly"] :].mean().round(4).to_dict())
 
 
-def scale(count, n=60):
+def scale(count, n=24):
     rng, count = np.random.default_rng(0), int(count)
     cycle = rng.uniform(0, 0.3, (count, 1)) * np.sin(2 * np.pi * np.arange(n) / 12)
     logs = rng.normal(0.003, 0.02, (count, n)).cumsum(axis=1) + rng.normal(5, 0.05, (count, n))

@@ -164,8 +164,11 @@ def roll_forward(
         results.append(np.column_stack([series.y[rows[-1]], ours, *naive]))
     names = ["actual", "mean", "median", "lower", "upper", "seasonal_naive", "last_value"]
     table = pd.DataFrame(np.vstack(results), columns=names)
+    stamps = series.stamps
+    if calendar.future(1).dtype.kind == "i" and not (stamps % 1).any():  # as in a forecast
+        stamps = stamps.astype(np.int64)
     for name, places in ("time", rows), ("origin", origins):
-        table.insert(0, name, series.stamps[np.concatenate(places)])
+        table.insert(0, name, stamps[np.concatenate(places)])
     steps = season and int(np.ptp(calendar.ranks(np.array([0, season]))))
     done = split._replace(origins=split.origins[: len(results)])
     return Backtest(done, int(starts[split.origins[0]]), steps, level, table)

@@ -166,7 +166,7 @@ class Catalogue:
 
     def shapes(self, name: str, period: float, *, is_first: bool) -> Iterator[Part]:
         """Yield ways in which a cycle may be richer."""
-        if is_first and self.span > 8 * period:
+        if (is_first or name == "day") and self.span > 8 * period:
             yield self.cycle(f"spells of the {name}", period, -3.0, spell=2 * period)
         for column in self.known.special_days if name == "day" else ():
             if column not in self.training.schema.categorical:
