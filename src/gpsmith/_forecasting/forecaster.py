@@ -1,6 +1,6 @@
 """The public Forecaster."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
@@ -10,15 +10,12 @@ import pandas as pd
 
 from gpsmith._estimators.arguments import as_quantiles
 from gpsmith._forecasting.backtest import summary_of_many
-from gpsmith._forecasting.collection import Failure, each, report_failures
 from gpsmith._forecasting.fitted import Fitted
 from gpsmith._forecasting.fitting import notes_on
 from gpsmith._forecasting.saving import from_file, write_forecaster
-from gpsmith._forecasting.series import Series
-from gpsmith._forecasting.testing import Testing
+from gpsmith._forecasting.tabulating import Tabulating
 from gpsmith._formats.forecaster import KIND, VERSION, ForecasterV1
 from gpsmith._formats.model import blaming
-from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import check_count, resolve_seed
 from gpsmith._runtime.files import PathLike, decode_document
 from gpsmith._search.loop import was_interrupted
@@ -27,10 +24,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MAX_VALUES = 500_000_000  # in all the sample paths
-_PARALLEL_SERIES = 200  # with fewer, sending the models to workers costs more than it saves
 
 
-class Forecaster(Testing):
+class Forecaster(Tabulating):
     """Forecast one series or many, with their calendar, holidays and covariates.
 
     `forecaster[name]` is one series' own Forecaster, which also has a regressor's methods.
@@ -146,27 +142,6 @@ class Forecaster(Testing):
         table = self._table(draw, horizon, future, list(range(n_samples)))
         return table.set_index(list(table.columns[:-n_samples]))
 
-    def _table(
-        self, compute: Callable[..., Floats], horizon: int, future: Any, columns: list[Any]
-    ) -> pd.DataFrame:
-        tasks = self._ahead(horizon, future)
-        n_jobs = self.n_jobs if len(tasks) >= _PARALLEL_SERIES else 1
-        results = dict(each(partial(_compute, compute, horizon), tasks, n_jobs))
-        named = {fitted.series.name: results[i] for i, (fitted, _) in enumerate(tasks)}
-        done = {name: found for name, found in named.items() if not isinstance(found, Failure)}
-        failures = {name: found.reason for name, found in named.items() if name not in done}
-        report_failures(failures, len(done), "forecast")
-        (first, *others), values = zip(*done.values(), strict=True)
-        table = pd.DataFrame(np.vstack(values), columns=columns)
-        table.insert(0, "time", first.append(others))
-        return self._named(table, {name: len(times) for name, (times, _) in done.items()})
-
-    def _named(self, table: pd.DataFrame, counts: dict[Any, int]) -> pd.DataFrame:
-        if (name := self._inputs.roles.series) is not None:
-            labels = pd.Index(list(counts), tupleize_cols=False).repeat(list(counts.values()))
-            table.insert(0, f"{name}_" if name in table else name, labels)
-        return table
-
     def update(self, frame: Any, y: Any = None, noise: Any = None) -> Self:
         """Take new rows, keeping each series' model. A row at a known time replaces the old one.
 
@@ -246,14 +221,3 @@ def _checked(level: Any) -> float:
     if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise ValueError(f"level is {level!r}. Use a number between 0 and 1, such as 0.95.")
     return float(level)
-
-
-def _compute(
-    compute: Callable[..., Floats], horizon: int, task: tuple[Fitted, Series | None]
-) -> tuple[pd.Index, Floats]:
-    fitted, future = task
-    rows = fitted.check(fitted.ahead(horizon, future))
-    values = compute(fitted, rows)
-    if fitted.series.name is not None:
-        fitted.released()
-    return rows.stamps, values
