@@ -7,7 +7,7 @@ from forecasting.made_up import noise, priced, series
 from holidays import country_holidays
 from numpy.testing import assert_allclose
 
-from gpsmith import Forecaster
+from gpsmith import Forecaster, load
 from gpsmith._discovery.structural.rolling import roll
 
 
@@ -135,11 +135,17 @@ def test_the_rolling_errors_are_those_of_forecasts_from_each_origin():
     assert roll(member).error == pytest.approx(np.abs(errors).mean())
 
 
-def test_a_last_value_far_off_is_doubted():
+def test_a_last_value_far_off_is_doubted(tmp_path):
     y = np.append(100 + noise(12, 3), 300)
-    table = Forecaster().fit(series(y, "MS")).forecast(1, level=0.99, quantiles=[0.5])
+    model = Forecaster().fit(series(y, "MS"))
+    table = model.forecast(1, quantiles=[0.5])
     assert table["q0.5"][0] == pytest.approx(100, abs=10)
-    assert table["upper"][0] > 125
+    assert table["upper"][0] > 200
+    assert np.quantile(model.sample(1, random_state=0), 0.975) > 200
+    model.save(tmp_path / "model.json")
+    pd.testing.assert_frame_equal(load(tmp_path / "model.json").forecast(1, quantiles=[0.5]), table)
+    model.update(series(np.append(y, 100 + noise(3, 3)), "MS"))
+    assert model.forecast(1, quantiles=[0.5])["q0.5"][0] == pytest.approx(100, abs=10)
 
 
 def test_sparse_counts_have_whole_quantiles_and_means_that_add_up():
@@ -157,3 +163,15 @@ def test_bounds_hold():
     assert forecast(series(y, "MS"), 24, bounds=(0, 100))["upper"].max() <= 100
     with pytest.raises(ValueError, match="above the bound 50"):
         forecast(series(y, "MS"), 24, bounds=(0, 50))
+
+
+def test_an_amount_in_no_order_is_not_taken_for_the_time():
+    rng = np.random.default_rng(0)
+    homes = pd.DataFrame({"region": list("ab") * 15, "area": rng.integers(40, 200, 30)})
+    homes["price"] = 3 * homes["area"] + noise(30)
+    with pytest.raises(ValueError, match="Name the time"):
+        Forecaster().fit(homes)
+    ordered = homes.drop_duplicates("area").sort_values(["region", "area"])
+    shuffled = homes.assign(area=np.arange(30) // 2).sample(frac=1, random_state=0)
+    for table in ordered, shuffled:
+        assert Forecaster(max_evaluations=1).fit(table).notes_

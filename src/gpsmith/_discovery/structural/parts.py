@@ -21,6 +21,7 @@ from gpsmith._model.training import Training
 STYLES = ("drift", "damped")  # a trend that goes on, and one that fades
 
 _LONG = 200  # rows, from which both slow and quick variation can be told from the level's
+_FINE = 40  # rows in a cycle, from which its detail and its outline are different things
 _MOST_COVARIATES = 8  # that get curves of their own
 _MONTH, _WEEK, _YEAR = 365.2425 / 12, 7.0, 365.2425  # days
 
@@ -166,14 +167,18 @@ class Catalogue:
 
     def shapes(self, name: str, period: float, *, is_first: bool) -> Iterator[Part]:
         """Yield ways in which a cycle may be richer."""
+        is_fine = period > _FINE * self.step
         if (is_first or name == "day") and self.span > 8 * period:
-            yield self.cycle(f"spells of the {name}", period, -3.0, spell=2 * period)
+            # The evidence is about the next row. Among fine rows it would shorten a spell until
+            # it only smooths them, and tells nothing of the next cycle. So the length is held.
+            spell = _length(2 * period, 0.0 if is_fine else 1.0)
+            yield self.cycle(f"spells of the {name}", period, -3.0, spell=spell)
         for column in self.known.special_days if name == "day" else ():
             if column not in self.training.schema.categorical:
                 factors = [*self.on_time("PER"), Factor("LIN", (column,))]
                 shape = {"roughness": _roughness(0.0), "period": _length(period)}
                 yield _part(f"{column}, by hour", factors, variance=PartPrior(-4.0, 2.0), **shape)
-        if period > 40 * self.step and not (name == "year" and self._days(self.step) < 1):
+        if is_fine and not (name == "year" and self._days(self.step) < 1):
             sharp = math.log(4 * self.step / period)  # neighbouring rows hardly correlate
             if name == "year" and self._days(self.step) < 2:
                 period *= 52 * _WEEK / _YEAR  # the same weekday
@@ -185,7 +190,7 @@ class Catalogue:
         period: float,
         variance: float = -2.0,
         roughness: float = -0.3,
-        spell: float | None = None,
+        spell: PartPrior | None = None,
     ) -> Part:
         """A cycle whose shape drifts slowly, or a departure from it that lasts a `spell`."""
         return _part(
@@ -194,7 +199,7 @@ class Catalogue:
             variance=PartPrior(variance, 2.0),
             roughness=_roughness(roughness),
             period=_length(period),
-            lengthscale=_length(spell, 1.0) if spell else _length(5 * self.span, 1.5),
+            lengthscale=spell or _length(5 * self.span, 1.5),
         )
 
     def free_cycle(self, name: str, period: float) -> Part:

@@ -70,7 +70,7 @@ def search_parts(
         if not search.forms or not limits.keeps_interrupted:
             raise
         was_interrupted = True
-    model, finalists = mix(search.forms)
+    model, finalists = mix(search.forms, search.believer)
     experience = Experience([part.name for part in search.parts], search.periods, finalists)
     return Found(model, experience, search.n_fits, was_interrupted)
 
@@ -104,6 +104,7 @@ class _Search:
             ranks = {variant: i for i, variant in enumerate(lessons.variants)}
             self.variants.sort(key=lambda v: ranks.get((v[0], label(v[1].likelihood)), math.inf))
         self.forms: list[Form] = []
+        self.believer: Form | None = None  # takes at its word a last row that `forms` doubt
         self.periods: list[float] = []  # that the search found
         self.n_fits, self.started = 0, time.time()
 
@@ -193,7 +194,8 @@ class _Search:
     def _doubt_far_rows(self) -> None:
         """Leave out rows that lie far off, if the latest rows are then forecast better.
 
-        No later row can say whether the last one is an outlier, so that takes heavy tails.
+        No later row can say whether the last one is an outlier, so that takes heavy tails,
+        beside the chance that it is the start of a change.
         """
         best = self.forms[0]
         rows, is_last_far = clues.far_rows(best, self.care.caution)
@@ -202,6 +204,7 @@ class _Search:
             form = self._fit(best.style, Fitter(training, Student(likelihood.warping)))
             if form and tails_pay(form.pilot, best.pilot):
                 self.forms, self.variants = [form], [(style, form.fitter) for style in STYLES]
+                self.believer = best
                 return
         if len(rows):
             training = replace(training, outliers=tuple(rows.tolist()))
