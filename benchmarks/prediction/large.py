@@ -1,6 +1,8 @@
 """The default search beside 100 extra trees on a random 90/10 split, and how it keeps max_time.
 
-python -m benchmarks.prediction.large [--max-time SECONDS] FILE...
+python -m benchmarks.prediction.large [--max-time SECONDS | --first-release] FILE...
+
+--first-release needs version 0.1.0 on the path.
 """
 
 import argparse
@@ -17,10 +19,19 @@ from benchmarks.store import Store
 from gpsmith import KernelSearchRegressor
 
 
+def split(path):
+    return parts(*train_test_split(pd.read_csv(path), test_size=0.1, random_state=0))
+
+
+def score_first_release(path):
+    """That version has `predict` alone."""
+    (X, y, X_test, y_test), start = split(path), time.process_time()
+    prediction = KernelSearchRegressor(random_state=0).fit(X, y).predict(X_test)
+    return {"rmse": rmse(prediction, y_test), "seconds": time.process_time() - start}
+
+
 def score(path):
-    X, y, X_test, y_test = parts(
-        *train_test_split(pd.read_csv(path), test_size=0.1, random_state=0)
-    )
+    X, y, X_test, y_test = split(path)
     (numbers, test_numbers), start = as_numbers(X, X_test), time.process_time()
     theirs = ExtraTreesRegressor(100, random_state=0).fit(numbers, y).predict(test_numbers)
     trees = {"trees_rmse": rmse(theirs, y_test), "trees_seconds": time.process_time() - start}
@@ -38,12 +49,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--max-time", type=float)
-    options, store = parser.parse_args(), Store("large")
+    parser.add_argument("--first-release", action="store_true")
+    options = parser.parse_args()
+    store = Store("large-first-release" if options.first_release else "large")
+    method = score_first_release if options.first_release else score
     for path in options.files:
         if options.max_time:
             print(path.stem, overrun(path, options.max_time), flush=True)
         else:
-            print(path.stem, store.get(path.stem, partial(score, path)), flush=True)
+            print(path.stem, store.get(path.stem, partial(method, path)), flush=True)
 
 
 if __name__ == "__main__":

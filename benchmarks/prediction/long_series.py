@@ -36,7 +36,8 @@ def main(path, n_origins=10, left_off=0):
             }
         )
         model.update(day)
-    print(pd.DataFrame(rows).mean().round(3).to_string())
+    table = pd.DataFrame(rows, origins)
+    print(pd.concat([table, table.agg(["mean", "median"])]).round(3).to_string())
 
 
 if __name__ == "__main__":
