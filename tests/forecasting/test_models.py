@@ -145,7 +145,9 @@ def test_a_last_value_far_off_is_doubted(tmp_path):
     model.save(tmp_path / "model.json")
     pd.testing.assert_frame_equal(load(tmp_path / "model.json").forecast(1, quantiles=[0.5]), table)
     model.update(series(np.append(y, 100 + noise(3, 3)), "MS"))
-    assert model.forecast(1, quantiles=[0.5])["q0.5"][0] == pytest.approx(100, abs=10)
+    assert model.forecast(1)["upper"][0] < 150
+    model = load(tmp_path / "model.json").update(series(np.append(y, 300 + noise(3, 3)), "MS"))
+    assert model.forecast(1, quantiles=[0.5])["q0.5"][0] > 200
 
 
 def test_sparse_counts_have_whole_quantiles_and_means_that_add_up():

@@ -71,15 +71,19 @@ def _kinds(X: "pd.DataFrame") -> dict[str, Any]:
 
 
 def _time_column(data: "TrainingData", by: str | None) -> str:
+    from gpsmith._tables.numeric_time import numeric_time
+
     kinds = {name: kind for name, kind in _kinds(data.X).items() if name != by}
-    for wanted in "date", "number", "category":
-        names = [name for name in kinds if kinds[name] == wanted]
-        if "ds" in names or len(names) == 1:
-            return "ds" if "ds" in names else names[0]
-        if names and wanted == "number" and data.X[names[0]].is_monotonic_increasing:
-            return names[0]
-        if names:
-            break
+    dates, numbers, labels = (
+        [name for name in kinds if kinds[name] == kind] for kind in ("date", "number", "category")
+    )
+    names = dates or numbers or labels
+    if "ds" in names:
+        return "ds"
+    if names is numbers:
+        names = list(filter(None, [numeric_time(data.X, numbers, labels)]))
+    if len(names) == 1:
+        return names[0]
     raise ValueError(
         f"It is not clear which input is the time: {', '.join(map(repr, list(kinds)[:10]))}. "
         "Name it with --time."

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 
 from gpsmith._discovery.structural.lessons import Experience
 from gpsmith._discovery.structural.rolling import calibrated, roll
 from gpsmith._discovery.updating import with_training
 from gpsmith._forecasting.inputs import Inputs
 from gpsmith._forecasting.series import Series, spell
+from gpsmith._model.member import Member
 from gpsmith._model.model import Model
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
@@ -21,6 +23,7 @@ from gpsmith._search.trials import Evaluation
 MAX_PATH = 10_000  # steps in a sample path, whose covariance is held whole
 
 _PATHS = 4000  # behind the quantiles of a running total: a 95% bound is then right to 0.04 sd
+_LEAST_SHARE = 0.01  # of a member, below which it hardly moves a 95% interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +116,8 @@ class Fitted:
         if not len(y):
             return replace(self, series=series, inputs=inputs)
         members = [m for m in self.model.members if m.likelihood.takes(y).all()]
+        if not inputs.is_plain and len({m.likelihood.name for m in members}) > 1:
+            members = self._judged(members, new.observed)
         training = inputs.training(series, old.schema)
         model = replace(self.model, members=tuple(members or self.model.members))
         model = with_training(model, _with_outliers(training, old, inputs.roles.time.name))
@@ -120,6 +125,18 @@ class Fitted:
             members = [calibrated(m, roll(m), m.weight) for m in model.members]
             model = replace(model, members=tuple(members))
         return replace(self, series=series, inputs=inputs, model=model)
+
+    def _judged(self, members: list[Member], new: Series) -> list[Member]:
+        """The rows after a far one weigh the members that doubted it and that believed it."""
+        new = new.take(new.stamps > self.series.clock.times[-1])
+        if not len(new.y):
+            return members
+        X, alone = self.at(new), (Model((replace(m, weight=1.0),)) for m in members)
+        logs = np.array([model.log_density(X, new.y).sum() for model in alone])
+        shares = softmax(np.log([m.weight for m in members]) + logs.clip(min=-1e300))
+        shares[shares < _LEAST_SHARE] = 0.0
+        pairs = zip(members, shares / shares.sum(), strict=True)
+        return [replace(member, weight=float(share)) for member, share in pairs if share]
 
 
 def _with_outliers(training: Training, old: Training, name: str) -> Training:

@@ -9,6 +9,7 @@ import pandas as pd
 from gpsmith._data.columns import Column, read_column
 from gpsmith._forecasting.series import Roles
 from gpsmith._runtime.checks import suggestion
+from gpsmith._tables.numeric_time import numeric_time
 from gpsmith._tables.wide import SERIES, TIME, VALUE, header_times, naming_column
 
 
@@ -122,29 +123,8 @@ def _check_names(frame: pd.DataFrame, named: list[tuple[str, str]]) -> None:
 
 
 def _numeric_time(frame: pd.DataFrame, columns: list[Column]) -> list[str]:
-    """Without dates, the time is the only column, or the first number if it runs like a time."""
-    numeric = [column.name for column in columns if column.kind == "number"]
-    if len(numeric) > 1:
-        return numeric[:1] if frame[numeric[0]].dropna().is_monotonic_increasing else []
-    if numeric and len(columns) > 1:
-        labels = [column.name for column in columns if column.kind == "category"]
-        return numeric if _runs_like_time(frame, numeric[0], labels) else []
-    return numeric or [column.name for column in columns[:1]]
-
-
-def _runs_like_time(frame: pd.DataFrame, name: str, labels: list[str]) -> bool:
-    """Whether the numbers are in order, if only under each label, or are mostly evenly spaced."""
-    rows = frame.dropna(subset=name)
-    for runs in (
-        [rows[name]],
-        *([x for _, x in rows.groupby(by, observed=True)[name]] for by in labels),
-    ):
-        if len(runs) < len(rows) / 2 and all(
-            x.is_monotonic_increasing or x.is_monotonic_decreasing for x in runs
-        ):
-            return True
-    gaps = np.diff(np.unique(pd.to_numeric(rows[name])))
-    return len(gaps) < 2 or bool(np.isclose(gaps, np.median(gaps), rtol=0.05).mean() > 0.75)
+    numbers, labels = ([c.name for c in columns if c.kind == k] for k in ("number", "category"))
+    return list(filter(None, [numeric_time(frame, numbers, labels)])) if numbers else labels[:1]
 
 
 def _time_column(name: str, values: pd.Series) -> Column:
