@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from expressions import central_differences
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import gpsmith
 from gpsmith import GPRegressor, KernelSearchRegressor
@@ -141,7 +142,7 @@ def test_one_last_jump_widens_the_forecast_and_does_not_move_it(seed):
     model = search(T[:13], y, max_evaluations=50)
     median, upper = model.predict_quantiles([[13.0]], [0.5, 0.975])[0]
     assert median == pytest.approx(100, abs=6)
-    assert upper > 115
+    assert upper > median + 4 * y[:12].std()
     assert model.summary_.outliers == [12]
 
 
@@ -219,3 +220,17 @@ def test_chosen_counts_can_be_passed_back_exported_and_given_a_negative_value():
     assert_allclose(again.to_sklearn().predict(T, return_std=True), again.predict(T, True), 1e-6)
     assert model.update([[70.0]], [-1.0]).likelihood_ == "gaussian"
     assert np.corrcoef(model.predict(T), WAVE)[0, 1] > 0.8
+
+
+def test_heavy_tails_get_the_scale_that_the_true_errors_have():
+    rng = np.random.default_rng(0)
+    X, errors = rng.uniform(-2, 2, (200, 2)), 0.5 * rng.standard_t(1.5, 200)
+    y = 3 * np.sin(X[:, 0]) + X[:, 1] + errors
+    search = KernelSearchRegressor(
+        likelihood="student", transform=None, max_evaluations=6, random_state=0
+    )
+    lower, upper = search.fit(X, y).predict_interval(X, 0.5)
+    degrees, _, scale = stats.t.fit(errors, floc=0)
+    assert np.median(upper - lower) / 2 == pytest.approx(
+        stats.t.ppf(0.75, degrees, scale=scale), rel=0.12
+    )

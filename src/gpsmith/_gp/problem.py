@@ -79,12 +79,18 @@ class Problem:
             - self.likelihood.log_prior()
         )
 
-    def refined(self, cavity: Latent, *, learn: bool) -> tuple[Self, Sweep]:
-        """Update every site at once; with `learn`, the likelihood's own parameters too."""
+    def refined(
+        self, cavity: Latent, *, learn: bool, noise: Floats | None = None
+    ) -> tuple[Self, Sweep]:
+        """Update every site at once; with `learn`, the likelihood's own parameters too.
+
+        The new sites go with `noise`, if that is to replace the cavity's fitted noise.
+        """
+        variances = np.array([data.noise(cavity.noise) for data in self.sites])
+        cavity = cavity if noise is None else cavity._replace(noise=noise)
         likelihood = self.likelihood.learnt(self.observed, cavity) if learn else self.likelihood
         tilt = likelihood.tilt(self.observed, cavity)
         targets = np.array([data.y for data in self.sites])
-        variances = np.array([data.noise(cavity.noise) for data in self.sites])
         as_gaussian = log_normal(targets - cavity.mean, cavity.variance + variances).sum()
         excess = float(tilt.log_probability.sum() + likelihood.log_prior() - as_gaussian)
         before, after = cavity.variance + variances, cavity.variance + tilt.variance

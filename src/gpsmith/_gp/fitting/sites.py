@@ -6,13 +6,18 @@ the right gradient, and few turns are needed.
 
 import math
 import time
+from dataclasses import replace
 
+import numpy as np
+
+from gpsmith._gp.data import NOISE, join, split
 from gpsmith._gp.fitting.fit import fit
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
 from gpsmith._gp.fitting.newton import Fit
-from gpsmith._gp.fitting.priors import Prior
+from gpsmith._gp.fitting.priors import Prior, make_prior
 from gpsmith._gp.inference.protocol import Effort
+from gpsmith._gp.likelihoods.protocol import Latent, climb
 from gpsmith._gp.problem import Problem
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats
@@ -61,12 +66,17 @@ def fit_problem(
             seed=seed,
             prior=prior,
         )
-        parent, restarts, n_steps = Parent(cov, found.theta), 0, n_steps + found.n_steps
+        restarts, n_steps = 0, n_steps + found.n_steps
         if not found.finished and problem.excess is not None:
             return found.shifted(problem.excess)._replace(n_steps=n_steps), problem
-        was_settled = problem.excess is not None
-        problem, sweep = problem.refined(problem.cavity(cov, found.theta), learn=True)
+        was_settled, cavity = problem.excess is not None, problem.cavity(cov, found.theta)
+        noise = None
+        if problem.likelihood.weighs_rows:
+            belief = prior or make_prior(cov, geometry)
+            found, problem, noise = _rescaled(found, problem, cavity, belief)
+        problem, sweep = problem.refined(cavity, learn=True, noise=noise)
         found = found.shifted(sweep.excess)._replace(n_steps=n_steps)
+        parent = Parent(cov, found.theta)
         # First sites err all in one direction, which `sweep.gain` does not see.
         left = min(sweep.gain, abs(found.log_evidence - evidence)) if was_settled else math.inf
         if left < tolerance or not found.finished:
@@ -77,6 +87,33 @@ def fit_problem(
         if left > _ROUGHER * tolerance:
             problem = settle_sites(problem, cov, found.theta, learn=True, sweeps=_SWEEPS_IN_A_TURN)
     return found, problem
+
+
+def _rescaled(
+    found: Fit, problem: Problem, cavity: Latent, prior: Prior
+) -> tuple[Fit, Problem, Floats]:
+    """Move the noise's level with the rows' weights free to follow, and return the rows' noise.
+
+    A step on fixed weights is one of EM, which creeps: it left the scale up to twice too large.
+    """
+    kernel_theta, level = split(found.theta)
+    likelihood, observed, best = problem.likelihood, problem.observed, found.theta[NOISE]
+    white = np.maximum(cavity.noise - level, 0.0)
+
+    def under(log_level: float) -> Latent:
+        return cavity._replace(noise=white + math.exp(log_level))
+
+    def merit(log_level: float) -> float:
+        logs = likelihood.tilt(observed, under(log_level)).log_probability
+        return logs.sum() - prior.penalty(join(kernel_theta, log_level))
+
+    best = climb(merit, best, prior.lower[NOISE], prior.upper[NOISE])
+    likelihood = likelihood.learnt(observed, under(best))  # the two trade off along a ridge
+    best = climb(merit, best, prior.lower[NOISE], prior.upper[NOISE])
+    theta = join(kernel_theta, best)
+    evidence = found.log_evidence + prior.penalty(found.theta) - prior.penalty(theta)
+    found = found._replace(theta=theta, log_evidence=evidence)
+    return found, replace(problem, likelihood=likelihood), under(best).noise
 
 
 def settle_sites(

@@ -71,6 +71,7 @@ class Likelihood(ABC):
     name: ClassVar[str]
     fits_noise: ClassVar[bool] = True  # or else its Gaussian noise is only a yardstick
     is_symmetric: ClassVar[bool] = True  # on the warped scale, about the function
+    weighs_rows: ClassVar[bool] = False  # by how far they lie, in units of the fitted noise
 
     warping: Warping = Warping()  # noqa: RUF009
     log_noise_variance: float = math.log(LEAST_NOISE)

@@ -89,6 +89,7 @@ class Student(Gaussian):
     """The noise variance is the square of the t distribution's scale."""
 
     name = "student"
+    weighs_rows = True
 
     degrees: float = _USUAL_DEGREES
 
