@@ -29,7 +29,10 @@ def split(frame, seed=SPLIT_SEED):
 
 
 def peers():
-    """Each is tuned by cross-validation. The SE-ARD GP, with three restarts, is on our engine."""
+    """Each is tuned by cross-validation, but the SE-ARD GP.
+
+    That is on our engine, with three restarts, and chooses among the search's warpings.
+    """
     folds = KFold(3, shuffle=True, random_state=0)
     boosting = {"min_samples_leaf": [3, 20], "max_leaf_nodes": [6, 31], "max_iter": [60, 400]}
     trees = {"min_samples_leaf": [1, 5], "max_features": [0.5, 1.0]}
@@ -37,7 +40,7 @@ def peers():
         "ridge": make_pipeline(StandardScaler(), RidgeCV(np.logspace(-4, 4, 17))),
         "boosting": GridSearchCV(HistGradientBoostingRegressor(random_state=0), boosting, cv=folds),
         "trees": GridSearchCV(ExtraTreesRegressor(200, random_state=0), trees, cv=folds),
-        "SE-ARD": GPRegressor("SE", transform=None, random_state=0),
+        "SE-ARD": GPRegressor("SE", transform="auto", random_state=0),
     }
 
 
@@ -45,7 +48,8 @@ def score_peers(X, y, X_test, y_test):
     X, X_test = as_numbers(X, X_test)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fitted = {name: peer.fit(X, y) for name, peer in peers().items()}
-    return {name: rmse(peer.predict(X_test), y_test) for name, peer in fitted.items()}
+    means = {name: getattr(peer, "predict_mean", peer.predict) for name, peer in fitted.items()}
+    return {name: rmse(mean(X_test), y_test) for name, mean in means.items()}
 
 
 def main(*paths):
