@@ -23,13 +23,14 @@ OFFSET = 8  # exp(a), whatever the row
 
 FEATURES_PER_MAP = {SCALED: 1, CENTRED: 1, CIRCLE: 2, LEVEL: 0, RISING: 1, FALLING: 1, OWN: 1}
 
-# Profiles. Those below MISMATCH are functions of s = |u − v|².
+# Profiles. Each is exp(e) of a statistic s, and from MATERN_32 on that times a polynomial.
+# Unless it says otherwise, s = |u − v|².
 GAUSSIAN = 0  # exp(−s/2)
-RATIONAL = 1  # (1 + s/2α)^−α
-MATERN_12 = 2
-MATERN_32 = 3
-MATERN_52 = 4
-MISMATCH = 5  # exp(−s/2), where s sums 1/ℓ² over the columns that differ
+MISMATCH = 1  # exp(−s/2), where s sums 1/ℓ² over the columns that differ
+RATIONAL = 2  # (1 + s/2α)^−α
+MATERN_12 = 3
+MATERN_32 = 4
+MATERN_52 = 5
 DOT = 6  # s = u·v
 
 # How the weights of a derivative are laid out.

@@ -16,7 +16,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 # numba's cache notices a change only in the file that defines a function, so the name under
 # which a loop is cached carries a digest of every file that goes into it. It carries
 # WIDTH too, which differs between machines that NUMBA_CPU_NAME makes alike to the cache.
-_SOURCES = ("codes.py", "derivatives.py", "lanes.py", "values.py")
+_SOURCES = ("codes.py", "derivatives.py", "lanes.py", "tiles.py", "values.py")
 _DIGEST = hashlib.sha256(b"".join(Path(__file__).with_name(n).read_bytes() for n in _SOURCES))
 
 

@@ -1,7 +1,7 @@
 """A bound kernel's matrices, and their derivatives."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from gpsmith._kernels import codes, derivatives, values
 from gpsmith._kernels.lanes import WIDTH
 from gpsmith._kernels.layout import KernelLayout
+from gpsmith._kernels.tiles import ROWS, count_tiles
 from gpsmith._runtime.arrays import Floats, Ints
 
 
@@ -22,7 +23,7 @@ class Embedding(NamedTuple):
 
     def take(self, rows: Sequence[int] | Ints) -> "Embedding":
         """Return a few of the rows."""
-        U = _aligned_zeros(-(-len(rows) // WIDTH), self.U.shape[1])
+        U = _aligned(np.zeros, -(-len(rows) // WIDTH), self.U.shape[1])
         for i, row in enumerate(rows):
             U[i // WIDTH, :, i % WIDTH] = self.U[row // WIDTH, :, row % WIDTH]
         return Embedding(self.theta, self.values, U, len(rows))
@@ -45,7 +46,7 @@ class Covariance(KernelLayout):
         X = np.ascontiguousarray(X.T, dtype=np.float64)
         if not X.flags.writeable:  # or numba would compile a second time
             X = X.copy()
-        U = _aligned_zeros(-(-X.shape[1] // WIDTH), self._n_features)
+        U = _aligned(np.empty, -(-X.shape[1] // WIDTH), self._n_features)
         values.embed(self._tables[1], theta, X, U)
         return Embedding(theta, np.exp(theta), U, X.shape[1])
 
@@ -63,8 +64,7 @@ class Covariance(KernelLayout):
         """
         other = A if B is None else B
         K = np.empty((A.n, other.n)) if mirror else np.zeros((A.n, other.n))
-        table = self._select(terms)
-        values.fill_matrix(table, *self._tables, A.values, A.U, other.U, B is None, K)
+        self._fill(self._select(terms), codes.UPPER if B is None else codes.FULL, A, other, K)
         if B is None and mirror:
             values.mirror_upper(K)
         return K
@@ -72,7 +72,7 @@ class Covariance(KernelLayout):
     def set_matrices(self, A: Embedding, size: int, terms: Sequence[int] | None = None) -> Floats:
         """Return the upper triangle of k within each run of `size` rows, a multiple of WIDTH."""
         K = np.zeros((A.n // size, size, size))
-        values.fill_sets(self._select(terms), *self._tables, A.values, A.U, K)
+        self._fill(self._select(terms), codes.BY_SET, A, A, K.reshape(-1, size))
         return K
 
     def diagonal(self, A: Embedding, terms: Sequence[int] | None = None) -> Floats:
@@ -157,24 +157,29 @@ class Covariance(KernelLayout):
     def _diagonal(self, table: Ints, A: Embedding) -> Floats:
         out = np.zeros((1, A.n))
         if len(table):
-            values.fill_diagonal(table, *self._tables, A.values, A.U, out)
+            self._fill(table, codes.DIAGONAL, A, A, out)
         return out[0]
+
+    def _fill(self, table: Ints, layout: int, A: Embedding, B: Embedding, K: Floats) -> None:
+        values.fill_matrix(table, *self._tables, A.values, A.U, B.U, layout, self._tiles(), K)
+
+    def _tiles(self) -> Floats:
+        return _aligned(np.empty, count_tiles(self._longest), ROWS)
 
     def _differentiate(
         self, table: Ints, layout: int, W: Floats, A: Embedding, B: Embedding, blocks: int = 1
     ) -> Floats:
-        sums = _aligned_zeros(blocks, self.size)
-        scratch = _aligned_zeros(3 + self._longest, max(self._longest, WIDTH))
+        sums = _aligned(np.zeros, blocks, self.size)
         W = np.ascontiguousarray(W, dtype=np.float64)
         derivatives.differentiate(
-            table, *self._tables, A.theta, A.values, A.U, B.U, layout, W, scratch, sums
+            table, *self._tables, A.theta, A.values, A.U, B.U, layout, W, self._tiles(), sums
         )
         return sums
 
 
-def _aligned_zeros(*shape: int) -> Floats:
-    """Return zeros of shape (*shape, WIDTH) that start on a cache line, so no load spans two."""
+def _aligned(make: Callable[[int], Floats], *shape: int) -> Floats:
+    """Return an array of shape (*shape, WIDTH) that starts on a cache line, so no load spans two."""
     size = math.prod(shape) * WIDTH
-    buffer = np.zeros(size + 8)
+    buffer = make(size + 8)
     start = -buffer.ctypes.data % 64 // 8
     return buffer[start : start + size].reshape(*shape, WIDTH)

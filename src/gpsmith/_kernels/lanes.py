@@ -89,6 +89,14 @@ def _elementwise(emit: Callable[..., Any]) -> Any:
 
 
 def _polynomial(b: Any, x: Any, coefficients: Sequence[float]) -> Any:
+    """The even and the odd powers are two chains, which the processor runs side by side."""
+    square = b.fmul(x, x)
+    even, odd = (_horner(b, square, coefficients[start::2]) for start in (2, 1))
+    rest = b.fadd(b.fmul(even, x, flags=_FUSE), odd, flags=_FUSE)
+    return b.fadd(b.fmul(rest, x, flags=_FUSE), _constant(coefficients[0]), flags=_FUSE)
+
+
+def _horner(b: Any, x: Any, coefficients: Sequence[float]) -> Any:
     result = _constant(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
         result = b.fadd(b.fmul(result, x, flags=_FUSE), _constant(coefficient), flags=_FUSE)
