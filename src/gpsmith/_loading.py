@@ -8,7 +8,8 @@ from gpsmith._estimators.classifiers import GPClassifier, KernelSearchClassifier
 from gpsmith._estimators.regressor import GPRegressor
 from gpsmith._estimators.searcher import KernelSearchRegressor
 from gpsmith._formats import model as saving
-from gpsmith._runtime.files import PathLike, document_kind, read_saved
+from gpsmith._model.components import check_shares
+from gpsmith._runtime.files import PathLike, read_saved, saved_kind
 
 _ESTIMATORS = {
     kind.__name__: kind
@@ -20,9 +21,7 @@ def load(path: PathLike) -> Any:
     """Return the estimator or the optimiser that was saved at `path`."""
     """Return the estimator, Forecaster or Optimizer that was saved at `path`."""
     content = read_saved(path)
-    # A journal starts with a line of its own; a model may have been spread over many lines.
-    first = content.partition(b"\n")[0]
-    kind = document_kind(first if first.rstrip().endswith(b"}") else content, path)
+    kind = saved_kind(content, path)
     if kind == "optimizer":
         from gpsmith._optimizer.optimizer import read_optimizer
 
@@ -50,6 +49,5 @@ def load(path: PathLike) -> Any:
         estimator.set_params(**saved.settings)._adopt(
             saved.model, named=saved.named, seed=saved.seed, trials=saved.trials, notes=saved.notes
         )
-        if not all(np.isfinite(c.variance_share) for c in getattr(estimator, "components_", ())):
-            raise ValueError("Its parameters give no finite prediction.")
+        check_shares(getattr(estimator, "components_", ()))
     return estimator

@@ -102,3 +102,14 @@ def test_a_closed_pipe_does_not_cost_the_model(command, monkeypatch):
         process.stderr.read()
         process.wait()
     assert gpsmith.load("model.json").components_
+
+
+def test_predict_agrees_with_the_estimator_and_does_without_scikit_learn(monkeypatch):
+    run("search", "sales.csv", "--max-evaluations", 4, "--out", "model.json")
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    with started("predict", "model.json", "sales.csv") as process:
+        result = finish(process)
+    assert "numba" in result.err
+    assert "sklearn" not in result.err
+    expected = gpsmith.load("model.json").predict_mean(pd.read_csv("sales.csv"))
+    np.testing.assert_allclose(result.table()["mean"], expected, rtol=1e-6)

@@ -1,5 +1,6 @@
 """The gpsmith command. Each command imports the library when it runs, so that --help is instant."""
 
+import atexit
 import gc
 import signal
 import sys
@@ -39,6 +40,7 @@ app.command()(status.status)
 def main() -> None:
     """Run a command. A mistake in its input gives one message and the exit status 2."""
     gc.set_threshold(100_000)  # the imports make many objects and little garbage
+    atexit.register(gc.freeze)  # which spares a last collection
     prepare_streams()
     try:
         with _terminating_as_ctrl_c(), warnings.catch_warnings():

@@ -26,12 +26,12 @@ def predict(
     reading: Reading,
 ) -> None:
     """Predict each row of a file. Prints CSV: mean, lower, upper; or the label and each chance."""
-    from gpsmith import load
+    from gpsmith._predicting import open_for_prediction
     from gpsmith._tables import KnownColumn, prediction_inputs, write_csv
 
     check_level(level)
     levels = read_quantiles(quantiles)
-    estimator = load(model)
+    estimator = open_for_prediction(model)
     if hasattr(estimator, "ask"):
         predict_from_study(model, reading.table(file), level, levels)
         return
@@ -92,14 +92,3 @@ def read_quantiles(text: str | None) -> list[float]:
 def check_level(level: float) -> None:
     if not 0 < level < 1:
         raise ValueError(f"--level is {level:g}. Use a number between 0 and 1, such as 0.95.")
-
-
-def load_model(path: Path) -> Any:
-    from gpsmith import load
-
-    estimator = load(path)
-    if hasattr(estimator, "forecast") and not hasattr(estimator, "predict"):
-        raise ValueError(f"{path} holds many series. Use 'gpsmith forecast' on it.")
-    if hasattr(estimator, "ask"):
-        raise ValueError(f"{path} holds an optimiser's study. Give a model from 'search --out'.")
-    return estimator

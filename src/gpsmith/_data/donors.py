@@ -1,7 +1,6 @@
 """Stand-ins for missing inputs, from the training rows that are nearest on the other columns."""
 
 import numpy as np
-from sklearn.metrics.pairwise import nan_euclidean_distances
 
 from gpsmith._runtime.arrays import Floats
 
@@ -14,6 +13,8 @@ def complete(X: Floats, training: Floats, numeric: np.ndarray) -> Floats:
 
     `numeric` marks the columns on which distance is measured.
     """
+    from sklearn.metrics.pairwise import nan_euclidean_distances  # slow to import
+
     pool = training[np.random.default_rng(0).permutation(len(training))[:_POOL]]
     filled = np.repeat(X[None], N_DONORS, axis=0)
     for start in range(0, len(X), _BLOCK):

@@ -88,8 +88,8 @@ class GPEstimator(BaseEstimator):
         training = self._model.training
         return FitSummary(
             target=training.target_name,
-            inputs={column.name: column.kind for column in training.inputs},
-            levels={c.name: list(c.levels) for c in training.inputs if c.kind == "category"},
+            inputs=training.kinds(),
+            levels=training.levels(),
             ranges=training.ranges(),
             n_rows=training.n_usable,
             outliers=sorted([*training.outliers, *far_rows(self._model.members[0])]),

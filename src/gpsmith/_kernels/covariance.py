@@ -178,7 +178,7 @@ class Covariance(KernelLayout):
 
 
 def _aligned(make: Callable[[int], Floats], *shape: int) -> Floats:
-    """Return an array of shape (*shape, WIDTH) that starts on a cache line, so no load spans two."""
+    """Return an array of shape (*shape, WIDTH) that starts on a cache line, for quicker loads."""
     size = math.prod(shape) * WIDTH
     buffer = make(size + 8)
     start = -buffer.ctypes.data % 64 // 8

@@ -90,13 +90,15 @@ def fill_factors(
             alpha = values[factor[3]]
             for i in rows:
                 base = 1.0 + load(s, i, 0) * (0.5 / alpha)
+                logarithm = log(base)
                 store(s, i, 0, base)
-                store(extra, i, 0, logarithm := log(base))
+                store(extra, i, 0, logarithm)
                 add(exponent, i, -alpha * logarithm)
         elif profile != DOT:
             order, bend = 1.0 + 2 * (profile - MATERN_12), (profile > MATERN_32) * (5 / 3)
             for i in rows:
-                store(extra, i, 0, r := sqrt(order * load(s, i, 0)))
+                r = sqrt(order * load(s, i, 0))
+                store(extra, i, 0, r)
                 store(s, i, 0, 1.0 + r + bend * load(s, i, 0))
                 store(exponent, i, 0, load(exponent, i, 0) - r)
     return decays

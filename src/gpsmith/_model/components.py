@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,6 +55,11 @@ def find_components(member: Member) -> dict[int, Component]:
     variances = white + member.posterior.term_means(X).var(axis=1)
     shares = variances / (variances.sum() + member.likelihood.noise_variance)
     return {int(t): _component(member, t, float(shares[t])) for t in np.argsort(-shares)}
+
+
+def check_shares(components: Iterable[Component]) -> None:
+    if not all(np.isfinite(component.variance_share) for component in components):
+        raise ValueError("Its parameters give no finite prediction.")
 
 
 def _component(member: Member, t: int, share: float) -> Component:

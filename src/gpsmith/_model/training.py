@@ -165,6 +165,12 @@ class Training:
             return Geometry(X, y, self.fixed_noise).thinned(rows)
         return Geometry(X[rows], y[rows], self.fixed_noise)
 
+    def kinds(self) -> dict[str, str]:
+        return {column.name: column.kind for column in self.inputs}
+
+    def levels(self) -> dict[str, list[str]]:
+        return {c.name: list(c.levels) for c in self.inputs if c.kind == "category"}
+
     def ranges(self) -> dict[str, tuple[Any, Any]]:
         """Return the least and the greatest value of each input that is a number or a date."""
         X = self.X[self.rows]

@@ -123,6 +123,12 @@ def document_kind(content: bytes, source: PathLike) -> str:
     return _stamp(content, source).format.removeprefix("gpsmith.")
 
 
+def saved_kind(content: bytes, source: PathLike) -> str:
+    """A journal starts with a line of its own; a model may have been spread over many lines."""
+    first = content.partition(b"\n")[0]
+    return document_kind(first if first.rstrip().endswith(b"}") else content, source)
+
+
 def decode_document(content: bytes, source: PathLike, kind: str, version: int, body: type[T]) -> T:
     """Check a document's kind, version and types. `source` names it in errors."""
     stamp = _stamp(content, source)

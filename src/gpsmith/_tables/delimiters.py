@@ -2,8 +2,6 @@
 
 import re
 
-import clevercsv
-
 from gpsmith._tables.dates import CLOCK, DATE
 from gpsmith._tables.numbers import NUMBER
 
@@ -52,10 +50,13 @@ def find_delimiter(lines: list[str], decimal: str | None) -> str:
     is_aligned = _is_even(lines, _SPACE) and not (is_tabbed or _is_even(lines, re.compile("\t")))
     sample = "\n".join(_WHOLE_CELL.sub("0", line) for line in lines[-40:])
     marks = [mark for mark in "\t;,|" if 2 * sum(mark in line for line in data) >= len(data) > 0]
+    if len(marks) > 1:
+        from clevercsv import Detector  # slow to import
+
+        dialect = Detector().detect(sample, delimiters=marks)
+        return (dialect and dialect.delimiter) or marks[0]
     if marks:
-        dialect = clevercsv.Detector().detect(sample, delimiters=marks)
-        mark = (dialect and dialect.delimiter) or marks[0]
-        return " " if marks == ["\t"] and is_aligned else mark
+        return " " if marks == ["\t"] and is_aligned else marks[0]
     gapped = r".*\s[-+.]?\d.*|.*\d\s.*"
     return " " if mostly(gapped) and not re.fullmatch(r"\w+", header_above(gapped)) else "\t"
 

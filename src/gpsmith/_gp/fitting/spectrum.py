@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage
+import scipy  # which imports its parts when they are first used
 
 from gpsmith._runtime.arrays import Floats
 
@@ -30,16 +30,16 @@ def find_periods(x: Floats, y: Floats, resolution: float, count: int) -> list[Pe
     residual = y - powers @ np.linalg.lstsq(powers, y)[0]
     bins = min(int(8 * span / resolution), _MAX_BINS)
     binned = np.bincount(np.rint(t * bins).astype(int), residual)
-    size = fft.next_fast_len(_OVERSAMPLING * bins)
+    size = scipy.fft.next_fast_len(_OVERSAMPLING * bins)
     cycles = np.arange(size // 2 + 1) * bins / size  # over the span
     wanted = cycles <= min(span / resolution, bins / 2) / 2
-    cycles, power = cycles[wanted], np.abs(fft.rfft(binned, size)[wanted]) ** 2 + 1e-300
+    cycles, power = cycles[wanted], np.abs(scipy.fft.rfft(binned, size)[wanted]) ** 2 + 1e-300
 
     # Padded here, because SciPy 1.15 mishandles an array that is shorter than the filter.
     padded = np.pad(power[::_OVERSAMPLING], 10, "symmetric")
-    background = ndimage.median_filter(padded, size=21)[10:-10]
+    background = scipy.ndimage.median_filter(padded, size=21)[10:-10]
     strength = power / np.repeat(background, _OVERSAMPLING)[: len(power)]
-    tops = np.flatnonzero(power == ndimage.maximum_filter1d(power, 3 * _OVERSAMPLING))
+    tops = np.flatnonzero(power == scipy.ndimage.maximum_filter1d(power, 3 * _OVERSAMPLING))
     tops = tops[cycles[tops] >= 1.5]
     # Power alone favours slow drift, and strength alone sharp harmonics, so rank by both.
     tops = tops[np.argsort(-np.sqrt(power[tops]) * strength[tops])[: 8 * count]]
