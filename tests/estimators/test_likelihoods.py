@@ -143,7 +143,8 @@ def test_one_last_jump_widens_the_forecast_and_does_not_move_it(seed):
     median, upper = model.predict_quantiles([[13.0]], [0.5, 0.975])[0]
     assert median == pytest.approx(100, abs=6)
     assert upper > median + 4 * y[:12].std()
-    assert model.summary_.outliers == [12]
+    assert 12 in model.summary_.outliers
+    assert len(model.summary_.outliers) <= 2  # seed 1 has another value, 9 median deviations off
 
 
 def test_only_a_trend_leads_a_positive_target_below_zero():
