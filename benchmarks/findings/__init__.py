@@ -1,0 +1,1 @@
+"""Are the findings true, and are the true ones found?"""

@@ -1,0 +1,30 @@
+"""Fit each model once, and keep it, so that the findings can be judged again without a fit."""
+
+import time
+
+import gpsmith
+from benchmarks.store import RESULTS, Store
+
+EVALUATIONS, FEW_EVALUATIONS = 40, 12  # of a search; the latter from 2,000 rows
+
+
+def fitted(name, X, y, fitter, noise=None, **options):
+    """Return the model as it is loaded from its file, and the CPU seconds of its fit."""
+    path = RESULTS / "findings" / f"{name}.json"
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+    def fit():
+        start = time.process_time()
+        if fitter == "forecaster":
+            model = gpsmith.Forecaster(time=X.columns[0], random_state=0, **options)
+            model.fit(X.assign(**{y.name: y}))
+        else:
+            kind = "KernelSearchClassifier" if fitter == "classifier" else "KernelSearchRegressor"
+            budget = EVALUATIONS if len(y) < 2000 else FEW_EVALUATIONS
+            model = getattr(gpsmith, kind)(max_evaluations=budget, random_state=0)
+            model.fit(X, y, *([] if noise is None else [noise]))
+        model.save(path)
+        return time.process_time() - start
+
+    seconds = Store("findings-fits").get(name, fit)
+    return gpsmith.load(path), seconds
