@@ -1,0 +1,72 @@
+"""What might be said of the rows, each as some blocks of basis functions.
+
+A price is minus a log prior probability. Those of claims were set on the tuning seeds of
+`benchmarks.findings`, so that confidences come true as often as they say.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+
+from gpsmith._explain.weighing.rows import Rows
+from gpsmith._runtime.arrays import Floats
+
+FIRST, FURTHER = 0.5, 2.0  # the prices of a claim's plainest block, and of each other one
+_TREND_PRICE, _SHIFT_PRICE = 0.5, 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Basis functions whose weights share one prior variance."""
+
+    name: str
+    basis: Floats = field(repr=False)  # (rows, functions)
+    price: float = FURTHER
+    harmonics: tuple[int, ...] = ()  # of a cycle
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    kind: Literal["trend", "cycle", "shift", "effect", "interaction", "scale"]
+    columns: tuple[int, ...]
+    price: float
+    blocks: tuple[Block, ...] = field(repr=False)
+    place: float = 0.0  # a cycle's frequency, or the middle of a shift, in the time of `Rows.t`
+    width: float = 0.0  # of a shift
+    is_known: bool = False  # the calendar or the user gave the period
+
+
+def octaves(last: int, singly: int) -> Iterable[range]:
+    """Group the orders 1 to `last`: the first few singly, and then up to each doubling.
+
+    >>> [list(group) for group in octaves(10, 2)]
+    [[1], [2], [3, 4], [5, 6, 7, 8], [9, 10]]
+    """
+    first = 1
+    while first <= last:
+        end = first + 1 if first <= singly else min(2 * first - 1, last + 1)
+        yield range(first, end)
+        first = end
+
+
+def trend(rows: Rows) -> Claim:
+    assert rows.time is not None
+    P = legvander(2 * rows.t - 1, 4)
+    blocks = Block("line", P[:, 1:2], FIRST), Block("bend", P[:, 2:3]), Block("curve", P[:, 3:], 3.0)
+    return Claim("trend", (rows.time,), _TREND_PRICE, blocks[: len(rows.gaps) // 4 + 1])
+
+
+def shift(rows: Rows, place: float, width: float, n_places: float) -> Claim:
+    """A change of level that takes `width`. It was picked from `n_places` that fit differently."""
+    assert rows.time is not None
+    block = Block("step", ramp(rows, place, width)[:, None], FIRST)
+    price = _SHIFT_PRICE + math.log(n_places) + FURTHER * bool(width)
+    return Claim("shift", (rows.time,), price, (block,), place, width)
+
+
+def ramp(rows: Rows, place: float, width: float) -> Floats:
+    return np.clip(0.5 + (rows.t - place) / width, 0, 1) if width else 1.0 * (rows.t > place)

@@ -1,0 +1,66 @@
+"""Claims that a column has an effect, and that two change each other's."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from scipy.interpolate import PchipInterpolator
+
+from gpsmith._explain.weighing.claims import FIRST, FURTHER, Block, Claim, octaves
+from gpsmith._runtime.arrays import Floats
+
+_DEGREE, _LEVELS = 16, 60  # of a curve; of a category, the commonest
+_USUAL_EFFECTS, _PAIR_PRICE = 3, 1.5
+
+
+def features(x: Floats, is_category: bool) -> Floats:
+    """Return functions of a column, the plainest first: its levels, or polynomials in its rank."""
+    values, counts = np.unique(x, return_counts=True)
+    if is_category:
+        F = 1.0 * (x[:, None] == values[np.argsort(-counts, kind="stable")[:_LEVELS]])
+        F = F[:, :1] if len(values) == 2 else F
+        return F - F.mean(axis=0)
+    knots = np.unique(np.quantile(values, np.linspace(0, 1, 7)))
+    rank = PchipInterpolator(knots, np.linspace(-1, 1, len(knots)))(x)
+    F = legvander(rank, min(_DEGREE, len(values) - 1, len(x) // 4 + 1))[:, 1:]
+    return (F - F.mean(axis=0)) / (F.std(axis=0) + 1e-12)
+
+
+def effect(j: int, x: Floats, F: Floats, is_category: bool, n_columns: int, period: float) -> Claim:
+    """`period` is that of a cycle which the model sees along the column, or infinite."""
+    blocks = [Block("levels", F, FIRST)]
+    if not is_category:
+        blocks = [Block("line", (x - x.mean())[:, None], FIRST)]
+        groups = octaves(F.shape[1] if F.shape[1] > 1 else 0, 2)
+        blocks += [Block("curve", F[:, g.start - 1 : g.stop - 1]) for g in groups]
+    if math.isfinite(period):
+        phases = 2 * np.pi * np.outer(x / period, [1, 2, 3])
+        picked = FURTHER + math.log(len(x))
+        blocks.append(Block("cycle", np.hstack([np.cos(phases), np.sin(phases)]), picked))
+    price = math.log(max(n_columns / _USUAL_EFFECTS - 1, 1.0))
+    return Claim("effect", (j,), price, tuple(blocks))
+
+
+def occasions(j: int, x: Floats, ordinary: int | None, beside: Sequence[Floats]) -> Claim:
+    """Rare labels, such as holidays, that share an effect and each have their own too."""
+    levels = np.setdiff1d(x, [-1 if ordinary is None else ordinary])
+    blocks = [Block("levels", 1.0 * (x[:, None] == levels), FURTHER)]
+    if ordinary is not None:
+        shared = [1.0 * (x != ordinary), *(each - each.min() for each in beside)]
+        blocks += [Block("shared", each[:, None], FIRST) for each in shared]
+    return Claim("effect", (j,), 0.0, tuple(blocks))
+
+
+def interaction(
+    pair: tuple[int, int], A: Floats, B: Floats, depths: Sequence[int], n_pairs: int
+) -> Claim:
+    """Each block has the products of the two columns' features up to a further depth."""
+    blocks, done = [], 0
+    orders = np.maximum.outer(np.arange(A.shape[1]), np.arange(B.shape[1]))
+    for depth in depths:
+        a, b = np.nonzero((done <= orders) & (orders < depth))
+        if len(a):
+            blocks.append(Block("products", A[:, a] * B[:, b], FURTHER if done else FIRST))
+        done = depth
+    return Claim("interaction", pair, _PAIR_PRICE + math.log(n_pairs), tuple(blocks))

@@ -1,0 +1,129 @@
+"""Claims of cycles. A cycle owns its harmonics, the drift of its shape, and its beats.
+
+Frequencies count repeats over the span, so two are told apart if they differ by about 1.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.fft import next_fast_len, rfft
+
+from gpsmith._explain.weighing.claims import FIRST, FURTHER, Block, Claim, octaves
+from gpsmith._explain.weighing.rows import Rows
+from gpsmith._explain.weighing.split import Split
+from gpsmith._runtime.arrays import Floats
+
+LEAST_KNOWN_REPEATS, LEAST_REPEATS = 1.5, 2.5
+_KNOWN_PRICE, _FREE_PRICE = 0.5, 1.5
+_HARMONICS, _ALIASED = 32, 8  # at most; and those that may pass the rows' own frequency
+_WEEK_HARMONICS = 84  # which give each hour of the week its own value
+_DRIFTS = 32  # half-waves over the span, in which a shape may change
+_SAME = 0.6  # repeats over the span
+_BAND = 0.15  # relative; the side peaks of a cycle that drifts lie within it
+_PADDING, _BINS = 8, 2**17
+
+
+def _waves(t: Floats, frequencies: Sequence[float] | Floats) -> Floats:
+    phases = 2 * np.pi * np.outer(t, frequencies)
+    return np.hstack([np.cos(phases), np.sin(phases)])
+
+
+def is_harmonic(frequency: float, of: float, most: int = _HARMONICS) -> bool:
+    order = round(frequency / of)
+    return 1 <= order <= most and abs(frequency - order * of) < _SAME
+
+
+def cycle(rows: Rows, clock: Floats, frequency: float, known: Sequence[float]) -> Claim:
+    """It leaves to the `known` frequencies what is theirs. `clock` is `rows.t` in local time."""
+    assert rows.time is not None
+    is_known, last = frequency in known, int(0.505 / rows.finest / frequency)
+    faster = [f for f in known if f > frequency]
+    is_week = is_known and any(abs(f / frequency - 7) < 1e-6 for f in faster)
+    last = min(last, _WEEK_HARMONICS if is_week else _HARMONICS, len(rows) // 4 + 1)
+    t, blocks = clock if is_known else rows.t, []
+    for group in octaves(max(last, 1 if is_known else _ALIASED), 4):
+        own = tuple(k for k in group if k == 1 or not any(is_harmonic(k * frequency, f) for f in faster))
+        if own:
+            basis = _waves(t, frequency * np.array(own))
+            blocks.append(Block("shape", basis, FIRST if own == (1,) else FURTHER, own))
+    for block in blocks[:4]:
+        blocks.append(Block("growth", block.basis * (2 * rows.t[:, None] - 1), 3.0, block.harmonics))
+    for group in list(octaves(min(_DRIFTS, int(frequency / 2)), 1))[1:]:
+        slow = np.cos(np.pi * np.outer(rows.t, group))
+        basis = (blocks[0].basis[:, :, None] * slow[:, None]).reshape(len(rows), -1)
+        blocks.append(Block("drift", basis, 3.0, (1,)))
+    price = _KNOWN_PRICE if is_known else _FREE_PRICE + math.log(frequency * _octaves(rows))
+    return Claim("cycle", (rows.time,), price, tuple(blocks), frequency, is_known=is_known)
+
+
+def _octaves(rows: Rows) -> float:
+    """A free period's prior is even in its logarithm, over this range."""
+    return max(math.log(0.5 / rows.gap / LEAST_REPEATS), 1.0)
+
+
+def with_beats(slow: Claim, fast: Claim, clock: Floats) -> Claim:
+    """Let the slower cycle change the faster one's shape."""
+    beats = [k * fast.place + sign * slow.place for k in (1, 2) for sign in (-1, 1)]
+    return replace(slow, blocks=(*slow.blocks, Block("beats", _waves(clock, beats), 3.0, (1,))))
+
+
+def is_taken(split: Split, frequency: float) -> bool:
+    """Say whether a peak is a known cycle's, or a harmonic, side peak or beat of one in use."""
+    cycles = [claim for claim in split.claims if claim.kind == "cycle"]
+    if any(c.is_known and is_harmonic(frequency, c.place, 4) for c in split.pool.claims):
+        return True
+    for claim in cycles:
+        blocks, order = split.blocks(claim), max(round(frequency / claim.place), 1)
+        reach = _BAND * claim.place if any(b.name != "shape" for b in blocks) else 0.0
+        is_near = abs(frequency - order * claim.place) < max(reach, _SAME)
+        if is_near and order <= 2 * max(k for block in blocks for k in block.harmonics) + 2:
+            return True
+        for fast in cycles:
+            offset = abs(frequency - round(frequency / fast.place) * fast.place)
+            if claim.place < fast.place / 3 < frequency and is_harmonic(offset, claim.place, 3):
+                return True
+    return False
+
+
+def spectrum(split: Split) -> tuple[Floats, Floats]:
+    """Return frequencies, and the log likelihood that a sine of each would add; 1 on average."""
+    rows, top = split.rows, 0.5 / split.rows.gap
+    if top <= LEAST_REPEATS:
+        return np.empty(0), np.empty(0)
+    bins = min(round(16 * top), _BINS)  # so that a phase is off by 11° at most
+    size = next_fast_len(_PADDING * bins, real=True)
+    sums = rfft(np.bincount(np.rint(rows.t * bins).astype(int), split.pull), size)
+    frequencies = np.arange(len(sums)) * bins / size
+    kept = (frequencies >= LEAST_REPEATS) & (frequencies <= top)
+    probes = np.geomspace(LEAST_REPEATS, top, 16)
+    energy = (split.background.whiten(_waves(rows.t, probes)) ** 2).sum(axis=0).reshape(2, -1).sum(0)
+    usual = np.exp(np.interp(np.log(frequencies[kept]), np.log(probes), np.log(energy)))
+    return frequencies[kept], np.abs(sums[kept]) ** 2 / usual / split.scale
+
+
+def peak(split: Split, tried: Sequence[float]) -> float | None:
+    """Return the most promising frequency that nothing accounts for."""
+    frequencies, gains = spectrum(split)
+    merits = gains - np.log(frequencies)
+    tops = 1 + np.flatnonzero((merits[1:-1] > merits[:-2]) & (merits[1:-1] >= merits[2:]))
+    for i in tops[np.argsort(-merits[tops])][:30]:
+        frequency = float(frequencies[i])
+        if merits[i] > 0 and not is_taken(split, frequency):
+            if all(abs(frequency - other) > _SAME for other in tried):
+                return frequency
+    return None
+
+
+def correction(split: Split, claim: Claim) -> tuple[float, float]:
+    """Return a Gauss–Newton step in a cycle's frequency, and the frequency's standard error."""
+    slope = np.zeros(len(split.rows))
+    for block in split.blocks(claim):
+        if block.name in ("shape", "growth"):
+            (a, b), k = np.split(split.weights_of(block), 2), np.array(block.harmonics)
+            slope += block.basis @ np.r_[k * b, -k * a]
+    slope *= 2 * np.pi * (split.rows.t - 0.5)
+    information = float(split.information(slope[:, None])[0])
+    step = float(np.clip(slope @ split.pull / information, -0.3, 0.3))
+    return step, min(math.sqrt(split.scale / information), _BAND * claim.place)

@@ -1,0 +1,237 @@
+"""Find the best split of the rows, and how far it beats the best one without each claim."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gpsmith._explain.weighing import claims, columns, cycles, jumps
+from gpsmith._explain.weighing.background import Background
+from gpsmith._explain.weighing.claims import Claim
+from gpsmith._explain.weighing.rows import Rows
+from gpsmith._explain.weighing.split import Pool, Split
+from gpsmith._runtime.arrays import Floats
+
+_MOST_COLUMNS, _PAIRED = 30, 7
+_MOST_FOUND = 8  # free cycles, and shifts
+_SHALLOW, _DEEP = (1, 3), (1, 3, 6, 10)  # of a pair on trial, and of one in use
+_OVERWHELMING = 300.0  # a gain that no new background undoes
+_ROUNDS = 2  # of searching and of weighing far rows
+
+
+@dataclass(frozen=True)
+class Leads:
+    """What the fitted functions and the calendar suggest. Periods are in standardised units."""
+
+    ranked: Sequence[int] = ()  # the columns beside time, by their influence on the model
+    categories: Sequence[int] = ()
+    occasions: Mapping[int, tuple[int | None, Sequence[int]]] = field(default_factory=dict)
+    periods: Mapping[int, Sequence[float]] = field(default_factory=dict)  # by column
+    known_periods: Sequence[float] = ()
+    clock: Floats | None = None  # `Rows.t` in local time
+    has_cycles: bool = True
+
+
+class Verdict(NamedTuple):
+    """`odds` are logarithms. A claim's `stand_in` is what the best account without it adds."""
+
+    split: Split
+    odds: dict[Claim, float]
+    stand_ins: dict[Claim, Claim]
+    variation_odds: float
+
+
+def weigh(rows: Rows, leads: Leads) -> Verdict:
+    search = _Search(rows, leads)
+    for _ in range(_ROUNDS):
+        search.grow()
+        if not search.reweigh():
+            break
+    return search.verdict()
+
+
+class _Search:
+    def __init__(self, rows: Rows, leads: Leads):
+        self.leads, self.tried = leads, list[float]()
+        considered = [j for j in leads.ranked[:_MOST_COLUMNS] if np.ptp(rows.X[:, j])]
+        self.features = {
+            j: columns.features(rows.X[:, j], j in leads.categories) for j in considered
+        }
+        offered = [self._effect(rows, j) for j in considered]
+        for j, (ordinary, beside) in leads.occasions.items():
+            if np.ptp(rows.X[:, j]):
+                offered.append(columns.occasions(j, rows.X[:, j], ordinary, rows.X.T[list(beside)]))
+        if rows.time is not None:
+            self.clock = rows.t if leads.clock is None else leads.clock
+            self.known = [
+                f
+                for f in (rows.span / period for period in leads.known_periods)
+                if cycles.LEAST_KNOWN_REPEATS <= f <= 0.505 / rows.finest
+            ]
+            offered += [claims.trend(rows), *(self._cycle(rows, f) for f in self.known)]
+        self.split = Split(Pool(offered, Background(rows)), {}).settled().refitted()
+
+    def _effect(self, rows: Rows, j: int) -> Claim:
+        period = min(self.leads.periods.get(j, ()), default=math.inf)
+        is_category, n_columns = j in self.leads.categories, len(self.leads.ranked)
+        return columns.effect(j, rows.X[:, j], self.features[j], is_category, n_columns, period)
+
+    def _cycle(self, rows: Rows, frequency: float) -> Claim:
+        return cycles.cycle(rows, self.clock, frequency, self.known)
+
+    def _found(self, kind: str) -> list[Claim]:
+        return [claim for claim in self.split.claims if claim.kind == kind]
+
+    def grow(self) -> None:
+        self._add_pairs()
+        rows = self.split.rows
+        if rows.time is None:
+            return
+        for period in self.leads.periods.get(rows.time, ()):
+            frequency = rows.span / period
+            is_new = all(abs(frequency - other) > 0.3 for other in self.tried)
+            if is_new and cycles.LEAST_REPEATS <= frequency <= 0.5 / rows.finest:
+                self._adopt(self._with_cycle(frequency))
+        self.tried = []
+        for _ in range(2 * _MOST_FOUND):
+            if not self._adopt(self._with_peak(), self._with_shift()):
+                break
+        for claim in self._found("shift"):  # the later claims may show a better place
+            if claim in self.split.claims:
+                self._adopt(self._with_shift(self._less(claim)))
+        self._add_beats()
+
+    def _adopt(self, *splits: Split | None) -> bool:
+        best = max([self.split, *filter(None, splits)], key=lambda split: split.merit)
+        if best.merit < self.split.merit + 0.05:
+            return False
+        # A cycle or a shift that fell out of use would only stand in for its own successor.
+        kept = [
+            claim
+            for claim in best.pool.claims
+            if claim in best.claims or claim.is_known or claim.kind not in ("cycle", "shift")
+        ]
+        self.split = best if kept == best.pool.claims else best.among(kept)
+        return True
+
+    def _less(self, claim: Claim) -> Split:
+        return self.split.among([each for each in self.split.pool.claims if each is not claim])
+
+    def _with(self, split: Split, claim: Claim) -> Split:
+        split = split.among([*split.pool.claims, claim])
+        return Split(split.pool, split.variances | split.promise(claim)[1]).settled(claim)
+
+    def _with_shift(self, split: Split | None = None) -> Split | None:
+        if split is None and len(self._found("shift")) >= _MOST_FOUND:
+            return None
+        claim = jumps.best_shift(split := split or self.split)
+        return claim and self._with(split, claim).refitted(claim)
+
+    def _with_peak(self) -> Split | None:
+        if not self.leads.has_cycles or len(self._found("cycle")) >= _MOST_FOUND:
+            return None
+        frequency = cycles.peak(self.split, [])
+        return None if frequency is None else self._with_cycle(frequency)
+
+    def _with_cycle(self, frequency: float) -> Split | None:
+        """A peak may be the second or the third harmonic of a cycle with a weak first."""
+        split = self.split
+        self.tried.append(frequency)
+        if cycles.is_taken(split, frequency):
+            return None
+        options = [frequency / k for k in (1, 2, 3) if frequency / k >= cycles.LEAST_REPEATS]
+        offered = [self._cycle(split.rows, f) for f in options if not cycles.is_taken(split, f)]
+        wider = split.among([*split.pool.claims, *offered])
+        claim = max(offered, key=lambda claim: wider.promise(claim)[0])
+        split = self._with(split, claim)
+        for _ in range(3):
+            step, error = cycles.correction(split, claim)
+            if abs(step) < 0.5 * error or claim.place + step < cycles.LEAST_REPEATS:
+                break
+            moved = self._cycle(split.rows, claim.place + step)
+            other = self._with(self.split, moved)
+            if other.merit < split.merit:
+                break
+            split, claim = other, moved
+        return split.refitted(claim)
+
+    def _add_beats(self) -> None:
+        split, offered = self.split, []
+        for claim in split.pool.claims:
+            if claim.kind == "cycle" and all(block.name != "beats" for block in claim.blocks):
+                for fast in self._found("cycle"):
+                    last = max(k for block in claim.blocks for k in block.harmonics)
+                    ratio = fast.place / claim.place
+                    if ratio > 3 and not cycles.is_harmonic(fast.place, claim.place, last):
+                        claim = cycles.with_beats(claim, fast, self.clock)
+            offered.append(claim)
+        if offered != split.pool.claims:
+            self.split = split.among(offered).settled()
+
+    def _add_pairs(self) -> None:
+        """Try the leading columns with each other, and more simply with the rest."""
+        if len(self.features) < 2 or any(c.kind == "interaction" for c in self.split.pool.claims):
+            return
+        used = {claim.columns[0] for claim in self._found("effect")}
+        order = sorted(self.features, key=lambda j: j not in used and j not in self.leads.ranked[:4])
+        lone, pairs = self.split.pool.claims, []
+        for (a, i), (b, j) in itertools.combinations(enumerate(order), 2):
+            if a < _PAIRED:
+                pairs.append(self._pair((i, j), _SHALLOW if b < _PAIRED else _SHALLOW[:1], used))
+        self.split = self.split.among([*lone, *pairs]).settled()
+        found = self._found("interaction")
+        deeper = {claim: self._pair(claim.columns, _DEEP, used) for claim in found[:_PAIRED]}
+        for old, new in deeper.items():
+            deeper[old] = replace(old, blocks=old.blocks + new.blocks[len(old.blocks) :])
+        if deeper:
+            self.split = self.split.among([*lone, *(deeper.get(c, c) for c in pairs)]).refitted()
+
+    def _pair(self, pair: Sequence[int], depths: Sequence[int], used: set[int]) -> Claim:
+        """Columns with an effect of their own are the likelier to interact."""
+        i, j = pair
+        rivals = [len(used) if k in used else len(self.leads.ranked) for k in pair]
+        n_pairs = max(rivals[0] * rivals[1] // 2, 1)
+        return columns.interaction((i, j), self.features[i], self.features[j], depths, n_pairs)
+
+    def reweigh(self) -> bool:
+        """Let far rows count for less, and say whether that changes much."""
+        before = self.split
+        if before.rows.least_scale > 1e-6:  # a likelihood's sites are not meant to be normal
+            return False
+        for _ in range(3):
+            rows = jumps.reweighted(self.split)
+            if np.abs(np.log((rows.noise + rows.extra) / (rows.noise + self.split.rows.extra))).max() < 1:
+                break
+            pool = self.split.pool.under(Background(rows, self.split.background.logs))
+            self.split = Split(pool, self.split.variances).refitted()
+        return abs(math.log(self.split.scale / before.scale)) > 0.05
+
+    def _rival(self, claim: Claim) -> Split:
+        split = self.split
+        rival = Split(split.pool, split.without(claim.blocks))
+        if split.rows.time is None or split.score - rival.score > _OVERWHELMING:
+            return rival.settled(banned=[claim])
+        rivals = [rival.refitted(banned=[claim]), rival.settled(banned=[claim])]
+        return max(rivals, key=lambda each: each.score)
+
+    def verdict(self) -> Verdict:
+        for _ in range(_MOST_FOUND):
+            rivals = {claim: self._rival(claim) for claim in self.split.claims}
+            split = self.split
+            if not self._adopt(*rivals.values()):
+                break
+        stand_ins = {
+            claim: other
+            for claim, rival in rivals.items()
+            for other in rival.claims
+            if other not in split.claims and other.kind == claim.kind
+        }
+        odds = {claim: split.score - rival.score for claim, rival in rivals.items()}
+        variation = -math.inf
+        if split.background.logs is not None:
+            plain = Split(split.pool.under(Background(split.rows)), split.variances).settled()
+            variation = split.score - plain.score
+        return Verdict(split, odds, stand_ins, variation)
