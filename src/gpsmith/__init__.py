@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from gpsmith._estimators.regressor import GPRegressor
     from gpsmith._estimators.searcher import KernelSearchRegressor
     from gpsmith._estimators.summary import FitSummary
+    from gpsmith._explain.findings import Finding
     from gpsmith._forecasting.forecaster import Forecaster
     from gpsmith._kernels.expression import Kernel
     from gpsmith._loading import load
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Candidate",
     "Component",
+    "Finding",
     "FitSummary",
     "Forecaster",
     "GPClassifier",
@@ -47,6 +49,7 @@ _MODULES = {
     "Candidate": "_search.trials",
     "Component": "_model.components",
     "SearchResult": "_search.black_box",
+    "Finding": "_explain.findings",
     "FitSummary": "_estimators.summary",
     "Kernel": "_kernels.expression",
     "KernelSearchRegressor": "_estimators.searcher",

@@ -15,6 +15,7 @@ from gpsmith._estimators.arguments import (
     matching_frame,
 )
 from gpsmith._estimators.summary import FitSummary
+from gpsmith._explain.findings import Finding
 from gpsmith._formats.model import Saved, write_model
 from gpsmith._model.model import Model
 from gpsmith._model.notes import far_rows, model_notes
@@ -97,16 +98,19 @@ class GPEstimator(BaseEstimator):
             notes=model_notes(self._model) + self._search_notes,
         )
 
+    @property
+    def findings_(self) -> list[Finding]:
+        """What the data show, the largest first and the noise last. Worked out when asked for."""
+        check_is_fitted(self)
+        return self._account.findings
+
     def add_note(self, note: str) -> None:
         """Add a remark, such as the data's source, which descriptions and the saved file keep."""
         check_is_fitted(self)
         self._search_notes.append(str(note))
 
     def describe(self) -> str:
-        """Say what the model found, the largest component first, and what it left out.
-
-        After a search, each finding says how many of the good candidates share it.
-        """
+        """Return a summary, then each of `findings_` with how sure it is, and what was left out."""
         check_is_fitted(self)
         return inert(self._account.text())
 
@@ -142,6 +146,7 @@ class GPEstimator(BaseEstimator):
             "summary.html",
             name=type(self).__name__,
             kernel=str(self.kernel_),
+            summary=self._account.summary,
             lines=self._account.lines,
             notes=self._account.notes,
         )

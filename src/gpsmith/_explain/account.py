@@ -1,44 +1,113 @@
 """The account of a fitted model: what it found, how sure that is, and what it left out."""
 
-import math
-from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from gpsmith._explain.cycles import read_cycles
-from gpsmith._explain.findings import Finding, TermReading
+from gpsmith._explain.directions import direction_clauses
+from gpsmith._explain.findings import LIKELY, Finding, Line, Statement, sureness
 from gpsmith._explain.held_out import HeldOut, leave_one_out
 from gpsmith._explain.influence import Influence
-from gpsmith._explain.levels import read_levels
-from gpsmith._explain.noise import noise_sentence, read_noise
+from gpsmith._explain.reading import Reading
 from gpsmith._explain.scales import Scale
-from gpsmith._explain.series import SeriesParts
-from gpsmith._explain.table import column_sentences, read_table
+from gpsmith._explain.summary import summary
+from gpsmith._explain.telling.noise import noise
+from gpsmith._explain.telling.outcomes import Outcome
+from gpsmith._explain.telling.statements import statements
+from gpsmith._explain.term_words import described
 from gpsmith._explain.terms import Terms
+from gpsmith._explain.timeline import Hints, time_of
 from gpsmith._explain.words import listed, percent, position
 from gpsmith._model.components import Component
-from gpsmith._model.member import Member
 from gpsmith._model.model import Model
 from gpsmith._model.notes import model_notes
 from gpsmith._search.trials import Evaluation
 
-_LEAST_GAIN = 8.0  # n·ln(variance/error) on left-out rows, below which the mean does as well
-_VERDICTS = ((0.95, "very likely"), (0.7, "likely"), (0.0, "uncertain"))
+_LEAST_ROWS = 4  # with fewer, a level, a slope and the noise cannot be told apart
 
 
-class Line(NamedTuple):
-    text: str
-    aside: str = ""  # its share of the variance, and how sure it is
-    sentences: tuple[str, ...] = ()  # of `text`, if it has several
-
-    def __str__(self) -> str:
-        return f"{self.text} ({self.aside})" if self.aside else self.text
-
-
-class Account:
+class BaseAccount:
     """Everything is worked out when first asked for, so that a fit does not wait for it."""
+
+    time: int | None = None
+    hints = Hints()
+
+    def __init__(self, model: Model, trials: list[Evaluation], notes: list[str]):
+        self.model, self.trials, self._search_notes = model, trials, notes
+        self.training, self.member = model.training, model.members[0]
+        self.terms = Terms(self.member)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves out what has been worked out."""
+        kept = {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
+        return kept | {"terms": Terms(self.member), "hints": self.hints, "time": self.time}
+
+    @property
+    def notes(self) -> list[str]:
+        return model_notes(self.model) + self._search_notes
+
+    @cached_property
+    def influence(self) -> Influence:
+        return Influence(self.terms, self.model)
+
+    @property
+    def _varies(self) -> bool:
+        observed = self.training.observed
+        return len(observed.y) >= _LEAST_ROWS and bool(np.ptp(observed.y))
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        """Without the noise."""
+        raise NotImplementedError
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [each.finding for each in self.statements]
+
+    @property
+    def has_structure(self) -> bool:
+        return any(each.finding.confidence >= LIKELY for each in self.statements)
+
+    @property
+    def acting(self) -> list[int]:
+        """The columns that a likely finding names, the most influential first."""
+        named = {j for s in self.statements if s.finding.confidence >= LIKELY for j in s.columns}
+        return [j for j in self.influence.ranked if j in named]
+
+    @property
+    def summary(self) -> str:
+        raise NotImplementedError
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """What follows the summary."""
+        raise NotImplementedError
+
+    def _finding_lines(self, total: float) -> list[Line]:
+        """`total` is the variance of which the findings' shares are given, or 0 for no shares."""
+        inputs, lines = self.training.inputs, []
+        if self.time is None and len(self.acting) > 1:
+            shares = [f"{inputs[j].name} ({percent(self.influence.shares[j])})" for j in self.acting]
+            lines.append(Line(f"Columns that matter, by their share of the influence: {listed(shares)}."))
+        for each in self.statements:
+            share = [f"{percent(each.part.var() / total)} of the variance"] if total else []
+            lines.append(Line(each.finding.text, "; ".join([*share, sureness(each.finding)])))
+        if self.time is None and self.has_structure:
+            clauses = [c for t in self.terms.signal for c in direction_clauses(self.terms, t)]
+            lines += [Line(f"Directions: {self.training.target_name} {c}.") for c in clauses[:1]]
+        named = {self.time, *(j for each in self.statements for j in each.columns)}
+        idle = [c.name for j, c in enumerate(inputs) if j not in named and c.name not in self.hints.titles]
+        if idle and self.has_structure:
+            lines.append(Line(f"No clear effect: {listed(idle)}."))
+        return lines
+
+    def text(self) -> str:
+        return "\n".join([self.summary, *map(str, self.lines), *self.notes])
+
+
+class Account(BaseAccount):
+    """Of a regression."""
 
     def __init__(
         self,
@@ -46,158 +115,63 @@ class Account:
         components: dict[int, Component],
         trials: list[Evaluation],
         notes: list[str],
+        hints: Hints | None = None,
     ):
-        self.model, self.trials, self._components = model, trials, components
-        self.training, self.terms = model.training, Terms(model.members[0])
-        self._search_notes = notes
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle leaves out what has been worked out."""
-        return type(self), (self.model, self._components, self.trials, self._search_notes)
+        super().__init__(model, trials, notes)
+        self._components, self.hints = components, hints or Hints()
+        self.time = time_of(self.training)
 
     @property
     def notes(self) -> list[str]:
-        guesses = Scale(self.training).assumption() if self.training.schema.is_curve else []
-        return model_notes(self.model) + self._search_notes + guesses
+        guesses = [] if self.time is None else Scale(self.training, self.time).assumption()
+        return super().notes + guesses
 
     @cached_property
     def left_out(self) -> HeldOut:
-        return leave_one_out(self.terms.member)
+        return leave_one_out(self.member)
 
     @cached_property
-    def influence(self) -> Influence:
-        return Influence(self.terms)
+    def outcome(self) -> Outcome:
+        influence = self.influence if self.time is None else None
+        return Outcome(Reading(self.model, self.terms, self.time, self.hints, influence), influence)
 
     @cached_property
-    def _reading(self) -> TermReading:
-        if not np.ptp(self.training.data.y) or not np.ptp(self.training.data.X, axis=0).any():
-            return TermReading()
-        is_series = self.training.schema.is_curve
-        reading = _read_series(self.terms) if is_series else read_table(self.influence)
-        if -len(self.left_out.rows) * math.log(self.left_out.unexplained + 1e-300) < _LEAST_GAIN:
-            kept = [finding for finding in reading.findings if finding.kind == "changing noise"]
-            return TermReading(
-                kept, noise_terms=list(self._components), idle_cycles=reading.idle_cycles
-            )
-        return reading
+    def statements(self) -> list[Statement]:
+        return statements(self.outcome) if self._varies else []
+
+    @cached_property
+    def _noise(self) -> list[Statement]:
+        return [noise(self.outcome.reading, self.has_structure)] if self._varies else []
 
     @property
     def findings(self) -> list[Finding]:
-        return self._reading.findings
-
-    @property
-    def has_structure(self) -> bool:
-        return any(finding.kind != "changing noise" for finding in self.findings)
+        return [each.finding for each in (*self.statements, *self._noise)]
 
     @cached_property
     def components(self) -> dict[int, Component]:
         """The components by their term, the largest first, with their descriptions."""
-        idle = self._reading.idle_cycles
-        return {
-            t: replace(c, description=self._description(t), periods=[] if t in idle else c.periods)
-            for t, c in self._components.items()
-        }
+        outcome = self.outcome if self._varies else None
+        return described(self._components, self.terms, outcome, self.statements)
 
-    def found_in(self, t: int) -> list[Finding]:
-        return [finding for finding in self.findings if finding.term == t]
-
-    def _description(self, t: int) -> str:
-        if found := self.found_in(t):
-            return " ".join(finding.text for finding in found)
-        if not self.terms.names(t):
-            return "A constant level."
-        if t in self._reading.noise_terms:
-            return "Part of the noise."
-        return self._reading.remarks.get(t, "Too small to tell from the noise.")
+    @property
+    def summary(self) -> str:
+        name, closing = self.training.target_name, "".join(each.clause for each in self._noise)
+        if self.has_structure:
+            return summary(name, self.statements, closing)
+        y = self.training.observed.y
+        level = position(float(np.median(y)), 3 * float(np.ptp(y)))
+        inputs = listed([c.name for c in self.training.inputs if c.name not in self.hints.titles])
+        reason = f"the data show no clear link to {inputs}"
+        if np.ptp(y) and not self._varies:
+            reason = "the rows are too few to say more"
+        return f"No structure found: {name} stays around {level}, and {reason}. {closing}".strip()
 
     @cached_property
     def lines(self) -> list[Line]:
-        lines = [] if self.has_structure else [self._nothing_found()]
-        if self.has_structure and not self.training.schema.is_curve:
-            first, *others = column_sentences(self.influence)
-            lines += [Line(first, self._column_support()), *map(Line, others)]
-        noise_share = 1.0
-        for t, component in self.components.items():
-            found, is_noise = self.found_in(t), t in self._reading.noise_terms
-            noise_share -= 0.0 if is_noise else component.variance_share
-            if found or t in self._reading.remarks:
-                share = [] if is_noise else [f"{percent(component.variance_share)} of the variance"]
-                aside = "; ".join(share + self._support(found))
-                lines.append(Line(component.description, aside, tuple(f.text for f in found)))
-        if np.ptp(self.training.data.y):
-            noise = noise_sentence(self.terms, self._noise_terms())
-            lines.append(Line(noise, f"{percent(noise_share)} of the variance"))
-        return lines
-
-    def _noise_terms(self) -> list[int]:
-        """Return the terms whose prior variance is scatter between rows."""
-        if self.has_structure:
-            return self._reading.noise_terms
-        return [t for t in self._reading.noise_terms if t not in self.terms.signal]
-
-    def text(self) -> str:
-        return "\n".join([*map(str, self.lines), *self.notes])
-
-    def _nothing_found(self) -> Line:
-        y = self.training.y[self.training.rows]
-        level = position(float(self.training.warping.restore(np.zeros(1))[0]), float(np.ptp(y)))
-        inputs = listed([column.name for column in self.training.inputs])
-        name = self.training.target_name
-        text = f"No structure found: {name} stays around {level}, whatever the value of {inputs}."
-        if not self.training.schema.is_curve or not np.ptp(y) or not self._rivals:
-            return Line(text)
-        empty = [all(f.kind == "changing noise" for f in found) for found in self._rival_findings]
-        return Line(text, self._verdict(empty))
-
-    @cached_property
-    def _rivals(self) -> list[Member]:
-        """The other members, but for one that the search never scored and only helps forecasts."""
-        tried = {trial.kernel for trial in self.trials}
-        return [member for member in self.model.members[1:] if member.kernel in tried]
-
-    @cached_property
-    def _rival_findings(self) -> list[list[Finding]]:
-        return [_read_series(Terms(member)).findings for member in self._rivals]
-
-    def _support(self, found: list[Finding]) -> list[str]:
-        """Say how far the other good candidates of a search agree with a series' findings."""
-        if not self.trials or not self.training.schema.is_curve:
-            return []
-        phrases = []
-        for finding in found:
-            alike = [[f for f in rival if finding.resembles(f)] for rival in self._rival_findings]
-            agrees = [bool(matches) for matches in alike]
-            same = [any(f.kind == finding.kind for f in matches) for matches in alike]
-            phrase = self._verdict(agrees)
-            if self._weight(same) < 0.7 * self._weight(agrees):
-                phrase += ", though not on whether its size changes"
-            phrases.append(phrase)
-        if len(set(phrases)) > 1:
-            return [f"{f.kind} {phrase}" for f, phrase in zip(found, phrases, strict=True)]
-        return phrases[:1]
-
-    def _column_support(self) -> str:
-        if not self.trials:
-            return ""
-        rivals = [set(Influence(Terms(member)).seen) for member in self._rivals]
-        return self._verdict([seen.issuperset(self.influence.major) for seen in rivals])
-
-    def _weight(self, agrees: list[bool]) -> float:
-        weights = [member.weight for member in (self.model.members[0], *self._rivals)]
-        return float(np.average([True, *agrees], weights=weights))
-
-    def _verdict(self, agrees: list[bool]) -> str:
-        if not agrees:
-            return "no other good candidate to compare with"
-        weight = self._weight(agrees)
-        word = next(word for least, word in _VERDICTS if weight >= least)
-        text = f"{word}: {1 + sum(agrees)} of {1 + len(agrees)} good candidates agree"
-        return text if all(agrees) else f"{text}, with {percent(weight)} of the weight"
-
-
-def _read_series(terms: Terms) -> TermReading:
-    series, reading = SeriesParts(terms), TermReading()
-    read_cycles(series, reading)
-    read_levels(series, reading)
-    read_noise(series, reading)
-    return reading
+        total = 0.0
+        if self.time is not None:
+            total = sum(float(each.part.var()) for each in (*self.statements, *self._noise))
+        return self._finding_lines(total) + [
+            Line(each.finding.text, f"{percent(each.part.var() / total)} of the variance" if total else "")
+            for each in self._noise
+        ]

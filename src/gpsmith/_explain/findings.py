@@ -1,50 +1,91 @@
-"""What reading a fitted GP yields."""
+"""What a model found, as data. The words, the JSON and the reports are all made from these."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from gpsmith._runtime.arrays import Floats
 
-_LEAST_ENERGY = 16.0  # Σ(part/σ)² over the rows: four standard errors, for a part with one number
-_LEAST_SHARE = 5e-5  # of the target's variance, for data with no noise to speak of
+Kind = Literal["trend", "cycle", "shift", "event", "variation", "effect", "interaction", "noise"]
+
+VERY_LIKELY, LIKELY = 0.95, 0.7
+_SUREST = 0.999  # no account of the rows is so complete as to promise more
 
 
-class Finding(NamedTuple):
-    """One thing that a term does. Two findings agree if their values are within `slack`."""
+@dataclass(frozen=True)
+class Finding:
+    """One thing that the data show.
 
-    kind: str
-    term: int
+    Attributes
+    ----------
+    kind : str
+        "trend", "cycle", "shift", "event", "variation", "effect", "interaction" or "noise".
+    columns : list of str
+        The columns that it concerns.
+    text : str
+        The finding in words, which may change between releases.
+    size : float
+        In the target's units, and for classes a probability. It is the signed change of a trend, a
+        shift, an event or an effect that goes one way; the swing of a cycle, an interaction or any
+        other effect; and the standard deviation of variation and of noise.
+    confidence : float
+        The probability that it is real, against the best account of the data without it.
+    period : float or None
+        Of a cycle, in the column's unit, and in days for dates.
+    at : timestamp, float or None
+        When a shift happens, or a single event starts.
+    """
+
+    kind: Kind
+    columns: list[str]
     text: str
-    value: float = 0.0  # a trend's sign, or a period or place as the column encodes it
-    slack: float = 0.0
-
-    def resembles(self, other: "Finding") -> bool:
-        """A growing cycle resembles a steady one of the same period."""
-        same_family = self.kind.split()[-1] == other.kind.split()[-1]
-        return same_family and abs(self.value - other.value) <= self.slack
+    size: float
+    confidence: float
+    period: float | None = None
+    at: Any = None
 
 
-@dataclass
-class TermReading:
-    findings: list[Finding] = field(default_factory=list)
-    # For terms that take part in another term's finding, or in the noise.
-    remarks: dict[int, str] = field(default_factory=dict)
-    noise_terms: list[int] = field(default_factory=list)
-    idle_cycles: list[int] = field(default_factory=list)  # terms whose PER stays within the noise
+class Picture(NamedTuple):
+    """A curve to draw. The rows of `band` are its lower edge, the line and its upper edge."""
+
+    title: str
+    x: Any  # an array of numbers or dates, or a list of labels
+    band: Floats
+    x_label: str
+    y_label: str
+    ticks: dict[float, str] | None = None
 
 
-class Yardstick(NamedTuple):
-    """Decides whether a part of the standardised target stands out from the noise."""
+class Statement(NamedTuple):
+    """A finding, with what the description and the report need beside it."""
 
-    n_rows: int
-    noise_variance: float
+    finding: Finding
+    clause: str = ""  # for the summary, to follow the target's name
+    part: Floats = np.zeros(1)  # its share of the standardised target, at each row
+    picture: Picture | None = None
+    columns: tuple[int, ...] = ()
 
-    @property
-    def least_variance(self) -> float:
-        return max(_LEAST_ENERGY * self.noise_variance / self.n_rows, _LEAST_SHARE)
 
-    def sees(self, part: Floats, times: float = 1.0) -> bool:
-        """A part with many free numbers needs several `times` the evidence."""
-        return bool(np.var(part) >= times * self.least_variance)
+class Line(NamedTuple):
+    text: str
+    aside: str = ""  # its share of the variance, and how sure it is
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.aside})" if self.aside else self.text
+
+
+def confidence(log_odds: float) -> float:
+    return min(round(float(expit(log_odds)), 3), _SUREST)
+
+
+def sureness(finding: Finding) -> str:
+    if finding.confidence < LIKELY:
+        return "uncertain: the data cannot tell it from chance"
+    return "very likely" if finding.confidence >= VERY_LIKELY else "likely"
+
+
+def worded(label: str, sentence: str, confidence: float) -> str:
+    """An uncertain finding says so itself, wherever its text is shown."""
+    return f"{label}{', perhaps' * (confidence < LIKELY)}: {sentence}."

@@ -9,7 +9,7 @@ from gpsmith._explain.words import number, position
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 
-_DAYS = {
+DAYS = {
     "year": 365.2425,
     "month": 365.2425 / 12,
     "week": 7.0,
@@ -18,7 +18,7 @@ _DAYS = {
     "minute": 1 / 1440,
     "second": 1 / 86400,
 }
-_CALENDAR = {"year": "yearly", "month": "monthly", "week": "weekly", "day": "daily"}
+_CALENDAR = "year", "month", "week", "day"
 _TIME_NAME = re.compile(r"(decimal[ _]?)?(time|date|year|yr)", re.IGNORECASE)
 _YEARS = 1000, 2300
 
@@ -32,7 +32,7 @@ class Scale:
 
     def __init__(self, training: Training, index: int = 0):
         self.column: Column = training.inputs[index]
-        self.name, self._is_series = self.column.name, training.schema.is_curve
+        self.name, self._is_series = self.column.name, training.schema.time == index
         values = np.unique(training.data.X[:, index])
         self.low, self.high = float(values[0]), float(values[-1])
         self.span = self.high - self.low
@@ -43,7 +43,7 @@ class Scale:
             and _YEARS[0] <= self.value(self.low) <= self.value(self.high) <= _YEARS[1]
         )
         self._unit = "year" if self._holds_years else self.name.lower().removesuffix("s")
-        self._days = 1.0 if self.column.kind == "date" else _DAYS.get(self._unit)
+        self.days = 1.0 if self.column.kind == "date" else DAYS.get(self._unit)
 
     def assumption(self) -> list[str]:
         guessed = self._holds_years and self.name.lower() != "year"
@@ -62,14 +62,17 @@ class Scale:
             return self.column.levels[int(x)] if x >= 0 else "missing"
         gap = self.gap * self.column.scale
         if self.column.kind == "date":
-            unit = "Y" if gap > 360 else "M" if gap > 27 else "D" if gap > 0.9 else "m"
-            moment = self.values(np.array([x]))[0].astype(f"M8[{unit if gap > 6e-4 else 'ms'}]")
-            return str(moment).replace("T", " ")
+            return self.date(self.values(np.array([x]))[0])
         reach = self.span * self.column.unit
         if self.column.knee:  # values near the anchor need more digits
             reach = self.span * (self.value(x + 1e-3) - self.value(x)) / 1e-3
         text = position(self.value(x), min(reach, 100 * gap) if self._is_series else reach)
         return text.replace(",", "") if self._holds_years else text
+
+    def date(self, moment: np.datetime64) -> str:
+        gap = self.gap * self.column.scale
+        unit = "Y" if gap > 360 else "M" if gap > 27 else "D" if gap > 0.9 else "m"
+        return str(moment.astype(f"M8[{unit if gap > 6e-4 else 'ms'}]")).replace("T", " ")
 
     def place(self, x: float) -> str:
         is_dated = self.column.kind == "date" or self._holds_years
@@ -77,32 +80,28 @@ class Scale:
 
     def length(self, x: float, digits: int = 3) -> str:
         size = x * self.column.scale
-        if self._days is None:
+        if self.days is None:
             text = number(size, digits)
             return f"{text} unit{'s' * (text != '1')} of {self.name}"
-        days = size * self._days
+        days = size * self.days
         unit = self._calendar_unit(x) or next(
-            (u for u, one in _DAYS.items() if days >= 2 * one and u != "week"), "second"
+            (u for u, one in DAYS.items() if days >= 2 * one and u != "week"), "second"
         )
-        text = number(days / _DAYS[unit], digits)
+        text = number(days / DAYS[unit], digits)
         return f"{text} {unit}{'s' * (text != '1')}"
 
-    def every(self, period: float, *, roughly: bool = False) -> str:
-        length = self.length(period, 2 if roughly else 3).removeprefix("1 ")
+    def every(self, period: float, digits: int = 3, *, roughly: bool = False) -> str:
+        length = self.length(period, digits).removeprefix("1 ")
         return f"{'about ' * roughly}every {length}"
-
-    def rhythm(self, period: float) -> str:
-        """Return a word such as "yearly", or nothing."""
-        return _CALENDAR.get(self._calendar_unit(period), "")
 
     def step(self) -> tuple[float, str]:
         """Return the length that rates refer to, and its name."""
-        if self._days is None:
+        if self.days is None:
             return 1 / self.column.scale, f"per unit of {self.name}"
-        days = self.span * self.column.scale * self._days
-        unit = next((u for u, one in _DAYS.items() if days >= 3 * one), "second")
-        return _DAYS[unit] / self._days / self.column.scale, f"per {unit}"
+        days = self.span * self.column.scale * self.days
+        unit = next((u for u, one in DAYS.items() if days >= 3 * one), "second")
+        return DAYS[unit] / self.days / self.column.scale, f"per {unit}"
 
     def _calendar_unit(self, x: float) -> str:
-        days = x * self.column.scale * (self._days or 0.0)
-        return next((u for u in _CALENDAR if abs(days / _DAYS[u] - 1) < 0.015), "")
+        days = x * self.column.scale * (self.days or 0.0)
+        return next((u for u in _CALENDAR if abs(days / DAYS[u] - 1) < 0.015), "")

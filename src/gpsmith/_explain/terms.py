@@ -14,9 +14,13 @@ from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._kernels.base import Role
 from gpsmith._kernels.expression import terms_of
 from gpsmith._model.member import Member
+from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats, Ints
 
 _ROWS = 2000
+_AVERAGED = 3  # candidates; each costs a factorisation
+_LEAST_ENERGY = 16.0  # Σ(part/σ)² over the rows: four standard errors, for a part with one number
+_LEAST_SHARE = 5e-5  # of the target's variance, for data with no noise to speak of
 _REGIONS = 20  # of a posterior that pays a factorisation for each
 _FLAT = 40.0  # a log lengthscale at which PER is 1
 
@@ -71,6 +75,29 @@ class Terms:
         rows = np.flatnonzero(np.isin(self._regions, self._read))
         kept = sample_rows(len(rows), _ROWS)
         return rows[np.union1d(kept, [0, len(rows) - 1])]
+
+    @cached_property
+    def least_variance(self) -> float:
+        """Of a part of the standardised target that stands out from the noise."""
+        X = self.member.training.data.X
+        return max(_LEAST_ENERGY * self.member.noise(X[self.rows]).mean() / len(X), _LEAST_SHARE)
+
+    def reads(self, X: Floats) -> np.ndarray:
+        """Say which rows lie in the regions that are read."""
+        return np.isin(self.member.posterior.regions(X), self._read)
+
+    def average(self, model: Model, X: Floats) -> Floats:
+        """Return the function of the weightiest candidates, on the chosen one's scale."""
+        members = sorted(model.members, key=lambda member: -member.weight)[:_AVERAGED]
+        members = [self.member] if self.is_local else members
+        own, means = self.member.likelihood.warping, []
+        for member in members:
+            mean, warping = member.posterior.predict(X, variance=False)[0], member.likelihood.warping
+            if warping != own:
+                moved = own.locate(warping.unwarp(mean))
+                mean = np.where(np.isfinite(moved), moved, self.member.training.data.y.min())
+            means.append(mean)
+        return np.average(means, axis=0, weights=[member.weight + 1e-12 for member in members])
 
     @property
     def is_local(self) -> bool:

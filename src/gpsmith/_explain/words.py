@@ -31,14 +31,35 @@ def position(value: float, reach: float) -> str:
     return number(value, int(np.clip(3 + math.floor(math.log10(ratio)), 3, 15)))
 
 
-def from_to(start: float, end: float) -> str:
-    """Give both ends the digits that tell them apart.
+def digits_for(value: float, error: float, most: int = 3) -> int:
+    """Return the significant digits of a value, of which the last is in doubt."""
+    if not value or not error > 0:
+        return most
+    return int(np.clip(math.floor(math.log10(abs(value))) - math.floor(math.log10(2 * error)) + 1, 1, most))
 
-    >>> from_to(1360.441, 1360.178), from_to(126.7, 512.3)
-    ('from 1,360.44 to 1,360.18', 'from 127 to 512')
+
+def about(value: float, error: float, most: int = 3) -> str:
+    """Keep the digits that a standard error supports.
+
+    >>> about(1234.5, 30), about(1234.5, 300), about(0.0123, 1e-9)
+    ('1,230', '1,200', '0.0123')
     """
-    reach = 3 * abs(end - start)
-    return f"from {position(start, reach)} to {position(end, reach)}"
+    return number(value, digits_for(value, error, most))
+
+
+def level(value: float, error: float) -> str:
+    """Like `about`, with as many digits as it takes, and 0 for what is lost in the error."""
+    return "0" if abs(value) < error / 5 else about(value, error, 15)
+
+
+def from_to(start: float, end: float, error: float) -> str:
+    """Give both ends the digits that tell them apart, and that the error supports.
+
+    >>> from_to(1360.441, 1360.178, 0.01), from_to(126.7, 512.3, 0.01), from_to(126.7, 512.3, 20)
+    ('from 1,360.44 to 1,360.18', 'from 127 to 512', 'from 130 to 510')
+    """
+    error = max(error, abs(end - start) / 200)
+    return f"from {level(start, error)} to {level(end, error)}"
 
 
 def percent(share: float) -> str:
@@ -67,8 +88,8 @@ def deviation(target: Warping, sd: float, level: float = 0.0) -> float:
     return float(high - low) / 2
 
 
-def plus_minus(target: Warping, sd: float) -> str:
+def plus_minus(target: Warping, sd: float, level: float = 0.0) -> str:
     """Under a logarithm, a small deviation is the same percentage at every level."""
     if target.transform == "log" and target.scale * sd < 0.5:
         return f"±{number(100 * target.scale * sd, 2)}%"
-    return f"±{number(deviation(target, sd), 2)}"
+    return f"±{number(deviation(target, sd, level), 2)}"

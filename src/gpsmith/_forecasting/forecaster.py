@@ -9,6 +9,10 @@ import numpy as np
 import pandas as pd
 
 from gpsmith._estimators.arguments import as_quantiles
+from gpsmith._explain.account import Account
+from gpsmith._explain.findings import Finding
+from gpsmith._forecasting.describing import account_of, of_many
+from gpsmith._runtime.escapes import inert
 from gpsmith._forecasting.backtest import summary_of_many
 from gpsmith._forecasting.fitted import Fitted
 from gpsmith._forecasting.fitting import notes_on
@@ -63,6 +67,8 @@ class Forecaster(Tabulating):
 
     Attributes
     ----------
+    findings_ : list of Finding
+        What the data show; of many series, a dict of such lists by series.
     notes_ : list of str
         How the table was read, and what was left out.
     columns_ : dict
@@ -172,11 +178,27 @@ class Forecaster(Tabulating):
 
     def describe(self) -> str:
         """Say what the model found: trend, cycles, holidays and covariates; of many, in brief."""
-        from gpsmith._forecasting.describing import describe_many, describe_one
+        if None in self._fitted:
+            summary, lines = self._account(None).summary, self._account(None).lines
+        else:
+            summary, lines = of_many(self._fitted, self._account)
+        return inert("\n".join([summary, *map(str, lines), *self.notes_]))
 
-        fits = self._fitted
-        lines = describe_one(fits[None]) if None in fits else describe_many(fits)
-        return "\n".join([*map(str, lines), *self.notes_])
+    @property
+    def findings_(self) -> list[Finding] | dict[Any, list[Finding]]:
+        if None in self._fitted:
+            return self._account(None).findings
+        if "findings" not in self._cache:
+            self._cache["findings"] = {name: self._account(name).findings for name in self._fits}
+        return self._cache["findings"]
+
+    def _account(self, name: Any) -> Account:
+        """One of many is not kept, as it holds several matrices."""
+        if name is not None:
+            return account_of(self._fits[name].released(), self.periods)
+        if "account" not in self._cache:
+            self._cache["account"] = account_of(self._fits[None], self.periods)
+        return self._cache["account"]
 
     def plot(self, horizon: int | None = None, future: Any = None) -> "Figure":
         """Return a figure of matplotlib's pyplot, with the latest rows and the forecast.

@@ -103,7 +103,7 @@ def spectrum(split: Split) -> tuple[Floats, Floats]:
     return frequencies[kept], np.abs(sums[kept]) ** 2 / usual / split.scale
 
 
-def peak(split: Split, tried: Sequence[float]) -> float | None:
+def peak(split: Split) -> float | None:
     """Return the most promising frequency that nothing accounts for."""
     frequencies, gains = spectrum(split)
     merits = gains - np.log(frequencies)
@@ -111,8 +111,7 @@ def peak(split: Split, tried: Sequence[float]) -> float | None:
     for i in tops[np.argsort(-merits[tops])][:30]:
         frequency = float(frequencies[i])
         if merits[i] > 0 and not is_taken(split, frequency):
-            if all(abs(frequency - other) > _SAME for other in tried):
-                return frequency
+            return frequency
     return None
 
 

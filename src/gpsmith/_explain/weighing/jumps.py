@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import betaln, logsumexp
 
 from gpsmith._explain.weighing.claims import Claim, ramp, shift
 from gpsmith._explain.weighing.rows import Rows
@@ -14,6 +15,17 @@ from gpsmith._runtime.arrays import Floats
 FAR = 3.0  # standard deviations, beyond which a row counts for less
 _SETTLED = 3  # rows on either side of a shift, without which it may as well be an outlier
 _WIDTHS, _WIDEST = (2, 4, 8, 16, 32), 0.025  # in gaps; of the span, beyond which it is variation
+_DEGREES = np.array([[2.0], [3], [5], [8], [15], [100], [1000]])  # of the noise's tails, as likely
+_EVENTS, _EVENT_RANGE = 0.2, 3.5  # expected in a series; the range of their sizes' logarithm
+
+
+class Run(NamedTuple):
+    """Neighbouring rows that lie far off to one side."""
+
+    first: int
+    last: int
+    odds: float  # a logarithm, against noise with whatever tails the other rows have
+    error: float
 
 
 def step_scores(split: Split) -> Floats:
@@ -64,3 +76,24 @@ def reweighted(split: Split) -> Rows:
         is_far &= (split.rows.extra > 0) | (z >= np.maximum(padded[:-2], padded[2:]))
     extra = (errors**2 / usual**2 - FAR**2 * variances) / split.scale
     return replace(split.rows, extra=np.where(is_far, extra, 0.0))
+
+
+def far_runs(split: Split) -> list[Run]:
+    """Return those that heavy tails explain less well than an event does, the clearest first."""
+    errors, variances = left_out(split)
+    z, far = errors / np.sqrt(variances), np.flatnonzero(split.rows.extra)
+    squares = np.ones_like(_DEGREES)
+    for _ in range(20):  # the scales of Student's t, by EM
+        squares = np.mean((_DEGREES + 1) * z**2 / (_DEGREES + z**2 / squares), axis=1, keepdims=True)
+        squares += 1e-12
+    logs = -(_DEGREES + 1) / 2 * np.log1p(z**2 / squares / _DEGREES)
+    logs -= betaln(0.5, _DEGREES / 2) + 0.5 * np.log(_DEGREES * squares)
+    totals, runs = logs.sum(axis=1), []
+    breaks = (np.diff(far) > 1) | (np.diff(np.sign(z[far])) != 0)
+    for rows in np.split(far, 1 + np.flatnonzero(breaks)) if len(far) else ():
+        as_event = -np.log(2 * _EVENT_RANGE * np.maximum(np.abs(z[rows]), FAR)).sum()
+        odds = as_event + logsumexp(totals - logs[:, rows].sum(axis=1)) - logsumexp(totals)
+        odds += math.log(_EVENTS / len(z) / len(rows))
+        if odds > 0:
+            runs.append(Run(rows[0], rows[-1], float(odds), math.sqrt(variances[rows].mean())))
+    return sorted(runs, key=lambda run: -run.odds)

@@ -31,8 +31,7 @@ class Leads:
     occasions: Mapping[int, tuple[int | None, Sequence[int]]] = field(default_factory=dict)
     periods: Mapping[int, Sequence[float]] = field(default_factory=dict)  # by column
     known_periods: Sequence[float] = ()
-    clock: Floats | None = None  # `Rows.t` in local time
-    has_cycles: bool = True
+    clock: Floats | None = None  # `Rows.t` in local time; without it, no cycle is sought
 
 
 class Verdict(NamedTuple):
@@ -75,7 +74,7 @@ class _Search:
         self.split = Split(Pool(offered, Background(rows)), {}).settled().refitted()
 
     def _effect(self, rows: Rows, j: int) -> Claim:
-        period = min(self.leads.periods.get(j, ()), default=math.inf)
+        period = self.leads.periods.get(j, [math.inf])[0]
         is_category, n_columns = j in self.leads.categories, len(self.leads.ranked)
         return columns.effect(j, rows.X[:, j], self.features[j], is_category, n_columns, period)
 
@@ -90,7 +89,7 @@ class _Search:
         rows = self.split.rows
         if rows.time is None:
             return
-        for period in self.leads.periods.get(rows.time, ()):
+        for period in self.leads.periods.get(rows.time, ()) if self.leads.clock is not None else ():
             frequency = rows.span / period
             is_new = all(abs(frequency - other) > 0.3 for other in self.tried)
             if is_new and cycles.LEAST_REPEATS <= frequency <= 0.5 / rows.finest:
@@ -131,9 +130,9 @@ class _Search:
         return claim and self._with(split, claim).refitted(claim)
 
     def _with_peak(self) -> Split | None:
-        if not self.leads.has_cycles or len(self._found("cycle")) >= _MOST_FOUND:
+        if self.leads.clock is None or len(self._found("cycle")) >= _MOST_FOUND:
             return None
-        frequency = cycles.peak(self.split, [])
+        frequency = cycles.peak(self.split)
         return None if frequency is None else self._with_cycle(frequency)
 
     def _with_cycle(self, frequency: float) -> Split | None:

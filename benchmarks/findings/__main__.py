@@ -1,0 +1,92 @@
+"""python -m benchmarks.findings [--data FOLDER] [--seeds FIRST END] [--verbose]
+
+Prices and thresholds were set on the seeds from 1050 on. Those below 315 are the ones reported.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.findings import expected, files, judge, tasks
+from benchmarks.findings.fits import fitted
+from benchmarks.store import markdown
+
+GRADES = {"very likely": (0.95, 1.1), "likely": (0.7, 0.95), "uncertain": (0.0, 0.7)}
+STATED = 0.7
+
+
+def timed(model):
+    start = time.process_time()
+    return model.findings_, time.process_time() - start
+
+
+def share(flags):
+    return f"{np.sum(flags)} of {len(flags)} ({np.mean(flags):.1%})" if len(flags) else "–"
+
+
+def generated(seeds, verbose):
+    said, truths, times = [], [], []
+    for seed in seeds:
+        task = tasks.generate(seed)
+        options = {} if task.holidays is None else {"holidays": task.holidays}
+        model, fit_seconds = fitted(f"task-{seed}", task.X, task.y, task.fitter, **options)
+        findings, seconds = timed(model)
+        own, needed = judge.judge(findings, task)
+        said, truths, times = said + own, truths + needed, [*times, (seconds, fit_seconds)]
+        faults = [f"false, at {c}: {text}" for _, c, true, _, text in own if c >= STATED and not true]
+        faults += [f"missed: {kind} of {z:.1f}" for kind, z, c in needed if z > 3 and not c]
+        for fault in faults if verbose else ():
+            print(f"{seed} ({task.family}, {len(task.y)} rows, {task.fitter}) {fault}")
+    said = pd.DataFrame(said, columns=["kind", "confidence", "true", "ratio", "text"])
+    truths = pd.DataFrame(truths, columns=["kind", "strength", "confidence"]).query("strength > 3")
+    rows = []
+    for kind in [*sorted(set(truths.kind) | set(said.kind)), "all"]:
+        own, needed = (t if kind == "all" else t[t.kind == kind] for t in (said, truths))
+        graded = [own.true[own.confidence.between(*ends, "left")] for ends in GRADES.values()]
+        named = needed.confidence > 0, needed.confidence >= STATED
+        rows.append([kind, *map(share, (*graded, *named))])
+    print(markdown(["Kind", *(f"True, of “{g}”" for g in GRADES), "Named", "Without a hedge"], rows))
+    stated = said[said.confidence >= STATED]
+    print("True, of those without a hedge:", share(stated.true))
+    for low, high in ((3, 5), (5, 10), (10, np.inf)):
+        named = truths.confidence[truths.strength.between(low, high)] > 0
+        print(f"Named, of {low} to {high} standard errors:", share(named))
+    print("Sizes within a factor of 1.5:", share(stated.ratio.dropna().between(1 / 1.5, 1.5)))
+    seconds, fits = np.array(times).T
+    print(
+        f"CPU seconds: findings {seconds.sum():.0f} (median {np.median(seconds):.2f}, most "
+        f"{seconds.max():.1f}), fits {fits.sum():.0f} (median {np.median(fits):.2f})"
+    )
+
+
+def public(folder, verbose):
+    rows, true, named = [], [], []
+    for file in expected.FILES:
+        name = Path(file.path).name.split(".")[0]
+        X, y, noise = files.read(folder, file)
+        model = fitted(name, X, y, file.fitter, noise)[0]
+        stated = [f for f in model.findings_ if f.confidence >= STATED and f.kind not in ("noise", "variation")]
+        false = [f for f in stated if not any(judge.fits_label(f, a) for a in file.needed + file.fair)]
+        missed = [a for a in file.needed if not any(judge.fits_label(f, a) for f in model.findings_)]
+        true += [f not in false for f in stated]
+        named += [label not in missed for label in file.needed]
+        rows.append([name, "; ".join(map(str, missed)), " ".join(f.text for f in false)])
+        if verbose:
+            print(f"{name}\n{model.describe()}\n")
+    print(markdown(["File", "Missed", "Stated, but not in the labels"], rows))
+    print(f"Named: {share(named)}. Stated and in the labels: {share(true)}.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--data", type=Path, help="judge the public files in this folder instead")
+    parser.add_argument("--seeds", type=int, nargs=2, default=(0, 315))
+    parser.add_argument("--verbose", action="store_true")
+    arguments = parser.parse_args()
+    if arguments.data:
+        public(arguments.data, arguments.verbose)
+    else:
+        generated(range(*arguments.seeds), arguments.verbose)

@@ -1,0 +1,118 @@
+"""A fitted model's rows, split into parts and weighed: what every sentence is made from."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from gpsmith._explain.findings import confidence
+from gpsmith._explain.influence import Influence
+from gpsmith._explain.terms import Terms
+from gpsmith._explain.timeline import Hints, Timeline
+from gpsmith._explain.weighing.claims import Claim
+from gpsmith._explain.weighing.rows import Rows
+from gpsmith._explain.weighing.search import Leads, weigh
+from gpsmith._gp.data import sample_rows
+from gpsmith._model.model import Model
+from gpsmith._runtime.arrays import Floats, Ints
+
+_PROBES = 400  # rows at which the parts are compared with the model's function
+
+
+class Reading:
+    """Of one latent function. Without a `time`, `influence` ranks the columns."""
+
+    def __init__(
+        self,
+        model: Model,
+        terms: Terms,
+        time: int | None,
+        hints: Hints,
+        influence: Influence | None,
+        function: int = 0,
+    ):
+        self.model, self.terms, self.hints, self.function = model, terms, hints, function
+        self.training, self.member = model.training, model.members[0]
+        self.warping, self.name = self.member.likelihood.warping, self.training.target_name
+        self.names = [column.name for column in self.training.inputs]
+        self._first = Rows.of(self.member, time, function)
+        self.verdict = weigh(self._first, self._leads(influence))
+        self.split, self.rows = self.verdict.split, self.verdict.split.rows
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.training, self._first, self.hints)
+
+    @cached_property
+    def periods(self) -> dict[int, list[float]]:
+        """Those of all the candidates, by column, the chosen one's first."""
+        periods: dict[int, list[float]] = {}
+        for member in self.model.members:
+            for parameter, value in zip(member.cov.parameters, member.kernel_theta, strict=True):
+                if parameter.role == "period":
+                    periods.setdefault(parameter.column, []).append(math.exp(value))
+        return periods
+
+    def _leads(self, influence: Influence | None) -> Leads:
+        rows, inputs, names = self._first, self.training.inputs, self.names
+        occasions = {}
+        for name, (ordinary, beside) in self.hints.occasions.items():
+            if name in names:
+                levels = inputs[j := names.index(name)].levels
+                code = levels.index(ordinary) if ordinary in levels else None
+                occasions[j] = code, [names.index(other) for other in beside if other in names]
+        taken = {rows.time, *occasions, *(j for _, beside in occasions.values() for j in beside)}
+        ranked = influence.ranked if influence else np.argsort(-np.abs(rows.y @ rows.X)).tolist()
+        has_cycles = rows.time is not None and not inputs[rows.time].knee
+        return Leads(
+            ranked=[j for j in ranked if j not in taken],
+            categories=[j for j, column in enumerate(inputs) if column.kind == "category"],
+            occasions=occasions,
+            periods=self.periods,
+            known_periods=list(self.timeline.periods.values()) if has_cycles else [],
+            clock=self.timeline.clock if has_cycles else None,
+        )
+
+    def claims(self, kind: str) -> list[Claim]:
+        return [claim for claim in self.split.claims if claim.kind == kind]
+
+    def confidence(self, claim: Claim) -> float:
+        return confidence(self.verdict.odds[claim])
+
+    def doubt(self, claim: Claim) -> float:
+        """Return the standard error of a claim's swing, as a share of it."""
+        part, blocks = self.split.part(claim), self.split.blocks(claim)
+        contrast = np.concatenate([b.basis[part.argmax()] - b.basis[part.argmin()] for b in blocks])
+        return float(self.split.error(blocks, contrast)) / (float(np.ptp(part)) or 1.0)
+
+    @cached_property
+    def signal(self) -> Floats:
+        """The rows without their noise."""
+        return self.rows.y - (self.rows.noise + self.rows.extra) * self.split.pull
+
+    @cached_property
+    def level(self) -> Floats:
+        """The signal with its cycles and its columns' effects at their averages."""
+        others = [self.split.part(c) for c in self.split.claims if c.kind not in ("trend", "shift")]
+        return self.signal - sum((part - part.mean() for part in others), np.zeros(1))
+
+    @cached_property
+    def noise_variance(self) -> float:
+        return self.split.scale * float(np.median(self.rows.noise))
+
+    def restore(self, z: Floats | float) -> Floats:
+        return self.warping.restore(np.asarray(z, dtype=np.float64))
+
+    @cached_property
+    def probes(self) -> Ints:
+        rows = np.flatnonzero(self.terms.reads(self.rows.X))
+        return rows[sample_rows(len(rows), _PROBES)]
+
+    @cached_property
+    def _missed(self) -> Floats:
+        return self.signal[self.probes] - self.terms.average(self.model, self.rows.X[self.probes])
+
+    def is_followed(self, part: Floats) -> bool:
+        """Say whether the model's function holds at least a third of a part."""
+        part = part[self.probes] - part[self.probes].mean()
+        return bool(part @ self._missed <= 2 / 3 * (part @ part))

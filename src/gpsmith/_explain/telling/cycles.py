@@ -1,0 +1,181 @@
+"""A cycle's period, its size, how that changes, and its typical shape."""
+
+import math
+from calendar import day_name, month_name
+from typing import NamedTuple
+
+import numpy as np
+
+from gpsmith._explain.findings import Finding, Picture, Statement, worded
+from gpsmith._explain.reading import Reading
+from gpsmith._explain.scales import DAYS
+from gpsmith._explain.weighing.claims import Claim
+from gpsmith._explain.weighing.cycles import correction
+from gpsmith._explain.words import about, digits_for, from_to, listed
+from gpsmith._runtime.arrays import Floats, Ints
+
+_RHYTHMS = {"hour": "Hourly", "day": "Daily", "week": "Weekly", "year": "Yearly"}
+_WINDOWS, _PHASES = 24, 366
+_GROWTH = 1.5  # the ratio of sizes that counts as a change
+_CLEAR = 0.12  # the doubt in a swing, below which its peak is named
+_DAYS_OF_WEEK, _MONTHS = [*day_name], [*month_name][1:]
+
+
+class _Shape(NamedTuple):
+    """The part of a cycle that never changes, at one row for each phase."""
+
+    rows: Ints
+    phases: Floats
+    curve: Floats
+    errors: Floats
+
+
+def _name(reading: Reading, claim: Claim) -> str:
+    periods = reading.timeline.periods.items()
+    return next((name for name, p in periods if reading.rows.span / p == claim.place), "")
+
+
+def _phases(reading: Reading, name: str, frequency: float) -> Floats:
+    """From 0 to 1, which for dates is from midnight, from Monday or from January."""
+    time = reading.timeline
+    if time.has_dates and name in DAYS:
+        days = time.local.to_numpy("M8[s]").astype(np.int64) / 86400
+        if name == "year":
+            return (time.local.dayofyear.to_numpy() - 1 + days % 1) / 366
+        return ((days + 3 * (name == "week")) / DAYS[name] + 1e-9) % 1  # 1970 began on a Thursday
+    origin = time.scale.value(time.scale.low) / time.scale.column.scale / reading.rows.span
+    return ((reading.rows.t + origin) * frequency + 1e-9) % 1
+
+
+def _shape(reading: Reading, claims: list[Claim], phases: Floats) -> _Shape | None:
+    split = reading.split
+    blocks = [block for claim in claims for block in split.blocks(claim) if block.name == "shape"]
+    if not blocks:
+        return None
+    rows = np.unique((phases * _PHASES).astype(int), return_index=True)[1]
+    B = np.hstack([block.basis[rows] for block in blocks])
+    curve = B @ np.concatenate([split.weights_of(block) for block in blocks])
+    return _Shape(rows, phases[rows], curve, split.error(blocks, B))
+
+
+def cycle(reading: Reading, claim: Claim) -> Statement:
+    time, split, sure = reading.timeline, reading.split, reading.confidence(claim)
+    blocks, part = split.blocks(claim), split.part(claim)
+    order = math.gcd(*(k for block in blocks for k in block.harmonics))  # as of a half-year alone
+    name, frequency = _name(reading, claim) if order == 1 else "", order * claim.place
+    length = reading.rows.span / frequency
+    period, every = length * time.scale.column.scale, time.scale.every(length)
+    if _name(reading, claim) in _RHYTHMS and time.scale.days:
+        period = DAYS[_name(reading, claim)] / time.scale.days / order
+        every = time.scale.every(period / time.scale.column.scale)
+    elif not claim.is_known:
+        drifts = any(block.name == "drift" for block in blocks)
+        digits = 2 if drifts else digits_for(claim.place, correction(split, claim)[1], 4)
+        every = time.scale.every(length, max(digits, 2), roughly=drifts)
+    phases = _phases(reading, name, frequency)
+    shape = _shape(reading, [claim], phases)
+    times, levels, sizes = _sizes(reading, claim, frequency, shape)
+    doubt, size = _doubt(reading, claim, shape), float(np.median(sizes))
+    sentence = f"{reading.name} repeats {every}, with {_swing(times, levels, sizes, doubt)}"
+    if shape and doubt < _CLEAR:
+        sentence += _peaks(reading, name, claim, shape)
+    text = worded(f"{_RHYTHMS[name]} cycle" if name in _RHYTHMS else "Cycle", sentence, sure)
+    finding = Finding("cycle", [time.name], text, size, sure, period)
+    clause = f"repeats {every} with a swing of about {about(size, doubt * size, 2)}"
+    return Statement(finding, clause, part, _picture(reading, claim, name, period, phases))
+
+
+def _doubt(reading: Reading, claim: Claim, shape: _Shape | None) -> float:
+    if shape is None or not np.ptp(shape.curve):
+        return reading.doubt(claim)
+    ends = shape.errors[[shape.curve.argmin(), shape.curve.argmax()]]
+    return float(np.hypot(*ends) / np.ptp(shape.curve))
+
+
+def _sizes(reading: Reading, claim: Claim, frequency: float, shape: _Shape | None) -> Floats:
+    """Return the time, the level and the swing from trough to peak, in stretches of whole repeats."""
+    split, t = reading.split, reading.rows.t
+    part, repeats = split.part(claim), math.ceil(frequency / _WINDOWS)
+    steady = [b.basis @ split.weights_of(b) for b in split.blocks(claim) if b.name == "shape"]
+    windows = np.minimum(t * frequency // repeats, max(frequency // repeats - 1, 0))
+    found = []
+    for window in np.unique(windows):
+        rows = windows == window
+        ends = np.array([part[rows].min(), part[rows].max()])
+        if shape and (usual := np.std(sum(steady)[rows])):  # the rows may miss the peak
+            ends = np.array([shape.curve.min(), shape.curve.max()]) * part[rows].std() / usual
+        level = reading.level[rows].mean()
+        found.append((t[rows].mean(), reading.restore(level), np.ptp(reading.restore(level + ends))))
+    return np.array(found, dtype=np.float64).T
+
+
+def _swing(times: Floats, levels: Floats, sizes: Floats, doubt: float) -> str:
+    ends, swing = max(1, len(sizes) // 8), "a swing from trough to peak"
+    first, last = float(sizes[:ends].mean()), float(sizes[-ends:].mean())
+    low, middle, high = np.quantile(sizes, [0.1, 0.5, 0.9])
+    error = max(doubt, 0.03) * middle  # a stretch's own is less sure than the whole's
+    is_steady = max(first, last) < _GROWTH * min(first, last) or abs(last - first) < 4 * error
+    if not is_steady and abs(_correlation(times, sizes)) > 0.8:
+        verb = ("grows" if last > first else "shrinks") + " with the level" * _follows(levels, sizes)
+        return f"{swing} that {verb}, {from_to(first, last, 2 * error)}"
+    if high > 2 * low and high - low > 4 * error:
+        return f"{swing} that varies between {about(low, error, 2)} and {about(high, error, 2)}"
+    return f"{swing} of about {about(middle, doubt * middle, 2)}"
+
+
+def _follows(levels: Floats, sizes: Floats) -> bool:
+    """Say whether the size is about proportional to a power of the level, from 0.4 to 2."""
+    if min(levels.min(), sizes.min()) <= 0 or _correlation(levels, sizes) < 0.9:
+        return False
+    return bool(0.4 <= np.log(sizes).std() / np.log(levels).std() <= 2)
+
+
+def _correlation(a: Floats, b: Floats) -> float:
+    spread = a.std() * b.std()
+    return float(np.mean((a - a.mean()) * (b - b.mean())) / spread) if spread else 0.0
+
+
+def _peaks(reading: Reading, name: str, claim: Claim, shape: _Shape) -> str:
+    time = reading.timeline
+    if not time.has_dates or name not in ("day", "week", "year"):
+        return ""
+    stamps, curve = time.local[shape.rows], shape.curve
+    if name == "week" and len(curve) > 14:
+        days = stamps.dayofweek.to_numpy()
+        groups = [curve[days == day] for day in np.unique(days)]
+        spreads = np.array([group.std() for group in groups])
+        odd = np.unique(days)[spreads > 1.5 * np.median(spreads)]
+        if len(odd) and np.mean(spreads**2) > curve.var() / 3:
+            return f"; the day's shape differs on {listed([_DAYS_OF_WEEK[day] for day in odd])}"
+        curve = np.bincount(days, curve)[days] / np.bincount(days)[days]
+    high, low = (
+        {
+            "day": f"around {stamp:%H:%M}",
+            "week": f"on {_DAYS_OF_WEEK[stamp.dayofweek]}",
+            "year": f"around {_MONTHS[stamp.month - 1]}",
+        }[name]
+        for stamp in stamps[[curve.argmax(), curve.argmin()]]
+    )
+    return f"; it is highest {high} and lowest {low}"
+
+
+def _picture(
+    reading: Reading, claim: Claim, name: str, period: float, phases: Floats
+) -> Picture | None:
+    """A typical week is drawn with its days."""
+    time = reading.timeline
+    days = [c for c in reading.claims("cycle") if name == "week" and _name(reading, c) == "day"]
+    if (shape := _shape(reading, [claim, *days], phases)) is None:
+        return None
+    reach = 1.96 * shape.errors * np.array([[-1], [0], [1]])
+    band = reading.restore(reading.level.mean() + shape.curve + reach)
+    ticks = {
+        "day": {h / 24: f"{h:02}:00" for h in range(0, 25, 6)},
+        "week": {i / 7: day[:3] for i, day in enumerate(_DAYS_OF_WEEK)},
+        "year": {i / 12: month[0] for i, month in enumerate(_MONTHS)},
+    }.get(name if time.has_dates else "")
+    if ticks:
+        return Picture(f"A typical {name}", shape.phases, band, "", reading.name, ticks)
+    label = "days into the cycle" if time.has_dates else f"{time.name}, within the cycle"
+    title = f"A typical {name if name in _RHYTHMS else 'cycle'}"
+    return Picture(title, shape.phases * period, band, label, reading.name)

@@ -1,0 +1,88 @@
+"""Findings of several columns at once: a field on a map, and what no pair of columns captures."""
+
+import math
+import re
+
+import numpy as np
+
+from gpsmith._explain.findings import LIKELY, Finding, Statement, confidence, worded
+from gpsmith._explain.scales import Scale
+from gpsmith._explain.telling.outcomes import Outcome
+from gpsmith._explain.weighing.jumps import left_out
+from gpsmith._explain.words import listed
+from gpsmith._gp.data import sample_rows
+from gpsmith._model.training import Training
+from gpsmith._runtime.arrays import Floats
+
+_AXES = [  # eastwards, and northwards
+    (r"(.*[ _])?(lon|lng|long|longitude)([ _].*)?", r"(.*[ _])?(lat|latitude)([ _].*)?"),
+    (r"(.*[ _])?east(ing)?([ _].*)?", r"(.*[ _])?north(ing)?([ _].*)?"),
+    (r"((utm|coord|pos)[ _]?)?x([ _]?(k?m|coord|pos))?", r"((utm|coord|pos)[ _]?)?y([ _]?(k?m|coord|pos))?"),
+]
+_PLACES, _ROWS = 300, 12  # rows at which a field is compared, and those that each averages over
+_MAJOR = 0.05  # of the influence
+_TRIMMED = 0.98  # the share of the errors that are compared
+
+
+def coordinates(training: Training) -> tuple[int, ...]:
+    """Return the two columns whose names say that they are places on a map, if there are any."""
+    names = {j: c.name for j, c in enumerate(training.inputs) if c.kind == "number"}
+    for patterns in _AXES:
+        found = [[j for j, name in names.items() if re.fullmatch(p, name, re.I)] for p in patterns]
+        if all(len(each) == 1 for each in found) and found[0] != found[1]:
+            return found[0][0], found[1][0]
+    return ()
+
+
+def field(outcome: Outcome, pair: tuple[int, ...], parts: list[Statement]) -> Statement:
+    """Join what two coordinates do, alone and together. Each one's average effect would mislead."""
+    reading, sure = outcome.reading, max(each.finding.confidence for each in parts)
+    scales, X = [Scale(reading.training, j) for j in pair], reading.rows.X
+    part = sum((each.part for each in parts), np.zeros(len(X)))
+    places, y = X[:, pair], outcome.restore(reading.signal.mean() + part - part.mean())
+    if outcome.influence:
+        places = places[sample_rows(len(X), _PLACES)]
+        y = outcome.average(list(pair), places, 1 if X.shape[1] == 2 else _ROWS)
+    high, low = (
+        ", ".join(f"{scale.name} {scale.point(x)}" for scale, x in zip(scales, places[i], strict=True))
+        for i in (y.argmax(), y.argmin())
+    )
+    error, names = float(np.ptp(y)) / 30, [scale.name for scale in scales]
+    sentence = (
+        f"{outcome.name} varies from place to place; it is highest ({outcome.value(y.max(), error)}) "
+        f"near {high}, and lowest ({outcome.value(y.min(), error)}) near {low}"
+    )
+    text = worded(f"Map of {listed(names)}", sentence, sure)
+    finding = Finding("interaction", names, text, float(np.ptp(y)), sure)
+    return Statement(finding, f"varies over the map of {listed(names)}", part, None, pair)
+
+
+def _trimmed(errors: Floats) -> float:
+    return float(np.sort(errors**2)[: math.ceil(_TRIMMED * len(errors))].mean()) + 1e-300
+
+
+def beyond(outcome: Outcome, found: list[Statement]) -> Statement | None:
+    """Name columns that the model needs and the split does not, if the model predicts better.
+
+    Left-out rows decide, and each of the model's parameters costs it one unit of log likelihood.
+    """
+    reading, influence = outcome.reading, outcome.influence
+    assert influence
+    named = {j for each in found if each.finding.confidence >= LIKELY for j in each.columns}
+    major = [j for j in influence.ranked if influence.shares[j] >= _MAJOR]
+    if named.issuperset(major):
+        return None
+    member, (rows, latent) = reading.member, reading.member.left_out
+    data = reading.training.data if member.likelihood.fits_noise else member.problem.sites[reading.function]
+    noise = data._replace(noise_factor=None).take(rows).noise(latent.noise)
+    own = _trimmed((data.y[rows] - latent.mean[reading.function]) * np.sqrt(np.median(noise) / noise))
+    split = _trimmed(left_out(reading.split)[0] / np.sqrt(reading.rows.noise))
+    odds = len(rows) / 2 * math.log(split / own) - len(member.theta) - math.log(len(rows))
+    if odds < 0:
+        return None
+    names, sure = [reading.names[j] for j in major], confidence(odds)
+    size = float(np.ptp(outcome.restore(np.quantile(latent.mean[reading.function], [0.02, 0.98]))))
+    label = f"{'Joint effect' if major[1:] else 'Effect'} of {listed(names)}"
+    sentence = f"{outcome.name} moves by about {outcome.amount(size, size / 20)}, in no simple pattern"
+    finding = Finding("interaction" if major[1:] else "effect", names, worded(label, sentence, sure), size, sure)
+    return Statement(finding, f"depends on {listed(names)}", columns=tuple(major))

@@ -1,0 +1,63 @@
+"""What columns move: the target, or the chance of one class."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import ndtr
+
+from gpsmith._explain.influence import Influence
+from gpsmith._explain.reading import Reading
+from gpsmith._explain.words import about, from_to, level
+from gpsmith._runtime.arrays import Floats
+
+if TYPE_CHECKING:
+    from gpsmith._gp.likelihoods.classes import Classes
+
+
+class Outcome:
+    def __init__(self, reading: Reading, influence: Influence | None):
+        self.reading, self.influence, self.name = reading, influence, reading.name
+
+    def restore(self, z: Floats) -> Floats:
+        return self.reading.restore(z)
+
+    def average(self, columns: list[int], points: Floats, rows: int) -> Floats:
+        """Return what the model predicts on average, with `columns` set to each of `points`."""
+        assert self.influence
+        return self.restore(self.influence.outcomes(columns, points, rows).mean(axis=1))
+
+    def value(self, value: float, error: float) -> str:
+        return level(value, max(error, 1e-6 * abs(value)))
+
+    def amount(self, value: float, error: float) -> str:
+        return about(value, error)
+
+    def from_to(self, start: float, end: float, error: float) -> str:
+        return from_to(start, end, error)
+
+
+class Chance(Outcome):
+    """Of two classes, the second's; of more, that of the reading's function."""
+
+    def __init__(self, reading: Reading, influence: Influence | None):
+        super().__init__(reading, influence)
+        classes = reading.training.schema.classes
+        self._class = reading.function if len(classes) > 2 else 1
+        self.name = f"the chance of “{classes[self._class]}”"
+
+    def restore(self, z: Floats) -> Floats:
+        likelihood: Classes = self.reading.member.likelihood  # type: ignore[assignment]
+        return ndtr(likelihood.offsets[self.reading.function] + likelihood.warping.scale * z)
+
+    def average(self, columns: list[int], points: Floats, rows: int) -> Floats:
+        assert self.influence
+        return self.influence.chances(columns, points, rows)[:, self._class]
+
+    def value(self, value: float, error: float) -> str:
+        return f"{value:.0%}"
+
+    def amount(self, value: float, error: float) -> str:
+        return f"{np.round(100 * value):.0f} points"
+
+    def from_to(self, start: float, end: float, error: float) -> str:
+        return f"from {start:.0%} to {end:.0%}"

@@ -1,0 +1,98 @@
+"""Which input is time, which periods its calendar has, and each row's moment."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpsmith._explain.scales import DAYS, Scale
+from gpsmith._explain.weighing.rows import Rows
+from gpsmith._model.training import Training
+from gpsmith._runtime.arrays import Floats
+
+_TIME_NAME = re.compile(r"t|time(stamp)?|date|epoch|[bm]?jd|(year|month|week|day|hour)s?", re.I)
+_LEAST_TIMES = 25  # with fewer, a column such as "hour" is a place in a cycle, not a moment
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a Forecaster knows of the model's columns. Periods are in the time column's unit."""
+
+    periods: Mapping[str, float] | None = None
+    times: tuple[Floats, pd.Index] | None = None  # the column's values, and the times they mean
+    titles: Mapping[str, str] = field(default_factory=dict)  # of the columns that it made
+    occasions: Mapping[str, tuple[str | None, list[str]]] = field(default_factory=dict)
+    """Columns of rare labels, each with its ordinary label and the columns that go with it."""
+
+
+def time_of(training: Training) -> int | None:
+    """Return the time of a series, or a table's one column of dates or with a time's name."""
+    inputs, X = training.inputs, training.data.X
+    found = [j for j, column in enumerate(inputs) if column.kind == "date"] or [
+        j for j, c in enumerate(inputs) if c.kind == "number" and _TIME_NAME.fullmatch(c.name)
+    ]
+    if (time := training.schema.time) is not None:
+        return time if np.ptp(X[:, time]) else None
+    is_moment = len(found) == 1 and len(np.unique(X[:, found[0]])) >= max(_LEAST_TIMES, len(X) / 50)
+    return found[0] if is_moment else None
+
+
+class Timeline:
+    def __init__(self, training: Training, rows: Rows, hints: Hints):
+        assert rows.time is not None
+        self.scale, self.rows, self.hints = Scale(training, rows.time), rows, hints
+        self.name, self.has_dates = self.scale.name, self.scale.column.kind == "date"
+
+    @cached_property
+    def stamps(self) -> pd.Index:
+        """Each row's time as the user gave it."""
+        values = self.scale.column.restore(self.rows.x)
+        if self.hints.times is not None:
+            places, times = self.hints.times
+            return times[np.searchsorted((places[1:] + places[:-1]) / 2, values)]
+        stamps = pd.Index(self.scale.column.decode(values))
+        return stamps.tz_localize(None) if self.has_dates and not self.scale.column.timezone else stamps
+
+    @cached_property
+    def local(self) -> pd.Index:
+        return self.stamps.tz_localize(None) if self.has_dates else self.stamps
+
+    @cached_property
+    def clock(self) -> Floats:
+        """`Rows.t`, moved as the local clocks were."""
+        if not self.scale.column.timezone or self.hints.times is not None:
+            return self.rows.t
+        ahead = (self.local - self.stamps.tz_convert(None)) / pd.Timedelta(days=1)
+        return self.rows.t + ahead.to_numpy() / self.scale.column.scale / self.rows.span
+
+    @cached_property
+    def periods(self) -> dict[str, float]:
+        """The known periods by name, in standardised time."""
+        periods, days = self.hints.periods, self.scale.days
+        if periods is None:
+            periods = {name: DAYS[name] / days for name in ("day", "week", "year")} if days else {}
+        return {name: period / self.scale.column.scale for name, period in periods.items()}
+
+    def row(self, t: float) -> int:
+        return min(int(np.searchsorted(self.rows.t, t)), len(self.rows) - 1)
+
+    def at(self, row: int) -> Any:
+        return self.stamps[row] if self.has_dates else float(self.stamps[row])
+
+    def place(self, row: int) -> str:
+        if self.has_dates:
+            return self.scale.date(self.local[row].to_datetime64())
+        return self.scale.place(self.rows.x[row])
+
+    def when(self, row: int) -> str:
+        """Return a phrase such as "in 2020-03" or "at depth = 4"."""
+        place = self.place(row)
+        word = {4: "in", 7: "in", 10: "on"}.get(len(place), "at") if self.has_dates else "at"
+        return f"{word} {place}"
+
+    def length(self, t: float) -> str:
+        return self.scale.length(t * self.rows.span, 2)
