@@ -36,7 +36,9 @@ def generated(seeds, verbose):
         findings, seconds = timed(model)
         own, needed = judge.judge(findings, task)
         said, truths, times = said + own, truths + needed, [*times, (seconds, fit_seconds)]
-        faults = [f"false, at {c}: {text}" for _, c, true, _, text in own if c >= STATED and not true]
+        faults = [
+            f"false, at {c}: {text}" for _, c, true, _, text in own if c >= STATED and not true
+        ]
         faults += [f"missed: {kind} of {z:.1f}" for kind, z, c in needed if z > 3 and not c]
         for fault in faults if verbose else ():
             print(f"{seed} ({task.family}, {len(task.y)} rows, {task.fitter}) {fault}")
@@ -48,7 +50,9 @@ def generated(seeds, verbose):
         graded = [own.true[own.confidence.between(*ends, "left")] for ends in GRADES.values()]
         named = needed.confidence > 0, needed.confidence >= STATED
         rows.append([kind, *map(share, (*graded, *named))])
-    print(markdown(["Kind", *(f"True, of “{g}”" for g in GRADES), "Named", "Without a hedge"], rows))
+    print(
+        markdown(["Kind", *(f"True, of “{g}”" for g in GRADES), "Named", "Without a hedge"], rows)
+    )
     stated = said[said.confidence >= STATED]
     print("True, of those without a hedge:", share(stated.true))
     for low, high in ((3, 5), (5, 10), (10, np.inf)):
@@ -68,9 +72,17 @@ def public(folder, verbose):
         name = Path(file.path).name.split(".")[0]
         X, y, noise = files.read(folder, file)
         model = fitted(name, X, y, file.fitter, noise)[0]
-        stated = [f for f in model.findings_ if f.confidence >= STATED and f.kind not in ("noise", "variation")]
-        false = [f for f in stated if not any(judge.fits_label(f, a) for a in file.needed + file.fair)]
-        missed = [a for a in file.needed if not any(judge.fits_label(f, a) for f in model.findings_)]
+        stated = [
+            f
+            for f in model.findings_
+            if f.confidence >= STATED and f.kind not in ("noise", "variation")
+        ]
+        false = [
+            f for f in stated if not any(judge.fits_label(f, a) for a in file.needed + file.fair)
+        ]
+        missed = [
+            a for a in file.needed if not any(judge.fits_label(f, a) for f in model.findings_)
+        ]
         true += [f not in false for f in stated]
         named += [label not in missed for label in file.needed]
         rows.append([name, "; ".join(map(str, missed)), " ".join(f.text for f in false)])

@@ -56,5 +56,7 @@ def fits_label(finding, label):
         return finding.columns == details[:1] and details[1] in (0, np.sign(finding.size))
     if kind == "interaction":
         return set(details) <= set(finding.columns)
-    is_within = finding.at is not None and number(details[-2]) <= number(finding.at) <= number(details[-1])
+    is_within = finding.at is not None and number(details[-2]) <= number(finding.at) <= number(
+        details[-1]
+    )
     return bool(is_within and (kind == "event" or np.sign(finding.size) == details[0]))

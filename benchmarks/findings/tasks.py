@@ -81,7 +81,9 @@ def generate(seed):
     noise = (SERIES[i] if i < len(SERIES) else TABLES[i - len(SERIES)])[-1]
     if seed % LARGE_EVERY == 0 and noise in ("white", "correlated"):
         n = LARGE[seed // LARGE_EVERY % len(LARGE)]
-    return _series(rng, n, *SERIES[i]) if i < len(SERIES) else _table(rng, n, *TABLES[i - len(SERIES)])
+    return (
+        _series(rng, n, *SERIES[i]) if i < len(SERIES) else _table(rng, n, *TABLES[i - len(SERIES)])
+    )
 
 
 def _scaled(rng, shapes, whiten, most=np.inf):
@@ -161,7 +163,10 @@ def _series(rng, n, names, kind):
         elif part == "holiday":
             days = rng.choice(n, n // 60, replace=False)
             holidays = pd.DataFrame({"date": column[days], "name": "Fair"})
-            shape, truth = 1.0 * np.isin(np.arange(n), days), Truth("event", ("holiday name",), size=1)
+            shape, truth = (
+                1.0 * np.isin(np.arange(n), days),
+                Truth("event", ("holiday name",), size=1),
+            )
         else:
             period = (2 if part == "spiky" else 1) * rows * np.ptp(t) / n
             rows *= rng.uniform(2.3, 2.7)
@@ -240,4 +245,6 @@ def _table(rng, n, n_effects, n_pairs, n_idle, correlation, kind):
         truths.append(Truth("effect", (names[n_effects],), is_needed=False))
     y, truths = _observed(rng, kind, signal, _noise(rng, kind, signal)[0], rate, truths)
     family = f"table: {n_effects} effects, {n_pairs} pairs, {n_idle} idle, r={correlation}, {kind}"
-    return Task(family, X[sorted(names)], y, truths, "classifier" if kind == "classes" else "search")
+    return Task(
+        family, X[sorted(names)], y, truths, "classifier" if kind == "classes" else "search"
+    )

@@ -116,8 +116,7 @@ def forecast(
         if saved is None:
             forecaster.max_time = _seconds(deadline, _FORECAST_SHARE if backtest else 0.9)
             forecaster.fit(frame)
-        kernel = [f"Kernel: {forecaster.kernel_}"] if hasattr(forecaster, "kernel_") else []
-        note("\n".join([*forecaster.notes_, *kernel]))
+        note("\n".join([*forecaster.notes_, *_choices(forecaster)]))
         try:
             asked: dict[str, Any] = {"quantiles": levels, "cumulative": cumulative}
             write_csv(forecaster.forecast(horizon, ahead, level=level, **asked), sys.stdout)
@@ -135,6 +134,16 @@ def forecast(
         if report:
             forecaster.report(report, horizon, ahead, level=level, backtest=backtest)
             note(f"Wrote the report to {report}.")
+
+
+def _choices(forecaster: Any) -> list[str]:
+    """Name the kernel and the likelihood of one series. The notes count those of many."""
+    if hasattr(forecaster, "kernel_"):
+        warping = f", with the warping {forecaster.warping_}" * bool(forecaster.warping_)
+        likelihood = forecaster.likelihood_
+        warping *= likelihood != "count"  # whose logarithm is a link
+        return [f"Kernel: {forecaster.kernel_}", f"Likelihood: {likelihood}{warping}"]
+    return []
 
 
 def _load(source: str, flags: list[str]) -> Any:

@@ -76,7 +76,7 @@ def search(
         if as_json:
             for line in model.summary_.notes:
                 note(line)
-            print(json.dumps(_summary(model, data)))
+            print(json.dumps(_summary(model, data), default=lambda moment: moment.isoformat()))
         else:
             show(f"{_ranking(model)}\n\n{model.describe()}")
     finally:  # a failure in the words must not cost the search
@@ -184,6 +184,7 @@ def _summary(model: "KernelSearchRegressor", data: "TrainingData") -> dict[str, 
         "n_dropped": data.n_dropped + len(data.y) - summary.n_rows,
         "outliers": summary.outliers,
         "n_evaluations": len(model.candidates_),
+        "findings": [dataclasses.asdict(finding) for finding in model.findings_],
         "components": [
             {**dataclasses.asdict(c), "kernel": str(c.kernel)}
             for c in getattr(model, "components_", ())

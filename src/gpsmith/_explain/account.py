@@ -75,6 +75,13 @@ class BaseAccount:
         named = {j for s in self.statements if s.finding.confidence >= LIKELY for j in s.columns}
         return [j for j in self.influence.ranked if j in named]
 
+    def effects(self, limit: int) -> dict[int, str]:
+        """Return the words of the likely effects of single columns, by column."""
+        found = [s for s in self.statements if s.finding.kind == "effect"]
+        return {
+            s.columns[0]: s.finding.text for s in found[:limit] if s.finding.confidence >= LIKELY
+        }
+
     @property
     def summary(self) -> str:
         raise NotImplementedError
@@ -88,8 +95,12 @@ class BaseAccount:
         """`total` is the variance of which the findings' shares are given, or 0 for no shares."""
         inputs, lines = self.training.inputs, []
         if self.time is None and len(self.acting) > 1:
-            shares = [f"{inputs[j].name} ({percent(self.influence.shares[j])})" for j in self.acting]
-            lines.append(Line(f"Columns that matter, by their share of the influence: {listed(shares)}."))
+            shares = [
+                f"{inputs[j].name} ({percent(self.influence.shares[j])})" for j in self.acting
+            ]
+            lines.append(
+                Line(f"Columns that matter, by their share of the influence: {listed(shares)}.")
+            )
         for each in self.statements:
             share = [f"{percent(each.part.var() / total)} of the variance"] if total else []
             lines.append(Line(each.finding.text, "; ".join([*share, sureness(each.finding)])))
@@ -97,7 +108,11 @@ class BaseAccount:
             clauses = [c for t in self.terms.signal for c in direction_clauses(self.terms, t)]
             lines += [Line(f"Directions: {self.training.target_name} {c}.") for c in clauses[:1]]
         named = {self.time, *(j for each in self.statements for j in each.columns)}
-        idle = [c.name for j, c in enumerate(inputs) if j not in named and c.name not in self.hints.titles]
+        idle = [
+            c.name
+            for j, c in enumerate(inputs)
+            if j not in named and c.name not in self.hints.titles
+        ]
         if idle and self.has_structure:
             lines.append(Line(f"No clear effect: {listed(idle)}."))
         return lines
@@ -172,6 +187,9 @@ class Account(BaseAccount):
         if self.time is not None:
             total = sum(float(each.part.var()) for each in (*self.statements, *self._noise))
         return self._finding_lines(total) + [
-            Line(each.finding.text, f"{percent(each.part.var() / total)} of the variance" if total else "")
+            Line(
+                each.finding.text,
+                f"{percent(each.part.var() / total)} of the variance" if total else "",
+            )
             for each in self._noise
         ]

@@ -65,7 +65,8 @@ class Statement(NamedTuple):
     clause: str = ""  # for the summary, to follow the target's name
     part: Floats = np.zeros(1)  # its share of the standardised target, at each row
     picture: Picture | None = None
-    columns: tuple[int, ...] = ()
+    columns: tuple[int, ...] = ()  # but for time
+    topic: str = ""  # the same for its like in another series, as in "a weekly cycle"
 
 
 class Line(NamedTuple):

@@ -47,7 +47,10 @@ class Influence:
         self.means = self._swapped()  # (terms, rows); several classes' rows side by side
         read = {j for t in terms.signal for j in terms.columns(t)}
         changes = np.array(
-            [self._swapped(j) - self.means if j in read else 0 * self.means for j in range(X.shape[1])]
+            [
+                self._swapped(j) - self.means if j in read else 0 * self.means
+                for j in range(X.shape[1])
+            ]
         )
         self.by_term = 0.5 * (changes**2).mean(axis=2)  # (columns, terms)
         totals = 0.5 * (changes.sum(axis=1) ** 2).mean(axis=1)

@@ -25,7 +25,11 @@ def described(
 ) -> dict[int, Component]:
     texts: dict[int, str] = {}
     if outcome and found:
-        texts = _of_table(outcome.influence) if outcome.influence else _of_series(outcome.reading, found)
+        texts = (
+            _of_table(outcome.influence)
+            if outcome.influence
+            else _of_series(outcome.reading, found)
+        )
     for t in components:
         if not terms.names(t):
             texts[t] = "A constant level."
@@ -53,7 +57,9 @@ def _of_series(reading: Reading, found: list[Statement]) -> dict[int, str]:
         if owned := [each.finding.text for each, row in carried if row.argmax() == t]:
             texts[t] = " ".join(owned)
         elif carried:
-            texts[t] = f"Adds to the {listed(list(dict.fromkeys(s.finding.kind for s, _ in carried)))}."
+            texts[t] = (
+                f"Adds to the {listed(list(dict.fromkeys(s.finding.kind for s, _ in carried)))}."
+            )
         elif means[t].var() >= terms.least_variance:
             size = plus_minus(reading.warping, float(means[t].std()))
             texts[t] = f"Moves {reading.name} by about {size}, in no pattern that stands out."
@@ -62,7 +68,11 @@ def _of_series(reading: Reading, found: list[Statement]) -> dict[int, str]:
 
 def _of_table(influence: Influence) -> dict[int, str]:
     terms = influence.terms
-    return {t: _effect(influence, t) for t in terms.signal if influence.means[t].var() >= terms.least_variance}
+    return {
+        t: _effect(influence, t)
+        for t in terms.signal
+        if influence.means[t].var() >= terms.least_variance
+    }
 
 
 def _effect(influence: Influence, t: int) -> str:

@@ -92,7 +92,10 @@ class Terms:
         members = [self.member] if self.is_local else members
         own, means = self.member.likelihood.warping, []
         for member in members:
-            mean, warping = member.posterior.predict(X, variance=False)[0], member.likelihood.warping
+            mean, warping = (
+                member.posterior.predict(X, variance=False)[0],
+                member.likelihood.warping,
+            )
             if warping != own:
                 moved = own.locate(warping.unwarp(mean))
                 mean = np.where(np.isfinite(moved), moved, self.member.training.data.y.min())

@@ -55,7 +55,11 @@ class Timeline:
             places, times = self.hints.times
             return times[np.searchsorted((places[1:] + places[:-1]) / 2, values)]
         stamps = pd.Index(self.scale.column.decode(values))
-        return stamps.tz_localize(None) if self.has_dates and not self.scale.column.timezone else stamps
+        return (
+            stamps.tz_localize(None)
+            if self.has_dates and not self.scale.column.timezone
+            else stamps
+        )
 
     @cached_property
     def local(self) -> pd.Index:

@@ -35,7 +35,9 @@ def digits_for(value: float, error: float, most: int = 3) -> int:
     """Return the significant digits of a value, of which the last is in doubt."""
     if not value or not error > 0:
         return most
-    return int(np.clip(math.floor(math.log10(abs(value))) - math.floor(math.log10(2 * error)) + 1, 1, most))
+    return int(
+        np.clip(math.floor(math.log10(abs(value))) - math.floor(math.log10(2 * error)) + 1, 1, most)
+    )
 
 
 def about(value: float, error: float, most: int = 3) -> str:

@@ -5,14 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from gpsmith._explain.account import Account
-from gpsmith._explain.findings import LIKELY, Finding, Line
+from gpsmith._explain.findings import LIKELY, Line
 from gpsmith._explain.timeline import Hints
-from gpsmith._explain.words import listed, number
+from gpsmith._explain.words import listed
 from gpsmith._forecasting import features
 from gpsmith._forecasting.fitted import Fitted
 from gpsmith._gp.data import sample_rows
 from gpsmith._model.components import find_components
-from gpsmith._model.model import Model
 
 _READ_SERIES = 40  # of many, for a description; a share is then right to about 8 points
 _LISTED, _LED = 12, 3  # patterns, in the lines and in the summary
@@ -21,7 +20,6 @@ _OCCASIONS: dict[str, tuple[str | None, list[str]]] = {
     features.NEAR_HOLIDAY: (features.ORDINARY, []),
     features.DAY_OF_MONTH: (None, []),
 }
-_NOUNS = {"event": "a single event", "shift": "a shift in level", "variation": "spells of variation"}
 
 
 def account_of(fitted: Fitted, periods: Any) -> Account:
@@ -37,20 +35,8 @@ def account_of(fitted: Fitted, periods: Any) -> Account:
             {name: features.TITLES[name] for name in made},
             {name: _OCCASIONS[name] for name in made if name in _OCCASIONS},
         )
-    model: Model = fitted.model
+    model = fitted.model
     return Account(model, find_components(model.members[0]), [], [], hints)
-
-
-def _pattern(finding: Finding, time: str) -> str:
-    """Name a finding so that its like in another series has the same name."""
-    label = finding.text.partition(": ")[0]
-    if finding.kind == "trend":
-        return "a rise" if finding.size > 0 else "a fall"
-    if finding.kind == "cycle":
-        return f"a cycle of about {number(finding.period or 0, 2)}" if label == "Cycle" else f"a {label.lower()}"
-    if finding.columns == [time]:
-        return _NOUNS[finding.kind]
-    return f"{'an interaction' if finding.columns[1:] else 'an effect'} of {label if finding.kind == 'event' else listed(finding.columns)}"
 
 
 def of_many(fits: dict[Any, Fitted], account: Callable[[Any], Account]) -> tuple[str, list[Line]]:
@@ -58,8 +44,8 @@ def of_many(fits: dict[Any, Fitted], account: Callable[[Any], Account]) -> tuple
     names, counts = list(fits), Counter[str]()
     read = [names[i] for i in sample_rows(len(names), _READ_SERIES)]
     for name in read:
-        stated = [f for f in account(name).findings if f.confidence >= LIKELY and f.kind != "noise"]
-        counts.update(dict.fromkeys((_pattern(f, fits[name].inputs.roles.time.name) for f in stated), 1))
+        stated = [each for each in account(name).statements if each.finding.confidence >= LIKELY]
+        counts.update(dict.fromkeys((each.topic for each in stated), 1))
         fits[name].released()
     whole = f"the {len(names):,} series"
     if len(read) < len(names):

@@ -14,12 +14,11 @@ from gpsmith._discovery.structural.search import Limits, search_parts
 from gpsmith._estimators.assumptions import check_target
 from gpsmith._forecasting.fitted import Fitted
 from gpsmith._forecasting.inputs import MAX_HISTORY, Inputs
-from gpsmith._forecasting.series import Series, spell
+from gpsmith._forecasting.outliers import outlier_notes
+from gpsmith._forecasting.series import Series
 from gpsmith._model.notes import bounds_hint, model_notes
 from gpsmith._runtime.progress import progress_bar
 from gpsmith._search.loop import interruption_note
-
-_NAMED_OUTLIERS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,13 +78,7 @@ def notes_on(fitted: Fitted) -> list[str]:
         notes.append(f"The model is given the latest {MAX_HISTORY:,} of {len(series.y):,} rows.")
     if n := min(len(series.y), MAX_HISTORY) - len(training.y):
         notes.append(f"Rows left out because they repeat a time or are off the calendar: {n:,}.")
-    if training.outliers:
-        places = fitted.series.clock.place(series.stamps)
-        times = series.stamps[np.isin(places, training.X[list(training.outliers), 0])]
-        more = f" and {len(times) - _NAMED_OUTLIERS:,} earlier" * (len(times) > _NAMED_OUTLIERS)
-        notes.append(
-            f"Left out as outliers: {', '.join(map(spell, times[-_NAMED_OUTLIERS:]))}{more}."
-        )
+    notes += outlier_notes(fitted)
     own = {column.name for column in fitted.inputs.roles.covariates}
     for column, x in zip(training.columns, training.X.T, strict=True):
         if column.name in own and column.ignored:

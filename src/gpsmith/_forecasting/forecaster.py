@@ -1,5 +1,6 @@
 """The public Forecaster."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from numbers import Real
@@ -11,9 +12,8 @@ import pandas as pd
 from gpsmith._estimators.arguments import as_quantiles
 from gpsmith._explain.account import Account
 from gpsmith._explain.findings import Finding
-from gpsmith._forecasting.describing import account_of, of_many
-from gpsmith._runtime.escapes import inert
 from gpsmith._forecasting.backtest import summary_of_many
+from gpsmith._forecasting.describing import account_of, of_many
 from gpsmith._forecasting.fitted import Fitted
 from gpsmith._forecasting.fitting import notes_on
 from gpsmith._forecasting.saving import from_file, write_forecaster
@@ -21,6 +21,7 @@ from gpsmith._forecasting.tabulating import Tabulating
 from gpsmith._formats.forecaster import KIND, VERSION, ForecasterV1
 from gpsmith._formats.model import blaming
 from gpsmith._runtime.checks import check_count, resolve_seed
+from gpsmith._runtime.escapes import inert
 from gpsmith._runtime.files import PathLike, decode_document
 from gpsmith._search.loop import was_interrupted
 
@@ -88,7 +89,9 @@ class Forecaster(Tabulating):
     def notes_(self) -> list[str]:
         if None in self._fitted:
             return self._notes + notes_on(self._fits[None])
-        return [*self._notes, f"Fitted {len(self._fits):,} series."]
+        counts = Counter(each.model.members[0].likelihood.name for each in self._fits.values())
+        likelihoods = ", ".join(f"{name} ({n:,})" for name, n in counts.most_common())
+        return [*self._notes, f"Fitted {len(self._fits):,} series.", f"Likelihoods: {likelihoods}."]
 
     @property
     def columns_(self) -> dict[str, str]:

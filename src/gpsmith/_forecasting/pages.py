@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from gpsmith._explain.account import Line
 from gpsmith._explain.words import number
 from gpsmith._forecasting.backtest import Backtest, summary_of_many
 from gpsmith._forecasting.clock import wall_numbers
-from gpsmith._forecasting.describing import describe_many, describe_one, effects, time_account
+from gpsmith._forecasting.describing import of_many
 from gpsmith._forecasting.fitted import Fitted
 from gpsmith._forecasting.series import Series, spell
 from gpsmith._report.charts.drawing import PLAIN, Chart, Panel, short
-from gpsmith._report.charts.forecast_panels import backtest_chart, effect_chart, forecast_chart
-from gpsmith._report.model_page import component_section
+from gpsmith._report.charts.finding_panels import finding_sections
+from gpsmith._report.charts.forecast_panels import backtest_chart, forecast_chart
 from gpsmith._report.page import PageTable, Section, write_page
 from gpsmith._report.templating import call
 from gpsmith._runtime.files import PathLike, check_writable
@@ -91,14 +90,18 @@ def write_report(
     if None in tasks:
         rows = fits[None].series.observed
         panel = _forecast(*tasks[None], horizon, level)  # type: ignore[call-arg]
-        lines, sections = _of_one(fits[None], panel, results.get(None))
+        account = forecaster._account(None)
+        summary, lines = account.summary, account.lines
+        sections = _of_one(fits[None], panel, results.get(None))
+        sections += finding_sections(account) if account.time is not None else []
         subtitle = f"{len(rows.y):,} rows, from {spell(rows.stamps[0])} to {spell(rows.stamps[-1])}"
     else:
         names = sorted(
             tasks, key=lambda name: -results[name].ratio if name in results else math.inf
         )
         panels = [_forecast(*tasks[name], horizon, level) for name in names[:_CHARTED]]  # type: ignore[call-arg]
-        lines, sections = [], _of_many(fits, names, results, panels)
+        summary, lines = of_many(fits, forecaster._account)
+        sections = _of_many(fits, names, results, panels)
         subtitle = f"{len(fits):,} series, by {roles.series}"
     settings = forecaster.get_params()
     if not isinstance(settings["holidays"], str | None):
@@ -108,13 +111,11 @@ def write_report(
         Section("data", "The data", points=notes),
         Section("settings", "To repeat this run", code=code),
     ]
-    write_page(path, f"A forecast of “{roles.target}”", subtitle, lines, sections)
+    write_page(path, f"A forecast of “{roles.target}”", subtitle, lines, sections, summary)
 
 
-def _of_one(
-    fitted: Fitted, panel: Panel, result: Backtest | None
-) -> tuple[list[Line], list[Section]]:
-    account, found, roles = time_account(fitted), effects(fitted), fitted.inputs.roles
+def _of_one(fitted: Fitted, panel: Panel, result: Backtest | None) -> list[Section]:
+    roles = fitted.inputs.roles
     sections = [Section("forecast", "", panels=[panel])]
     if result is not None:
         scores = [
@@ -125,18 +126,7 @@ def _of_one(
             Panel("From each origin", "", _backtest(result, roles.time.name, roles.target), True)
         ]
         sections.append(Section("backtest", "The backtest", result.sentences(), panels, [table]))
-    if found:
-        panels = [
-            Panel(e.column, e.text, effect_chart(e.values, e.sizes, e.column, roles.target))
-            for e in found
-        ]
-        text = "These are patterns in the data, and need not be causes."
-        sections.append(
-            Section(
-                "effects", "Holidays, calendar and covariates", [text], panels, is_expendable=True
-            )
-        )
-    return describe_one(fitted, account, found), [*sections, component_section(account)]
+    return sections
 
 
 def _backtest(result: Backtest, time: str, target: str) -> Chart:
@@ -166,11 +156,5 @@ def _of_many(
     title = "The series with the worst backtests" if results else "The first series"
     return [
         Section("series", "The series", text, tables=[PageTable(header, rows)]),
-        Section(
-            "forecasts",
-            title,
-            [line.text for line in describe_many(fits)],
-            panels,
-            is_expendable=True,
-        ),
+        Section("forecasts", title, panels=panels, is_expendable=True),
     ]

@@ -20,12 +20,14 @@ from gpsmith._report.charts.drawing import (
     name_ticks,
     short,
 )
+from gpsmith._report.charts.maps import map_sections
 from gpsmith._report.charts.search_panels import search_section
 from gpsmith._report.model_page import data_section, figure_of, settings_section
 from gpsmith._report.page import PageTable, Section, write_page
 from gpsmith._runtime.files import PathLike, check_writable
 
 _BINS, _MAX_BARS, _MAX_CURVES = 10, 12, 12
+_POINTS = 16  # along a column
 _MAX_LINES = 6  # of classes in one chart
 
 
@@ -39,13 +41,16 @@ def write_model_page(
     """`recipe` is code that repeats the run, and `reading` says how the data file was read."""
     check_writable(path)
     training, sections = account.training, [Section("fit", "", panels=_overview(account))]
-    if account.has_structure:
+    if effects := account.effects(_MAX_CURVES):
         text = (
             "The average chance of a class as one column moves and the others stay as they are. "
             "These are patterns in the data, and need not be causes."
         )
-        panels = [_effect(account, j) for j in account.influence.seen[:_MAX_CURVES]]
+        panels = [_effect(account, j, words) for j, words in effects.items()]
         sections.append(Section("effects", "Each column's effect", [text], panels))
+    k = 1 if len(account.labels) == 2 else int(account.left_out.shares.argmax())
+    label = f"chance of “{account.labels[k]}” (%)"
+    sections += map_sections(account, lambda *at: 100 * account.influence.chances(*at)[:, k], label)
     sections.append(_check_section(account))
     if account.trials:
         sections.append(search_section(account))
@@ -54,7 +59,8 @@ def write_model_page(
     subtitle = (
         f"{counted(len(training.rows), 'row')} of {len(account.labels)} classes, against {inputs}"
     )
-    write_page(path, f"What decides “{training.target_name}”", subtitle, account.lines, sections)
+    title = f"What decides “{training.target_name}”"
+    write_page(path, title, subtitle, account.lines, sections, account.summary)
 
 
 def _overview(account: ClassAccount) -> list[Panel]:
@@ -89,8 +95,9 @@ def _calibration(held: LeftOutClasses, labels: list[str]) -> Panel:
     return Panel("Calibration", caption, draw)
 
 
-def _effect(account: ClassAccount, j: int) -> Panel:
-    (grid, chances), scale = account.curves(j), Scale(account.training, j)
+def _effect(account: ClassAccount, j: int, words: str) -> Panel:
+    grid, scale = account.influence.grid(j, _POINTS), Scale(account.training, j)
+    chances = account.influence.chances([j], grid)
     moved = np.sort(np.argsort(-np.ptp(chances, axis=0))[:_MAX_LINES])
     shown = [1] if len(account.labels) == 2 else moved.tolist()
     is_category = scale.column.kind == "category"
@@ -106,7 +113,7 @@ def _effect(account: ClassAccount, j: int) -> Panel:
         for text, k in zip(legend.get_texts(), shown, strict=True):
             text.set(text=short(account.labels[k], 20), **PLAIN)
 
-    return Panel(scale.name, account.column_sentence(j), draw)
+    return Panel(scale.name, words, draw)
 
 
 def _check_section(account: ClassAccount) -> Section:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from gpsmith._explain.account import Account
-from gpsmith._explain.classes import ClassAccount
+from gpsmith._explain.account import Account, BaseAccount
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import counted, listed, percent
 from gpsmith._report.charts import series_panels, table_panels
 from gpsmith._report.charts.check_panels import check_section
 from gpsmith._report.charts.drawing import Panel
+from gpsmith._report.charts.finding_panels import finding_sections
+from gpsmith._report.charts.maps import map_sections
 from gpsmith._report.charts.search_panels import search_section
 from gpsmith._report.page import PageTable, Section, write_page
 from gpsmith._runtime.files import PathLike, check_writable
@@ -40,7 +41,9 @@ def write_model_page(path: PathLike, account: Account, recipe: str, reading: Seq
     check_writable(path)
     training = account.training
     sections = [Section("fit", "", panels=_overview(account))]
-    if account.has_structure and not training.schema.is_curve:
+    if account.time is not None:
+        sections += finding_sections(account)
+    elif account.has_structure:
         sections += _column_sections(account)
     sections.append(component_section(account))
     if np.ptp(training.data.y):
@@ -53,7 +56,8 @@ def write_model_page(path: PathLike, account: Account, recipe: str, reading: Seq
     if training.schema.is_curve:
         scale = Scale(training)
         subtitle += f" from {scale.point(scale.low)} to {scale.point(scale.high)}"
-    write_page(path, f"What shapes “{training.target_name}”", subtitle, account.lines, sections)
+    title = f"What shapes “{training.target_name}”"
+    write_page(path, title, subtitle, account.lines, sections, account.summary)
 
 
 def _overview(account: Account) -> list[Panel]:
@@ -69,22 +73,11 @@ def _column_sections(account: Account) -> list[Section]:
         "95% band for the curve's shape. Ticks mark the data. These are patterns in the data, and "
         "need not be causes."
     )
-    pairs = table_panels.interaction_panels(account.influence)
-    together = (
-        f"The average predicted {name} as two columns move. Dots mark the data; far from them, the "
-        "colours are guesses."
-        if pairs
-        else "No two of the leading columns clearly change each other's effect."
+    maps, panels = (
+        map_sections(account, account.outcome.average, name),
+        table_panels.effect_panels(account),
     )
-    return [
-        Section(
-            "effects",
-            "Each column's effect",
-            [effects],
-            table_panels.effect_panels(account.influence),
-        ),
-        Section("interactions", "Columns together", [together], pairs),
-    ]
+    return [Section("effects", "Each column's effect", [effects], panels)] * bool(panels) + maps
 
 
 def component_section(account: Account) -> Section:
@@ -94,10 +87,8 @@ def component_section(account: Account) -> Section:
         chart, remark = None, ""
         if account.terms.names(t) and i < _MAX_CHARTED_COMPONENTS:
             chart, remark = charts.component_chart(account, t)
-        labels = [finding.text.partition(": ")[0] for finding in account.found_in(t)]
-        title = "; ".join(labels) or str(component.kernel)
-        share = f"{percent(component.variance_share)} of the variance"
-        caption = f"{component.description} {remark} The term {component.kernel} has {share}."
+        share = f"It has {percent(component.variance_share)} of the variance."
+        title, caption = str(component.kernel), f"{component.description} {remark} {share}"
         panels.append(
             Panel(
                 title,
@@ -110,18 +101,18 @@ def component_section(account: Account) -> Section:
     whole = training.target_name
     if training.warping.transform:
         whole = f"the {training.warping.curve.words} of {whole}"
-    text = f"These parts add up to {whole}. Curves are drawn about their averages, with 95% bands."
-    return Section("components", "The components", [text], panels, is_expendable=True)
+    text = f"These terms add up to {whole}. Curves are drawn about their averages, with 95% bands."
+    return Section("components", "The kernel's terms", [text], panels, is_expendable=True)
 
 
-def data_section(account: Account | ClassAccount, reading: Sequence[str]) -> Section:
+def data_section(account: BaseAccount, reading: Sequence[str]) -> Section:
     training = account.training
     some = "all" if len(training.rows) == len(training.y) else f"{len(training.rows):,} of the"
     used = f"The model uses {some} {len(training.y):,} rows that it was given."
     return Section("data", "The data", points=[*reading, used, *account.notes])
 
 
-def settings_section(account: Account | ClassAccount, recipe: str) -> Section:
+def settings_section(account: BaseAccount, recipe: str) -> Section:
     member = account.model.members[0]
     rows = [
         ["Kernel", str(member.kernel)],

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NamedTuple
 
-from gpsmith._explain.account import Line
+from gpsmith._explain.findings import Line
 from gpsmith._report.charts.drawing import SMALL, WIDE, Panel, as_address
 from gpsmith._report.templating import render
 from gpsmith._runtime.files import PathLike, write_atomically
@@ -29,7 +29,12 @@ class Section(NamedTuple):
 
 
 def write_page(
-    path: PathLike, title: str, subtitle: str, lines: list[Line], sections: list[Section]
+    path: PathLike,
+    title: str,
+    subtitle: str,
+    lines: list[Line],
+    sections: list[Section],
+    summary: str = "",
 ) -> None:
     images, room = {}, _CHART_BYTES
     for section in sorted(sections, key=lambda section: section.is_expendable):
@@ -45,6 +50,7 @@ def write_page(
         "report.html",
         title=title,
         subtitle=subtitle,
+        summary=summary,
         lines=lines,
         sections=sections,
         images=images,

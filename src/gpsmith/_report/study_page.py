@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gpsmith._bayesopt.surrogate.effects import Effect
-from gpsmith._explain.account import Line
+from gpsmith._explain.findings import Line
 from gpsmith._explain.words import counted, listed, number
 from gpsmith._report.charts.drawing import ORANGE, Panel, curve, finish, levels
 from gpsmith._report.charts.graph_chart import graph_panel

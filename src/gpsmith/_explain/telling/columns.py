@@ -50,15 +50,22 @@ def effect(outcome: Outcome, claim: Claim) -> Statement:
     size, sentence, clause = along(outcome, scale, grid, y, reading.doubt(claim))
     if is_cyclic:
         size, clause = float(np.ptp(y)), f"repeats {scale.every(period)}"
-        sentence = f"{outcome.name} {clause}, with a swing of about {outcome.amount(size, size / 30)}"
+        sentence = (
+            f"{outcome.name} {clause}, with a swing of about {outcome.amount(size, size / 30)}"
+        )
     if other := reading.verdict.stand_ins.get(claim):
         if sure < 0.95:
             remark += f" {reading.names[other.columns[0]]} could stand in for it."
     title = reading.hints.titles.get(scale.name, f"Effect of {scale.name}")
     finding = Finding("effect", [scale.name], worded(title, sentence, sure) + remark, size, sure)
-    x = [scale.point(code) for code in grid] if scale.column.kind == "category" else scale.values(grid)
+    x = (
+        [scale.point(code) for code in grid]
+        if scale.column.kind == "category"
+        else scale.values(grid)
+    )
     picture = Picture(scale.name, x, band, scale.name, outcome.name)
-    return Statement(finding, clause, reading.split.part(claim), picture, claim.columns)
+    topic = f"an effect of {scale.name}"
+    return Statement(finding, clause, reading.split.part(claim), picture, claim.columns, topic)
 
 
 def along(
@@ -113,14 +120,21 @@ def interaction(outcome: Outcome, claim: Claim) -> Statement:
             remark = UNFOLLOWED
     text = worded(f"Interaction of {a.name} and {b.name}", sentence, sure) + remark
     finding = Finding("interaction", [scale.name for scale in scales], text, size, sure)
-    return Statement(finding, f"depends on {a.name} and {b.name} together", part, None, tuple(pair))
+    both = f"{a.name} and {b.name}"
+    return Statement(
+        finding, f"depends on {both} together", part, None, tuple(pair), f"an interaction of {both}"
+    )
 
 
 def occasions(outcome: Outcome, claim: Claim) -> Iterator[Statement]:
     """Give each label that stands out a finding, such as a holiday or a day of the month."""
     reading, [j] = outcome.reading, claim.columns
     split, column, x = reading.split, reading.training.inputs[j], reading.rows.X[:, j]
-    blocks, part, ordinary = split.blocks(claim), split.part(claim), reading.hints.occasions[column.name][0]
+    blocks, part, ordinary = (
+        split.blocks(claim),
+        split.part(claim),
+        reading.hints.occasions[column.name][0],
+    )
     B, usual, found = np.hstack([block.basis for block in blocks]), np.median(part), []
     for code in np.unique(x[x >= 0]):
         rows, label = x == code, column.levels[int(code)]
@@ -141,5 +155,7 @@ def occasions(outcome: Outcome, claim: Claim) -> Iterator[Statement]:
         amount = f"about {about(abs(size), error, 2)} {'higher' if size > 0 else 'lower'}"
         text = worded(name[0].upper() + name[1:], f"{reading.name} is {amount} than usual", sure)
         finding = Finding("event", [column.name], text, size, sure)
-        yield Statement(finding, f"is {amount} on {name}", own, picture, claim.columns)
+        yield Statement(
+            finding, f"is {amount} on {name}", own, picture, claim.columns, f"an effect of {name}"
+        )
         picture = None

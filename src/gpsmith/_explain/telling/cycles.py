@@ -82,7 +82,11 @@ def cycle(reading: Reading, claim: Claim) -> Statement:
     text = worded(f"{_RHYTHMS[name]} cycle" if name in _RHYTHMS else "Cycle", sentence, sure)
     finding = Finding("cycle", [time.name], text, size, sure, period)
     clause = f"repeats {every} with a swing of about {about(size, doubt * size, 2)}"
-    return Statement(finding, clause, part, _picture(reading, claim, name, period, phases))
+    topic = f"a cycle of {time.length(1 / frequency)}"
+    topic = f"a {_RHYTHMS[name].lower()} cycle" if name in _RHYTHMS else topic
+    return Statement(
+        finding, clause, part, _picture(reading, claim, name, period, phases), (), topic
+    )
 
 
 def _doubt(reading: Reading, claim: Claim, shape: _Shape | None) -> float:
@@ -105,7 +109,9 @@ def _sizes(reading: Reading, claim: Claim, frequency: float, shape: _Shape | Non
         if shape and (usual := np.std(sum(steady)[rows])):  # the rows may miss the peak
             ends = np.array([shape.curve.min(), shape.curve.max()]) * part[rows].std() / usual
         level = reading.level[rows].mean()
-        found.append((t[rows].mean(), reading.restore(level), np.ptp(reading.restore(level + ends))))
+        found.append(
+            (t[rows].mean(), reading.restore(level), np.ptp(reading.restore(level + ends)))
+        )
     return np.array(found, dtype=np.float64).T
 
 
@@ -116,7 +122,9 @@ def _swing(times: Floats, levels: Floats, sizes: Floats, doubt: float) -> str:
     error = max(doubt, 0.03) * middle  # a stretch's own is less sure than the whole's
     is_steady = max(first, last) < _GROWTH * min(first, last) or abs(last - first) < 4 * error
     if not is_steady and abs(_correlation(times, sizes)) > 0.8:
-        verb = ("grows" if last > first else "shrinks") + " with the level" * _follows(levels, sizes)
+        verb = ("grows" if last > first else "shrinks") + " with the level" * _follows(
+            levels, sizes
+        )
         return f"{swing} that {verb}, {from_to(first, last, 2 * error)}"
     if high > 2 * low and high - low > 4 * error:
         return f"{swing} that varies between {about(low, error, 2)} and {about(high, error, 2)}"

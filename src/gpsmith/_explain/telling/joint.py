@@ -17,7 +17,10 @@ from gpsmith._runtime.arrays import Floats
 _AXES = [  # eastwards, and northwards
     (r"(.*[ _])?(lon|lng|long|longitude)([ _].*)?", r"(.*[ _])?(lat|latitude)([ _].*)?"),
     (r"(.*[ _])?east(ing)?([ _].*)?", r"(.*[ _])?north(ing)?([ _].*)?"),
-    (r"((utm|coord|pos)[ _]?)?x([ _]?(k?m|coord|pos))?", r"((utm|coord|pos)[ _]?)?y([ _]?(k?m|coord|pos))?"),
+    (
+        r"((utm|coord|pos)[ _]?)?x([ _]?(k?m|coord|pos))?",
+        r"((utm|coord|pos)[ _]?)?y([ _]?(k?m|coord|pos))?",
+    ),
 ]
 _PLACES, _ROWS = 300, 12  # rows at which a field is compared, and those that each averages over
 _MAJOR = 0.05  # of the influence
@@ -44,7 +47,9 @@ def field(outcome: Outcome, pair: tuple[int, ...], parts: list[Statement]) -> St
         places = places[sample_rows(len(X), _PLACES)]
         y = outcome.average(list(pair), places, 1 if X.shape[1] == 2 else _ROWS)
     high, low = (
-        ", ".join(f"{scale.name} {scale.point(x)}" for scale, x in zip(scales, places[i], strict=True))
+        ", ".join(
+            f"{scale.name} {scale.point(x)}" for scale, x in zip(scales, places[i], strict=True)
+        )
         for i in (y.argmax(), y.argmin())
     )
     error, names = float(np.ptp(y)) / 30, [scale.name for scale in scales]
@@ -54,7 +59,7 @@ def field(outcome: Outcome, pair: tuple[int, ...], parts: list[Statement]) -> St
     )
     text = worded(f"Map of {listed(names)}", sentence, sure)
     finding = Finding("interaction", names, text, float(np.ptp(y)), sure)
-    return Statement(finding, f"varies over the map of {listed(names)}", part, None, pair)
+    return Statement(finding, f"varies over the map of {listed(names)}", part, None, pair, "a map")
 
 
 def _trimmed(errors: Floats) -> float:
@@ -73,9 +78,15 @@ def beyond(outcome: Outcome, found: list[Statement]) -> Statement | None:
     if named.issuperset(major):
         return None
     member, (rows, latent) = reading.member, reading.member.left_out
-    data = reading.training.data if member.likelihood.fits_noise else member.problem.sites[reading.function]
+    data = (
+        reading.training.data
+        if member.likelihood.fits_noise
+        else member.problem.sites[reading.function]
+    )
     noise = data._replace(noise_factor=None).take(rows).noise(latent.noise)
-    own = _trimmed((data.y[rows] - latent.mean[reading.function]) * np.sqrt(np.median(noise) / noise))
+    own = _trimmed(
+        (data.y[rows] - latent.mean[reading.function]) * np.sqrt(np.median(noise) / noise)
+    )
     split = _trimmed(left_out(reading.split)[0] / np.sqrt(reading.rows.noise))
     odds = len(rows) / 2 * math.log(split / own) - len(member.theta) - math.log(len(rows))
     if odds < 0:
@@ -83,6 +94,10 @@ def beyond(outcome: Outcome, found: list[Statement]) -> Statement | None:
     names, sure = [reading.names[j] for j in major], confidence(odds)
     size = float(np.ptp(outcome.restore(np.quantile(latent.mean[reading.function], [0.02, 0.98]))))
     label = f"{'Joint effect' if major[1:] else 'Effect'} of {listed(names)}"
-    sentence = f"{outcome.name} moves by about {outcome.amount(size, size / 20)}, in no simple pattern"
-    finding = Finding("interaction" if major[1:] else "effect", names, worded(label, sentence, sure), size, sure)
+    sentence = (
+        f"{outcome.name} moves by about {outcome.amount(size, size / 20)}, in no simple pattern"
+    )
+    finding = Finding(
+        "interaction" if major[1:] else "effect", names, worded(label, sentence, sure), size, sure
+    )
     return Statement(finding, f"depends on {listed(names)}", columns=tuple(major))

@@ -31,7 +31,10 @@ def trend(reading: Reading, claim: Claim) -> Statement:
     reach = from_to(y[0], y[-1], error)
     if reading.claims("shift"):  # they move the ends too
         reach = f"or by about {about(abs(change), error)} in all"
-    label, clause = "Linear trend", f"{verb} by about {about(abs(change) / steps, error / steps)} {per}"
+    label, clause = (
+        "Linear trend",
+        f"{verb} by about {about(abs(change) / steps, error / steps)} {per}",
+    )
     if abs(change) <= _ONE_WAY * np.ptp(y):
         turn = int(np.argmax(np.abs(y - (y[0] + y[-1]) / 2)))
         first, then = ("rises", "falls") if y[turn] > y[0] else ("falls", "rises")
@@ -51,9 +54,11 @@ def trend(reading: Reading, claim: Claim) -> Statement:
         early = (np.interp(0.5, t, y) - y[0]) / change
         pace = " and fastest late" if early < 0.48 else " and fastest early" if early > 0.52 else ""
         label, sentence = "Curved trend", f"{clause} on average{pace}, {reach}"
-    sure = reading.confidence(claim)
+    sure, topic = reading.confidence(claim), "a turn"
+    if abs(change) > _ONE_WAY * np.ptp(y):
+        topic = "a rise" if change > 0 else "a fall"
     text = worded(label, f"{reading.name} {sentence}", sure)
-    return Statement(Finding("trend", [time.name], text, change, sure), clause, part)
+    return Statement(Finding("trend", [time.name], text, change, sure), clause, part, topic=topic)
 
 
 def _ends(reading: Reading, claim: Claim) -> tuple[float, float]:
@@ -80,7 +85,11 @@ def shifts(reading: Reading) -> Iterator[Statement]:
 def _shift(reading: Reading, claim: Claim) -> Statement:
     time, (before, after), sure = reading.timeline, _ends(reading, claim), reading.confidence(claim)
     row, error = time.row(claim.place), reading.doubt(claim) * abs(after - before)
-    when = f"around {time.place(row)}" if claim.width or reading.doubt(claim) > 0.15 else time.when(row)
+    when = (
+        f"around {time.place(row)}"
+        if claim.width or reading.doubt(claim) > 0.15
+        else time.when(row)
+    )
     size, is_up = about(abs(after - before), error), after > before
     sentence = (
         f"{reading.name} {'rises' if is_up else 'drops'} by about {size}, "
@@ -91,7 +100,7 @@ def _shift(reading: Reading, claim: Claim) -> Statement:
     text = worded("Shift", sentence, sure)
     finding = Finding("shift", [time.name], text, after - before, sure, at=time.at(row))
     clause = f"{'jumps' if is_up else 'drops'} by about {size} {when}"
-    return Statement(finding, clause, reading.split.part(claim))
+    return Statement(finding, clause, reading.split.part(claim), topic="a shift in level")
 
 
 def _spell(reading: Reading, start: Claim, end: Claim) -> Statement:
@@ -108,9 +117,12 @@ def _event(
 ) -> Statement:
     time, (first, last) = reading.timeline, rows
     when = time.when(first) if first == last else f"from {time.place(first)} to {time.place(last)}"
-    clause = f"is about {about(abs(size), error)} {'higher' if size > 0 else 'lower'} than usual {when}"
+    clause = (
+        f"is about {about(abs(size), error)} {'higher' if size > 0 else 'lower'} than usual {when}"
+    )
     text = worded("Event", f"{reading.name} {clause}", sure)
-    return Statement(Finding("event", [time.name], text, size, sure, at=time.at(first)), clause)
+    finding = Finding("event", [time.name], text, size, sure, at=time.at(first))
+    return Statement(finding, clause, topic="a single event")
 
 
 def events(reading: Reading) -> Iterator[Statement]:
@@ -132,7 +144,10 @@ def variation(reading: Reading) -> Iterator[Statement]:
         return
     part, sure = reading.signal - reading.split.fit, confidence(reading.verdict.variation_odds)
     walk, rough, rough_length, smooth, smooth_length = np.exp(logs)
-    sd, is_smooth = float(part.std()), smooth > max(rough, walk / 6)  # a walk's variance about its mean
+    sd, is_smooth = (
+        float(part.std()),
+        smooth > max(rough, walk / 6),
+    )  # a walk's variance about its mean
     lasting = "keeps to no set level"
     if walk / 6 < max(rough, smooth):
         length = reading.timeline.length(min(smooth_length if is_smooth else rough_length, t[-1]))
@@ -142,4 +157,4 @@ def variation(reading: Reading) -> Iterator[Statement]:
     text = worded(f"{'Smooth' if is_smooth else 'Irregular'} variation", sentence, sure)
     spread = deviation(reading.warping, sd, float(reading.level.mean()))
     finding = Finding("variation", [reading.timeline.name], text, spread, sure)
-    yield Statement(finding, f"wanders by about {size}", part)
+    yield Statement(finding, f"wanders by about {size}", part, topic="spells of variation")

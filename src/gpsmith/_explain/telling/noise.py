@@ -24,11 +24,17 @@ def noise(reading: Reading, has_structure: bool) -> Statement:
     if member.likelihood.fits_noise and warping.transform in ("log", "power") and "%" not in text:
         text += f", and more where {name} is high"
     if reading.training.noise is not None:
-        text += ", with the noise that was given" if reading.rows.time is not None else (
-            ", on top of the noise that was given"
+        text += (
+            ", with the noise that was given"
+            if reading.rows.time is not None
+            else (", on top of the noise that was given")
         )
     finding = Finding(
-        "noise", [], f"{text}.{_change(reading)}", deviation(warping, math.sqrt(variance), level), confidence(np.inf)
+        "noise",
+        [],
+        f"{text}.{_change(reading)}",
+        deviation(warping, math.sqrt(variance), level),
+        confidence(np.inf),
     )
     clause = f"Single values scatter by about {size} around that." * member.likelihood.fits_noise
     return Statement(finding, clause, math.sqrt(variance) * np.array([-1.0, 1.0]))
@@ -43,7 +49,9 @@ def _change(reading: Reading) -> str:
         return ""
     errors, variances = left_out(reading.split)
     squares = np.minimum(errors**2, 9 * variances)
-    gain = len(rows) * np.log(squares.mean() / np.mean(squares / variances)) - np.log(variances).sum()
+    gain = (
+        len(rows) * np.log(squares.mean() / np.mean(squares / variances)) - np.log(variances).sum()
+    )
     sd, level = np.sqrt(reading.split.scale * rows.noise), reading.level
     sizes = (reading.restore(level + sd) - reading.restore(level - sd)) / 2
     low, high = np.quantile(sizes, [0.02, 0.98])

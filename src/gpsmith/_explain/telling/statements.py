@@ -49,5 +49,8 @@ def in_order(found: list[Statement]) -> list[Statement]:
     """Those that are in doubt come last. One without a part is of all that the model does."""
     return sorted(
         found,
-        key=lambda s: (s.finding.confidence < LIKELY, -np.var(s.part) if s.part[1:].size else -np.inf),
+        key=lambda s: (
+            s.finding.confidence < LIKELY,
+            -np.var(s.part) if s.part[1:].size else -np.inf,
+        ),
     )

@@ -56,7 +56,11 @@ def octaves(last: int, singly: int) -> Iterable[range]:
 def trend(rows: Rows) -> Claim:
     assert rows.time is not None
     P = legvander(2 * rows.t - 1, 4)
-    blocks = Block("line", P[:, 1:2], FIRST), Block("bend", P[:, 2:3]), Block("curve", P[:, 3:], 3.0)
+    blocks = (
+        Block("line", P[:, 1:2], FIRST),
+        Block("bend", P[:, 2:3]),
+        Block("curve", P[:, 3:], 3.0),
+    )
     return Claim("trend", (rows.time,), _TREND_PRICE, blocks[: len(rows.gaps) // 4 + 1])
 
 

@@ -44,12 +44,16 @@ def cycle(rows: Rows, clock: Floats, frequency: float, known: Sequence[float]) -
     last = min(last, _WEEK_HARMONICS if is_week else _HARMONICS, len(rows) // 4 + 1)
     t, blocks = clock if is_known else rows.t, []
     for group in octaves(max(last, 1 if is_known else _ALIASED), 4):
-        own = tuple(k for k in group if k == 1 or not any(is_harmonic(k * frequency, f) for f in faster))
+        own = tuple(
+            k for k in group if k == 1 or not any(is_harmonic(k * frequency, f) for f in faster)
+        )
         if own:
             basis = _waves(t, frequency * np.array(own))
             blocks.append(Block("shape", basis, FIRST if own == (1,) else FURTHER, own))
     for block in blocks[:4]:
-        blocks.append(Block("growth", block.basis * (2 * rows.t[:, None] - 1), 3.0, block.harmonics))
+        blocks.append(
+            Block("growth", block.basis * (2 * rows.t[:, None] - 1), 3.0, block.harmonics)
+        )
     for group in list(octaves(min(_DRIFTS, int(frequency / 2)), 1))[1:]:
         slow = np.cos(np.pi * np.outer(rows.t, group))
         basis = (blocks[0].basis[:, :, None] * slow[:, None]).reshape(len(rows), -1)
@@ -98,7 +102,9 @@ def spectrum(split: Split) -> tuple[Floats, Floats]:
     frequencies = np.arange(len(sums)) * bins / size
     kept = (frequencies >= LEAST_REPEATS) & (frequencies <= top)
     probes = np.geomspace(LEAST_REPEATS, top, 16)
-    energy = (split.background.whiten(_waves(rows.t, probes)) ** 2).sum(axis=0).reshape(2, -1).sum(0)
+    energy = (
+        (split.background.whiten(_waves(rows.t, probes)) ** 2).sum(axis=0).reshape(2, -1).sum(0)
+    )
     usual = np.exp(np.interp(np.log(frequencies[kept]), np.log(probes), np.log(energy)))
     return frequencies[kept], np.abs(sums[kept]) ** 2 / usual / split.scale
 

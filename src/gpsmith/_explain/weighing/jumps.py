@@ -84,7 +84,9 @@ def far_runs(split: Split) -> list[Run]:
     z, far = errors / np.sqrt(variances), np.flatnonzero(split.rows.extra)
     squares = np.ones_like(_DEGREES)
     for _ in range(20):  # the scales of Student's t, by EM
-        squares = np.mean((_DEGREES + 1) * z**2 / (_DEGREES + z**2 / squares), axis=1, keepdims=True)
+        squares = np.mean(
+            (_DEGREES + 1) * z**2 / (_DEGREES + z**2 / squares), axis=1, keepdims=True
+        )
         squares += 1e-12
     logs = -(_DEGREES + 1) / 2 * np.log1p(z**2 / squares / _DEGREES)
     logs -= betaln(0.5, _DEGREES / 2) + 0.5 * np.log(_DEGREES * squares)

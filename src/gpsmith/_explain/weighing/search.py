@@ -175,7 +175,9 @@ class _Search:
         if len(self.features) < 2 or any(c.kind == "interaction" for c in self.split.pool.claims):
             return
         used = {claim.columns[0] for claim in self._found("effect")}
-        order = sorted(self.features, key=lambda j: j not in used and j not in self.leads.ranked[:4])
+        order = sorted(
+            self.features, key=lambda j: j not in used and j not in self.leads.ranked[:4]
+        )
         lone, pairs = self.split.pool.claims, []
         for (a, i), (b, j) in itertools.combinations(enumerate(order), 2):
             if a < _PAIRED:
@@ -202,7 +204,12 @@ class _Search:
             return False
         for _ in range(3):
             rows = jumps.reweighted(self.split)
-            if np.abs(np.log((rows.noise + rows.extra) / (rows.noise + self.split.rows.extra))).max() < 1:
+            if (
+                np.abs(
+                    np.log((rows.noise + rows.extra) / (rows.noise + self.split.rows.extra))
+                ).max()
+                < 1
+            ):
                 break
             pool = self.split.pool.under(Background(rows, self.split.background.logs))
             self.split = Split(pool, self.split.variances).refitted()

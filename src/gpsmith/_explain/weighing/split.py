@@ -26,7 +26,9 @@ Variances = dict[Block, float]
 class Pool:
     """The claims on offer. The columns are a constant, their blocks, and the target."""
 
-    def __init__(self, claims: Sequence[Claim], background: Background, basis: Floats | None = None):
+    def __init__(
+        self, claims: Sequence[Claim], background: Background, basis: Floats | None = None
+    ):
         self.claims, self.background, self.rows = list(claims), background, background.rows
         self.owners = {block: claim for claim in claims for block in claim.blocks}
         self.edges = np.cumsum([1, *(block.basis.shape[1] for block in self.owners)])
@@ -49,10 +51,14 @@ class Split:
         self.used: Ints = np.concatenate([[0], *(pool.places[block] for block in blocks)])
         sizes = np.array([1, *(block.basis.shape[1] for block in blocks)])
         starts, G = np.cumsum(sizes) - sizes, pool.G[np.ix_(self.used, self.used)]
-        self._slots = {b: np.arange(k) + i for b, i, k in zip(blocks, starts[1:], sizes[1:], strict=True)}
+        self._slots = {
+            b: np.arange(k) + i for b, i, k in zip(blocks, starts[1:], sizes[1:], strict=True)
+        }
         lam, pulls = np.array([np.inf, *map(variances.__getitem__, blocks)]), pool.G[self.used, -1]
         for update in range(_UPDATES + 1):
-            L = dpotrf(G + np.diag(np.repeat(1 / lam, sizes) + _RIDGE * G.diagonal()), lower=True)[0]
+            L = dpotrf(G + np.diag(np.repeat(1 / lam, sizes) + _RIDGE * G.diagonal()), lower=True)[
+                0
+            ]
             self._root = dtrtri(L, lower=True)[0]  # the weights' covariance is σ²·rootᵀroot
             self._v = self._root @ pulls
             self.weights = self._root.T @ self._v
@@ -123,7 +129,9 @@ class Split:
         L = dpotrf(C + _RIDGE * np.diag(C.diagonal()), lower=True)[0]
         v = dtrtri(L, lower=True)[0] @ w
         prior = sum(block.basis.shape[1] * math.log(self.variances[block]) for block in blocks)
-        gain = self.rows.log_likelihood(self.squares) - self.rows.log_likelihood(self.squares + v @ v)
+        gain = self.rows.log_likelihood(self.squares) - self.rows.log_likelihood(
+            self.squares + v @ v
+        )
         volume = 0.5 * prior - float(np.log(np.abs(L.diagonal())).sum())
         return gain - volume - sum(block.price for block in blocks)
 

@@ -1,13 +1,11 @@
-"""Charts of a forecast, of its backtest, and of what a column adds."""
+"""Charts of a forecast and of its backtest."""
 
 from typing import Any
 
 from matplotlib.axes import Axes
 
-from gpsmith._report.charts.drawing import BLUE, INK, Chart, curve, dots, finish, name_ticks
+from gpsmith._report.charts.drawing import BLUE, INK, Chart, curve, dots, finish
 from gpsmith._runtime.arrays import Floats
-
-_MOST_BARS = 15
 
 
 def forecast_chart(
@@ -36,19 +34,3 @@ def backtest_chart(
         finish(ax, time, target)
 
     return draw
-
-
-def effect_chart(values: Any, sizes: Floats, column: str, target: str) -> Chart | None:
-    """`values` is a list of labels, the largest effect first, or an array of numbers."""
-
-    def draw(ax: Axes) -> None:
-        if isinstance(values, list):
-            ax.barh(range(len(sizes[:_MOST_BARS])), sizes[:_MOST_BARS], height=0.65, color=BLUE)
-            name_ticks(ax.yaxis, values[:_MOST_BARS])
-            ax.invert_yaxis()
-            finish(ax, f"Added to {target}", "")
-        else:
-            dots(ax, values, sizes, BLUE)
-            finish(ax, column, f"Added to {target}")
-
-    return draw if len(sizes) else None

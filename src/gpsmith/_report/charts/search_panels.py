@@ -3,8 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from gpsmith._explain.account import Account
-from gpsmith._explain.classes import ClassAccount
+from gpsmith._explain.account import BaseAccount
 from gpsmith._explain.words import counted, percent
 from gpsmith._kernels.expression import length
 from gpsmith._report.charts.drawing import BLUE, GREY, ORANGE, Panel, dots, finish
@@ -12,7 +11,7 @@ from gpsmith._report.page import PageTable, Section
 from gpsmith._runtime.arrays import Floats
 
 
-def search_section(account: Account | ClassAccount) -> Section:
+def search_section(account: BaseAccount) -> Section:
     order = np.array([i for i, trial in enumerate(account.trials) if not trial.failed])
     trials = [account.trials[i] for i in order]
     scores = np.array([trial.score for trial in trials])

@@ -81,7 +81,7 @@ def fit_panels(account: Account) -> list[Panel]:
 
 def _period(account: Account, t: int) -> float:
     """Return a term's shortest period, if it has a cycle to show."""
-    is_shown = account.found_in(t) or account.components[t].variance_share > 1e-3
+    is_shown = account.components[t].periods or account.components[t].variance_share > 1e-3
     return min(account.terms.lengths(t, "period"), default=math.inf) if is_shown else math.inf
 
 
@@ -129,9 +129,7 @@ def component_chart(account: Account, t: int) -> tuple[Chart, str]:
     scale, period, terms = Scale(account.training), _period(account, t), account.terms
     trace = _whole(account, period)
     remark = trace.remark.strip()
-    if scale.span > _CROWDED_REPEATS * period and all(
-        "cycle" in f.kind for f in account.found_in(t)
-    ):
+    if scale.span > _CROWDED_REPEATS * period and account.components[t].periods:
         end, length = min(terms.window(t)[1], scale.high), _CLOSE_UP_REPEATS * period
         trace = _Trace.between(end - length, end, length / 130, period)
         remark = f"The chart shows its last {scale.length(length, 2)}."

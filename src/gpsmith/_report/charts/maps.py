@@ -1,0 +1,85 @@
+"""What two columns do together, in colours: an interaction, or a field on a map."""
+
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gpsmith._explain.account import BaseAccount
+from gpsmith._explain.findings import LIKELY
+from gpsmith._explain.influence import column_grid
+from gpsmith._explain.scales import Scale
+from gpsmith._explain.telling.joint import coordinates
+from gpsmith._gp.data import sample_rows
+from gpsmith._model.training import Training
+from gpsmith._report.charts.drawing import GREY, INK, PLAIN, Chart, Panel, finish, name_ticks, short
+from gpsmith._report.page import Section
+from gpsmith._runtime.arrays import Floats
+
+_SIZE, _FIELD_SIZE = 18, 48  # points along each side
+_PREDICTIONS = 8000  # for a chart
+
+Average = Callable[[list[int], Floats, int], Floats]  # of columns at points, over so many rows
+
+
+def map_sections(account: BaseAccount, average: Average, label: str) -> list[Section]:
+    training, field = account.training, coordinates(account.training)
+    sections = {
+        True: Section("map", "The map", panels=[]),
+        False: Section("interactions", "Columns together", panels=[]),
+    }
+    for each in account.statements:
+        if len(each.columns) == 2 and each.finding.confidence >= LIKELY:
+            is_field = each.columns == field
+            chart = _chart(training, each.columns, average, label, is_field)
+            title = " with ".join(each.finding.columns)
+            panel = Panel(title, each.finding.text, chart, is_field, 1.5 if is_field else 1.0)
+            sections[is_field] = sections[is_field]._replace(
+                panels=[*sections[is_field].panels, panel]
+            )
+    text = (
+        f"The average predicted {label} as two columns move. Dots mark the data; far from them, the "
+        "colours are guesses."
+    )
+    return [each._replace(paragraphs=[text]) for each in sections.values() if each.panels]
+
+
+def within(training: Training, grids: dict[int, Floats]) -> Floats:
+    """Return some training rows that lie on a chart."""
+    X = training.data.X
+    X = X[sample_rows(len(X), 400)]
+    for j, grid in grids.items():
+        is_level = training.inputs[j].kind == "category"
+        X = X[np.isin(X[:, j], grid) if is_level else (grid[0] <= X[:, j]) & (X[:, j] <= grid[-1])]
+    return X
+
+
+def _chart(
+    training: Training, pair: tuple[int, ...], average: Average, label: str, is_field: bool
+) -> Chart:
+    size, tail = (_FIELD_SIZE, 0.0) if is_field else (_SIZE, 0.02)
+    grids = {j: column_grid(training, j, size, tail=tail) for j in pair}
+    points = np.array(list(itertools.product(*grids.values())))
+    rows = 1 if len(training.inputs) == 2 else _PREDICTIONS // size**2
+    heights = average(list(pair), points, rows).reshape(len(grids[pair[0]]), -1).T
+    X, scales = within(training, grids), {j: Scale(training, j) for j in pair}
+
+    def placed(j: int, x: Floats) -> np.ndarray:
+        is_level = scales[j].column.kind == "category"
+        return np.searchsorted(grids[j], x) if is_level else scales[j].values(x)
+
+    def draw(ax: Axes) -> None:
+        mesh = ax.pcolormesh(*(placed(j, grids[j]) for j in pair), heights, rasterized=True)
+        marks = (placed(j, X[:, j]) for j in pair)
+        ax.plot(*marks, ".", color="white", ms=2.5, mew=0, rasterized=True)
+        for axis, j in zip((ax.xaxis, ax.yaxis), pair, strict=True):
+            if scales[j].column.kind == "category":
+                name_ticks(axis, [scales[j].point(code) for code in grids[j]])
+        legend = ax.figure.colorbar(mesh, ax=ax)
+        legend.set_label(short(label, 30), color=INK, **PLAIN)
+        legend.ax.tick_params(colors=GREY, labelsize=9)
+        finish(ax, *(scales[j].name for j in pair))
+        ax.grid(False)
+
+    return draw
