@@ -1,8 +1,8 @@
 """What twenty public files are said to hold.
 
-These labels are model-labelled: a language model wrote them from what it knew of each file's source,
-before any finding was computed. `needed` should be named. `fair` may be, and whatever else is stated
-without a hedge counts as false. Variation and noise are not judged.
+These labels are model-labelled: a language model wrote them from what it knew of each file's
+source, before any finding was computed. `needed` should be named. `fair` may be, and whatever else
+is stated without a hedge counts as false. Variation and noise are not judged.
 
 A label is a kind and then: a trend's sign; a cycle's period; a shift's sign and its first and last
 possible time; an event's first and last; an effect's column and its sign, or 0 for any; an
@@ -88,7 +88,8 @@ FILES = [
     ),
     File(
         "wild/radvel_hd164922.txt",
-        "Planets of about 1,200 and 75.8 days; later work adds 41.7 and 12.46; instruments' offsets",
+        "Planets of about 1,200 and 75.8 days; later work adds 41.7 and 12.46; "
+        "instruments' offsets",
         [("cycle", 1200), ("cycle", 75.8)],
         [("cycle", 41.7), ("cycle", 12.46), ("effect", "tel", 0)],
     ),

@@ -73,8 +73,8 @@ class ClassAccount(BaseAccount):
         usual, share = self.labels[held.shares.argmax()], percent(held.shares.max())
         if not self.has_structure:
             return (
-                f"No structure found: {name} is “{usual}” in {share} of the rows, and the data show "
-                "no clear link to any column."
+                f"No structure found: {name} is “{usual}” in {share} of the rows, and the data "
+                "show no clear link to any column."
             )
         accuracy = (
             f"The likeliest class is right for {held.accuracy:.0%} of rows that are left out, "

@@ -46,7 +46,7 @@ def described(
 
 
 def _of_series(reading: Reading, found: list[Statement]) -> dict[int, str]:
-    """Regress each term on the findings' parts. A finding goes to the term that holds most of it."""
+    """Regress each term on the findings' parts. Each goes to the term that holds most of it."""
     terms, rows = reading.terms, reading.probes
     means = terms.member.posterior.term_means(reading.rows.X[rows])
     parts = np.array([np.ones(len(rows)), *(each.part[rows] for each in found)])

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpsmith._explain.findings import Finding, Picture, Statement, confidence, worded
+from gpsmith._explain.findings import VERY_LIKELY, Finding, Picture, Statement, confidence, worded
 from gpsmith._explain.influence import column_grid
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.telling.outcomes import Outcome
@@ -53,9 +53,8 @@ def effect(outcome: Outcome, claim: Claim) -> Statement:
         sentence = (
             f"{outcome.name} {clause}, with a swing of about {outcome.amount(size, size / 30)}"
         )
-    if other := reading.verdict.stand_ins.get(claim):
-        if sure < 0.95:
-            remark += f" {reading.names[other.columns[0]]} could stand in for it."
+    if sure < VERY_LIKELY and (other := reading.verdict.stand_ins.get(claim)):
+        remark += f" {reading.names[other.columns[0]]} could stand in for it."
     title = reading.hints.titles.get(scale.name, f"Effect of {scale.name}")
     finding = Finding("effect", [scale.name], worded(title, sentence, sure) + remark, size, sure)
     x = (
@@ -110,7 +109,7 @@ def interaction(outcome: Outcome, claim: Claim) -> Statement:
             first, second = (
                 f"{'+' if changes[i] >= 0 else '−'}{outcome.amount(abs(changes[i]), error)} where "
                 f"{b.name} is {b.point(grids[1][i])}"
-                for i in sorted([changes.argmin(), changes.argmax()])
+                for i in sorted([int(changes.argmin()), int(changes.argmax())])
             )
             sentence = (
                 f"going from {a.point(grids[0][start])} to {a.point(grids[0][end])} in {a.name} "

@@ -97,7 +97,7 @@ def _doubt(reading: Reading, claim: Claim, shape: _Shape | None) -> float:
 
 
 def _sizes(reading: Reading, claim: Claim, frequency: float, shape: _Shape | None) -> Floats:
-    """Return the time, the level and the swing from trough to peak, in stretches of whole repeats."""
+    """Return the time, the level and the swing, in stretches of whole repeats."""
     split, t = reading.split, reading.rows.t
     part, repeats = split.part(claim), math.ceil(frequency / _WINDOWS)
     steady = [b.basis @ split.weights_of(b) for b in split.blocks(claim) if b.name == "shape"]
@@ -106,7 +106,7 @@ def _sizes(reading: Reading, claim: Claim, frequency: float, shape: _Shape | Non
     for window in np.unique(windows):
         rows = windows == window
         ends = np.array([part[rows].min(), part[rows].max()])
-        if shape and (usual := np.std(sum(steady)[rows])):  # the rows may miss the peak
+        if shape and (usual := np.sum(steady, axis=0)[rows].std()):  # the rows may miss the peak
             ends = np.array([shape.curve.min(), shape.curve.max()]) * part[rows].std() / usual
         level = reading.level[rows].mean()
         found.append(

@@ -54,7 +54,8 @@ def field(outcome: Outcome, pair: tuple[int, ...], parts: list[Statement]) -> St
     )
     error, names = float(np.ptp(y)) / 30, [scale.name for scale in scales]
     sentence = (
-        f"{outcome.name} varies from place to place; it is highest ({outcome.value(y.max(), error)}) "
+        f"{outcome.name} varies from place to place; it is highest "
+        f"({outcome.value(y.max(), error)}) "
         f"near {high}, and lowest ({outcome.value(y.min(), error)}) near {low}"
     )
     text = worded(f"Map of {listed(names)}", sentence, sure)

@@ -43,7 +43,7 @@ def noise(reading: Reading, has_structure: bool) -> Statement:
 def _change(reading: Reading) -> str:
     """Say how the model's noise changes in the target's own units, if the rows bear that out."""
     terms, rows, member = reading.terms, reading.rows, reading.member
-    white = np.flatnonzero(terms.cov.is_white)
+    white = np.flatnonzero(terms.cov.is_white).tolist()
     columns = sorted({j for t in white for j in terms.columns(t)})
     if not columns or not member.likelihood.fits_noise:
         return ""

@@ -55,7 +55,7 @@ def octaves(last: int, singly: int) -> Iterable[range]:
 
 def trend(rows: Rows) -> Claim:
     assert rows.time is not None
-    P = legvander(2 * rows.t - 1, 4)
+    P = legvander(2 * rows.t - 1, 4).astype(np.float64)
     blocks = (
         Block("line", P[:, 1:2], FIRST),
         Block("bend", P[:, 2:3]),
@@ -73,4 +73,4 @@ def shift(rows: Rows, place: float, width: float, n_places: float) -> Claim:
 
 
 def ramp(rows: Rows, place: float, width: float) -> Floats:
-    return np.clip(0.5 + (rows.t - place) / width, 0, 1) if width else 1.0 * (rows.t > place)
+    return np.clip(0.5 + (rows.t - place) / (width or 1e-300), 0.0, 1.0)

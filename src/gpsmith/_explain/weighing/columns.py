@@ -42,7 +42,7 @@ def effect(j: int, x: Floats, F: Floats, is_category: bool, n_columns: int, peri
     return Claim("effect", (j,), price, tuple(blocks))
 
 
-def occasions(j: int, x: Floats, ordinary: int | None, beside: Sequence[Floats]) -> Claim:
+def occasions(j: int, x: Floats, ordinary: int | None, beside: Floats) -> Claim:
     """Rare labels, such as holidays, that share an effect and each have their own too."""
     levels = np.setdiff1d(x, [-1 if ordinary is None else ordinary])
     blocks = [Block("levels", 1.0 * (x[:, None] == levels), FURTHER)]

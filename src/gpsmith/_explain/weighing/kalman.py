@@ -2,7 +2,7 @@
 
 The state is a random walk, a Matérn-1/2 process, and a Matérn-3/2 process with its slope. A row
 sees the sum of the first three. With covariance Σ = LLᵀ, `whiten` applies L⁻¹ and `finish` L⁻ᵀ.
-A row of `gains` holds the step's transition (3 numbers), the gain (4), and 1/√(innovation variance).
+A row of `gains` holds the step's transition (3 numbers), the gain (4), and 1/√(its variance).
 """
 
 import math

@@ -127,7 +127,7 @@ class _Search:
         if split is None and len(self._found("shift")) >= _MOST_FOUND:
             return None
         claim = jumps.best_shift(split := split or self.split)
-        return claim and self._with(split, claim).refitted(claim)
+        return None if claim is None else self._with(split, claim).refitted(claim)
 
     def _with_peak(self) -> Split | None:
         if self.leads.clock is None or len(self._found("cycle")) >= _MOST_FOUND:

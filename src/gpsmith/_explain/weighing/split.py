@@ -74,7 +74,9 @@ class Split:
         self.score = (
             self.rows.log_likelihood(self.squares)
             - 0.5 * float(volume + self.background.log_determinant)
-            - sum(each.price for each in (self.background, *blocks, *self.claims))
+            - self.background.price
+            - sum(block.price for block in blocks)
+            - sum(claim.price for claim in self.claims)
         )
         self.merit = self.score + _SLACK * len(self.claims)  # what the search climbs
 
@@ -192,8 +194,8 @@ class Split:
         """Settle under a background that is fitted to what the claims leave, or under none."""
         if self.rows.time is None:
             return self.settled(kept, banned)
-        parts = [part / np.ptp(part) for part in map(self.part, self.claims) if np.ptp(part)]
-        parts = np.column_stack([np.ones(len(self.rows)), *parts, self.rows.y - self.fit])
+        named = [part / np.ptp(part) for part in map(self.part, self.claims) if np.ptp(part)]
+        parts = np.column_stack([np.ones(len(self.rows)), *named, self.rows.y - self.fit])
         fitted, plain = self.background.refitted(parts), Background(self.rows)
         if fitted.merit(parts) - fitted.price < plain.merit(parts):
             fitted = plain

@@ -39,8 +39,8 @@ def map_sections(account: BaseAccount, average: Average, label: str) -> list[Sec
                 panels=[*sections[is_field].panels, panel]
             )
     text = (
-        f"The average predicted {label} as two columns move. Dots mark the data; far from them, the "
-        "colours are guesses."
+        f"The average predicted {label} as two columns move. Dots mark the data; far from them, "
+        "the colours are guesses."
     )
     return [each._replace(paragraphs=[text]) for each in sections.values() if each.panels]
 
