@@ -108,7 +108,7 @@ def interaction(outcome: Outcome, claim: Claim) -> Statement:
             size = float(spread.max())
             first, second = (
                 f"{'+' if changes[i] >= 0 else '−'}{outcome.amount(abs(changes[i]), error)} where "
-                f"{b.name} is {b.point(grids[1][i])}"
+                f"{b.name} is {b.point(float(grids[1][i]))}"
                 for i in sorted([int(changes.argmin()), int(changes.argmax())])
             )
             sentence = (

@@ -15,7 +15,7 @@ from numpy.polynomial.legendre import legvander
 from gpsmith._explain.weighing.rows import Rows
 from gpsmith._runtime.arrays import Floats
 
-FIRST, FURTHER = 0.5, 2.0  # the prices of a claim's plainest block, and of each other one
+FIRST, FURTHER = 1.5, 2.5  # the prices of a claim's plainest block, and of each other one
 _TREND_PRICE, _SHIFT_PRICE = 0.5, 1.5
 
 

@@ -15,7 +15,7 @@ from gpsmith._explain.weighing.background import Background
 from gpsmith._explain.weighing.claims import Block, Claim
 from gpsmith._runtime.arrays import Floats, Ints
 
-LEAST_ODDS = 0.4  # of a claim that is kept; it is then true about 3 times in 10
+LEAST_ODDS = 0.25  # of a claim that is kept; it is then true once in five times
 _SLACK = -math.log(LEAST_ODDS)
 _UPDATES, _MOVES, _TRIED = 3, 60, 3  # of the variances; of the blocks; additions that are tried
 _RIDGE = 1e-12  # relative, so that blocks may repeat one another
