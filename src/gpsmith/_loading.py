@@ -18,7 +18,6 @@ _ESTIMATORS = {
 
 
 def load(path: PathLike) -> Any:
-    """Return the estimator or the optimiser that was saved at `path`."""
     """Return the estimator, Forecaster or Optimizer that was saved at `path`."""
     content = read_saved(path)
     kind = saved_kind(content, path)
@@ -49,5 +48,5 @@ def load(path: PathLike) -> Any:
         estimator.set_params(**saved.settings)._adopt(
             saved.model, named=saved.named, seed=saved.seed, trials=saved.trials, notes=saved.notes
         )
-        check_shares(getattr(estimator, "components_", ()))
+        check_shares(estimator._account.unworded.values())  # `components_` would wait for the words
     return estimator

@@ -18,7 +18,7 @@ from gpsmith._explain.telling.statements import statements
 from gpsmith._explain.term_words import described
 from gpsmith._explain.terms import Terms
 from gpsmith._explain.timeline import Hints, time_of
-from gpsmith._explain.words import listed, percent, position
+from gpsmith._explain.words import listed, number, percent, position
 from gpsmith._model.components import Component
 from gpsmith._model.model import Model
 from gpsmith._model.notes import model_notes
@@ -37,6 +37,7 @@ class BaseAccount:
         self.model, self.trials, self._search_notes = model, trials, notes
         self.training, self.member = model.training, model.members[0]
         self.terms = Terms(self.member)
+        self.unworded: dict[int, Component] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle leaves out what has been worked out."""
@@ -106,7 +107,7 @@ class BaseAccount:
             lines.append(Line(each.finding.text, "; ".join([*share, sureness(each.finding)])))
         if self.time is None and self.has_structure:
             clauses = [c for t in self.terms.signal for c in direction_clauses(self.terms, t)]
-            lines += [Line(f"Directions: {self.training.target_name} {c}.") for c in clauses[:1]]
+            lines += [Line(f"Directions: the model's prediction {c}.") for c in clauses[:1]]
         named = {self.time, *(j for each in self.statements for j in each.columns)}
         idle = [
             c.name
@@ -133,7 +134,7 @@ class Account(BaseAccount):
         hints: Hints | None = None,
     ):
         super().__init__(model, trials, notes)
-        self._components, self.hints = components, hints or Hints()
+        self.unworded, self.hints = components, hints or Hints()
         self.time = time_of(self.training)
 
     @property
@@ -166,11 +167,13 @@ class Account(BaseAccount):
     def components(self) -> dict[int, Component]:
         """The components by their term, the largest first, with their descriptions."""
         outcome = self.outcome if self._varies else None
-        return described(self._components, self.terms, outcome, self.statements)
+        return described(self.unworded, self.terms, outcome, self.statements)
 
     @property
     def summary(self) -> str:
         name, closing = self.training.target_name, "".join(each.clause for each in self._noise)
+        if self.has_structure and self.time is None:
+            closing = self._accuracy()
         if self.has_structure:
             return summary(name, self.statements, closing)
         y = self.training.observed.y
@@ -180,6 +183,12 @@ class Account(BaseAccount):
         if np.ptp(y) and not self._varies:
             reason = "the rows are too few to say more"
         return f"No structure found: {name} stays around {level}, and {reason}. {closing}".strip()
+
+    def _accuracy(self) -> str:
+        held = self.left_out
+        errors = np.abs(self.training.observed.y[held.rows] - held.predictive.quantile(0.5))
+        reach = number(float(np.quantile(errors, 2 / 3)), 2)
+        return f"Two rows in three are predicted from the others to within {reach}."
 
     @cached_property
     def lines(self) -> list[Line]:

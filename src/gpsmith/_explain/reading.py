@@ -9,6 +9,7 @@ from gpsmith._explain.findings import confidence
 from gpsmith._explain.influence import Influence
 from gpsmith._explain.terms import Terms
 from gpsmith._explain.timeline import Hints, Timeline
+from gpsmith._explain.weighing import rivals
 from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.weighing.rows import Rows
 from gpsmith._explain.weighing.search import Leads, weigh
@@ -76,8 +77,20 @@ class Reading:
     def claims(self, kind: str) -> list[Claim]:
         return [claim for claim in self.split.claims if claim.kind == kind]
 
+    @cached_property
+    def odds(self) -> dict[Claim, float]:
+        """Each claim's log odds, against the strongest of its rivals."""
+        odds, is_warped = dict(self.verdict.odds), self.warping.transform is not None
+        for claim in self.claims("cycle"):
+            if not claim.is_known:
+                odds[claim] = rivals.against_neighbours(self.split, claim, odds[claim])
+        if is_warped and self.member.likelihood.fits_noise and self.claims("interaction"):
+            for claim, plain in rivals.unwarped(self.split, self.restore).items():
+                odds[claim] = min(odds[claim], plain)
+        return odds
+
     def confidence(self, claim: Claim) -> float:
-        return confidence(self.verdict.odds[claim])
+        return confidence(self.odds[claim])
 
     def doubt(self, claim: Claim) -> float:
         """Return the standard error of a claim's swing, as a share of it."""

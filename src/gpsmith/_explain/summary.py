@@ -4,15 +4,25 @@ from gpsmith._explain.findings import LIKELY, VERY_LIKELY, Statement
 from gpsmith._explain.words import listed
 
 _CLAUSES = 3  # in a sentence
+_VERBS = "rises with ", "falls with "
+
+
+def _varied(found: list[Statement]) -> list[Statement]:
+    """Take the largest few. A second shift or event waits until the other patterns are told."""
+    kinds = [each.finding.kind for each in found]
+    is_more = [kind in ("shift", "event") and kind in kinds[:i] for i, kind in enumerate(kinds)]
+    return [found[i] for i in sorted(range(len(found)), key=is_more.__getitem__)[:_CLAUSES]]
 
 
 def _sentence(subject: str, found: list[Statement]) -> str:
     """What is less sure comes last, so that "probably" covers no more than it should."""
-    clauses = [
-        f"{'probably ' * (each.finding.confidence < VERY_LIKELY)}{each.clause}"
-        for each in sorted(found[:_CLAUSES], key=lambda s: s.finding.confidence < VERY_LIKELY)
-    ]
-    return f"{subject} {', and '.join(clauses) if len(clauses) == 2 else listed(clauses)}."
+    objects: dict[str, list[str]] = {}
+    for each in sorted(_varied(found), key=lambda s: s.finding.confidence < VERY_LIKELY):
+        clause = f"{'probably ' * (each.finding.confidence < VERY_LIKELY)}{each.clause}"
+        verb = next((verb for verb in _VERBS if clause.startswith(verb)), clause)
+        objects.setdefault(verb, []).append(clause.removeprefix(verb))
+    *first, last = (verb + listed(names) for verb, names in objects.items())
+    return f"{subject} {''.join(f'{clause}, ' for clause in first)}{'and ' * bool(first)}{last}."
 
 
 def summary(subject: str, found: list[Statement], closing: str) -> str:
@@ -28,4 +38,7 @@ def summary(subject: str, found: list[Statement], closing: str) -> str:
         sentences.append(_sentence("Beyond that it" if sentences else subject, wander))
         if not of_time and not of_columns:
             sentences[0] = f"{sentences[0][:-1]}, with no clear trend or cycle."
+    largest = max(found, key=lambda each: each.part.var())
+    if largest.finding.kind == "trend" and largest.finding.confidence < LIKELY:
+        closing = f"There is {largest.topic} overall, but the data cannot tell it from chance."
     return " ".join([*sentences, closing]).strip()

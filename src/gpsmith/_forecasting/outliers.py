@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpsmith._explain.words import counted
 from gpsmith._forecasting.fitted import Fitted
 from gpsmith._forecasting.series import spell
 
@@ -24,6 +25,6 @@ def outlier_notes(fitted: Fitted) -> list[str]:
         notes.append(f"Left out as outliers: {', '.join(map(spell, times[-_NAMED:]))}{more}.")
     if n := len(rows) - len(far):
         notes.append(
-            f"Rows left out that lie far off, though no further than chance allows: {n:,}."
+            f"The fit passed over {counted(n, 'far row')}, no further off than chance allows."
         )
     return notes

@@ -12,6 +12,7 @@ import numpy as np
 from gpsmith._explain.findings import VERY_LIKELY, Finding, Picture, Statement, confidence, worded
 from gpsmith._explain.influence import column_grid
 from gpsmith._explain.scales import Scale
+from gpsmith._explain.telling.levels import is_straight
 from gpsmith._explain.telling.outcomes import Outcome
 from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.words import about
@@ -72,15 +73,26 @@ def along(
 ) -> tuple[float, str, str]:
     """Return the size of a curve, its sentence and its clause."""
     error, name = max(doubt, 0.005) * float(np.ptp(y)), outcome.name
-    if scale.column.kind != "category" and abs(y[-1] - y[0]) >= _ONE_WAY * np.ptp(y) > 0:
+    is_category = scale.column.kind == "category"
+    if len(grid) == 2:
+        top = int(y.argmax()) if is_category else 1
+        size, (here, there) = float(y[top] - y[1 - top]), map(scale.point, grid[[top, 1 - top]])
+        clause = (
+            f"is about {outcome.amount(abs(size), error)} {'higher' if size > 0 else 'lower'} where "
+            f"{scale.name} is {here}"
+        )
+        return size, f"{name} {clause} than where it is {there}, on average", clause
+    if not is_category and abs(y[-1] - y[0]) >= _ONE_WAY * np.ptp(y) > 0:
         verb = "rises" if y[-1] > y[0] else "falls"
         sentence = (
             f"as {scale.name} goes from {scale.point(grid[0])} to {scale.point(grid[-1])}, {name} "
             f"{verb} {outcome.from_to(y[0], y[-1], error)} on average"
         )
+        if scale.column.kind == "number" and is_straight(x := scale.values(grid), y):
+            sentence += outcome.rate(abs(y[-1] - y[0]) / np.ptp(x), error / np.ptp(x))
         return float(y[-1] - y[0]), sentence, f"{verb} with {scale.name}"
     high, low = (scale.point(grid[i]) for i in (y.argmax(), y.argmin()))
-    near = "" if scale.column.kind == "category" else "near "
+    near = "" if is_category else "near "
     sentence = (
         f"on average, {name} is highest ({outcome.value(y.max(), error)}) where {scale.name} is "
         f"{near}{high}, and lowest ({outcome.value(y.min(), error)}) where it is {near}{low}"

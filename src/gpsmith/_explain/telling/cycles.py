@@ -164,7 +164,7 @@ def _peaks(reading: Reading, name: str, claim: Claim, shape: _Shape) -> str:
         }[name]
         for stamp in stamps[[curve.argmax(), curve.argmin()]]
     )
-    return f"; it is highest {high} and lowest {low}"
+    return f"; it is highest {high} and lowest {low}" if high != low else ""
 
 
 def _picture(

@@ -41,7 +41,7 @@ def field(outcome: Outcome, pair: tuple[int, ...], parts: list[Statement]) -> St
     """Join what two coordinates do, alone and together. Each one's average effect would mislead."""
     reading, sure = outcome.reading, max(each.finding.confidence for each in parts)
     scales, X = [Scale(reading.training, j) for j in pair], reading.rows.X
-    part = sum((each.part for each in parts), np.zeros(len(X)))
+    part = sum((each.part for each in parts if len(each.part) == len(X)), np.zeros(len(X)))
     places, y = X[:, pair], outcome.restore(reading.signal.mean() + part - part.mean())
     if outcome.influence:
         places = places[sample_rows(len(X), _PLACES)]
@@ -101,4 +101,7 @@ def beyond(outcome: Outcome, found: list[Statement]) -> Statement | None:
     finding = Finding(
         "interaction" if major[1:] else "effect", names, worded(label, sentence, sure), size, sure
     )
-    return Statement(finding, f"depends on {listed(names)}", columns=tuple(major))
+    unnamed = [j for j in major if j not in named]
+    sd = math.sqrt(influence.shares[unnamed].sum() * latent.mean[reading.function].var())
+    clause = f"depends on {listed([reading.names[j] for j in unnamed])}"
+    return Statement(finding, clause, sd * np.array([-1.0, 1.0]), columns=tuple(major))

@@ -36,7 +36,8 @@ def noise(reading: Reading, has_structure: bool) -> Statement:
         deviation(warping, math.sqrt(variance), level),
         confidence(np.inf),
     )
-    clause = f"Single values scatter by about {size} around that." * member.likelihood.fits_noise
+    values = "Most values" if member.likelihood.name == "student" else "Single values"
+    clause = f"{values} scatter by about {size} around that."
     return Statement(finding, clause, math.sqrt(variance) * np.array([-1.0, 1.0]))
 
 

@@ -35,6 +35,9 @@ class Outcome:
     def from_to(self, start: float, end: float, error: float) -> str:
         return from_to(start, end, error)
 
+    def rate(self, slope: float, error: float) -> str:
+        return f", or by about {about(slope, error)} for each unit"
+
 
 class Chance(Outcome):
     """Of two classes, the second's; of more, that of the reading's function."""
@@ -61,3 +64,6 @@ class Chance(Outcome):
 
     def from_to(self, start: float, end: float, error: float) -> str:
         return f"from {start:.0%} to {end:.0%}"
+
+    def rate(self, slope: float, error: float) -> str:
+        return ""

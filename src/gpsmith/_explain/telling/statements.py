@@ -1,12 +1,14 @@
 """All that a reading has to say, the largest first."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from gpsmith._explain.findings import LIKELY, Statement
-from gpsmith._explain.telling import columns, cycles, joint, levels
+from gpsmith._explain.telling import breaks, columns, cycles, joint, levels
 from gpsmith._explain.telling.outcomes import Outcome
+from gpsmith._explain.weighing.split import LEAST_ODDS
 
 _MOST_INTERACTIONS = 4
 
@@ -18,14 +20,17 @@ def statements(outcome: Outcome) -> list[Statement]:
             found += columns.occasions(outcome, claim)
         else:
             found.append(columns.effect(outcome, claim))
-    pairs = sorted(reading.claims("interaction"), key=lambda c: -reading.split.part(c).var())
+    pairs = [c for c in reading.claims("interaction") if reading.odds[c] > math.log(LEAST_ODDS)]
+    pairs.sort(key=lambda claim: -reading.split.part(claim).var())
     found += [columns.interaction(outcome, claim) for claim in pairs[:_MOST_INTERACTIONS]]
     if outcome.influence:
         found += filter(None, [joint.beyond(outcome, found)])
     else:
         found += [levels.trend(reading, claim) for claim in reading.claims("trend")]
         found += [cycles.cycle(reading, claim) for claim in reading.claims("cycle")]
-        found += [*levels.shifts(reading), *levels.events(reading), *levels.variation(reading)]
+        yardstick = breaks.Yardstick(reading)
+        shifts = list(breaks.shifts(reading, yardstick))
+        found += [*shifts, *breaks.spikes(reading, yardstick), *levels.variation(reading, shifts)]
         found = [_compared(outcome, each) for each in found]
     if pair := joint.coordinates(reading.training):
         parts = [each for each in found if each.columns and set(pair).issuperset(each.columns)]
@@ -46,11 +51,5 @@ def _compared(outcome: Outcome, statement: Statement) -> Statement:
 
 
 def in_order(found: list[Statement]) -> list[Statement]:
-    """Those that are in doubt come last. One without a part is of all that the model does."""
-    return sorted(
-        found,
-        key=lambda s: (
-            s.finding.confidence < LIKELY,
-            -np.var(s.part) if s.part[1:].size else -np.inf,
-        ),
-    )
+    """Those that are in doubt come last."""
+    return sorted(found, key=lambda s: (s.finding.confidence < LIKELY, -np.var(s.part)))

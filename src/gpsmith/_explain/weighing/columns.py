@@ -55,12 +55,17 @@ def occasions(j: int, x: Floats, ordinary: int | None, beside: Floats) -> Claim:
 def interaction(
     pair: tuple[int, int], A: Floats, B: Floats, depths: Sequence[int], n_pairs: int
 ) -> Claim:
-    """Each block has the products of the two columns' features up to a further depth."""
+    """Blocks hold products of the two columns' features, up to each further depth.
+
+    A slope that changes along the other column is commoner than a surface, and has its own.
+    """
     blocks, done = [], 0
-    orders = np.maximum.outer(np.arange(A.shape[1]), np.arange(B.shape[1]))
+    a, b = np.indices((A.shape[1], B.shape[1])).reshape(2, -1)
     for depth in depths:
-        a, b = np.nonzero((done <= orders) & (orders < depth))
-        if len(a):
-            blocks.append(Block("products", A[:, a] * B[:, b], FURTHER if done else FIRST))
+        is_new = (done <= np.maximum(a, b)) & (np.maximum(a, b) < depth)
+        for kept in (a == 0, b == 0, a * b > 0) if done == 1 else (True,):
+            if (own := is_new & kept).any():
+                price = FURTHER if done else FIRST
+                blocks.append(Block("products", A[:, a[own]] * B[:, b[own]], price))
         done = depth
     return Claim("interaction", pair, _PAIR_PRICE + math.log(n_pairs), tuple(blocks))

@@ -13,8 +13,8 @@ from gpsmith._explain.weighing.split import Split
 from gpsmith._runtime.arrays import Floats
 
 FAR = 3.0  # standard deviations, beyond which a row counts for less
-_SETTLED = 3  # rows on either side of a shift, without which it may as well be an outlier
-_WIDTHS, _WIDEST = (2, 4, 8, 16, 32), 0.025  # in gaps; of the span, beyond which it is variation
+SETTLED = 3  # rows on either side of a shift, without which it may as well be an outlier
+_WIDTHS, WIDEST = (2, 4, 8, 16, 32), 0.025  # in gaps; of the span, beyond which it is variation
 _DEGREES = np.array([[2.0], [3], [5], [8], [15], [100], [1000]])  # of the noise's tails, as likely
 _EVENTS, _EVENT_RANGE = 0.2, 3.5  # expected in a series; the range of their sizes' logarithm
 
@@ -32,12 +32,12 @@ def step_scores(split: Split) -> Floats:
     """Return a step's size before each row, in standard errors; 0 where there can be none."""
     rows = split.rows
     z = np.cumsum(split.pull[::-1])[::-1] / np.sqrt(split.scale * split.informations[1])
-    z[1:][np.diff(rows.t) == 0] = z[:_SETTLED] = z[1 - _SETTLED :] = 0.0
+    z[1:][np.diff(rows.t) == 0] = z[:SETTLED] = z[1 - SETTLED :] = 0.0
     for claim in split.claims:
         if claim.kind == "shift":
             ends = claim.place + claim.width * np.array([-0.5, 0.5])
             first, last = np.searchsorted(rows.t, ends)
-            z[max(first - _SETTLED + 1, 0) : last + _SETTLED] = 0.0
+            z[max(first - SETTLED + 1, 0) : last + SETTLED] = 0.0
     return z
 
 
@@ -47,7 +47,7 @@ def best_shift(split: Split) -> Claim | None:
         return None
     between = np.r_[0.0, (rows.t[1:] + rows.t[:-1]) / 2]
     options = [(float(between[np.abs(z).argmax()]), 0.0)]
-    for width in (w for w in _WIDTHS if w * rows.gap <= _WIDEST and 2 * w < len(z)):
+    for width in (w for w in _WIDTHS if w * rows.gap <= WIDEST and 2 * w < len(z)):
         i = int(np.abs(np.convolve(z, np.ones(width), "same") * (z != 0)).argmax())
         options.append((float(rows.t[i - 1]), width * rows.gap))
     B = np.column_stack([ramp(rows, *option) for option in options])
@@ -80,8 +80,10 @@ def reweighted(split: Split) -> Rows:
 
 def far_runs(split: Split) -> list[Run]:
     """Return those that heavy tails explain less well than an event does, the clearest first."""
+    if not len(far := np.flatnonzero(split.rows.extra)):
+        return []
     errors, variances = left_out(split)
-    z, far = errors / np.sqrt(variances), np.flatnonzero(split.rows.extra)
+    z = errors / np.sqrt(variances)
     squares = np.ones_like(_DEGREES)
     for _ in range(20):  # the scales of Student's t, by EM
         squares = np.mean(
@@ -92,7 +94,7 @@ def far_runs(split: Split) -> list[Run]:
     logs -= betaln(0.5, _DEGREES / 2) + 0.5 * np.log(_DEGREES * squares)
     totals, runs = logs.sum(axis=1), []
     breaks = (np.diff(far) > 1) | (np.diff(np.sign(z[far])) != 0)
-    for rows in np.split(far, 1 + np.flatnonzero(breaks)) if len(far) else ():
+    for rows in np.split(far, 1 + np.flatnonzero(breaks)):
         as_event = -np.log(2 * _EVENT_RANGE * np.maximum(np.abs(z[rows]), FAR)).sum()
         odds = as_event + logsumexp(totals - logs[:, rows].sum(axis=1)) - logsumexp(totals)
         odds += math.log(_EVENTS / len(z) / len(rows))

@@ -19,6 +19,7 @@ _MOST_COLUMNS, _PAIRED = 30, 7
 _MOST_FOUND = 8  # free cycles, and shifts
 _SHALLOW, _DEEP = (1, 3), (1, 3, 6, 10)  # of a pair on trial, and of one in use
 _OVERWHELMING = 300.0  # a gain that no new background undoes
+_FOLDS = 2, 3, 4  # the harmonics that may outdo their fundamental
 _ROUNDS = 2  # of searching and of weighing far rows
 
 
@@ -54,7 +55,7 @@ def weigh(rows: Rows, leads: Leads) -> Verdict:
 
 class _Search:
     def __init__(self, rows: Rows, leads: Leads):
-        self.leads, self.tried = leads, list[float]()
+        self.leads = leads
         considered = [j for j in leads.ranked[:_MOST_COLUMNS] if np.ptp(rows.X[:, j])]
         self.features = {
             j: columns.features(rows.X[:, j], j in leads.categories) for j in considered
@@ -90,14 +91,14 @@ class _Search:
         if rows.time is None:
             return
         for period in self.leads.periods.get(rows.time, ()) if self.leads.clock is not None else ():
-            frequency = rows.span / period
-            is_new = all(abs(frequency - other) > 0.3 for other in self.tried)
-            if is_new and cycles.LEAST_REPEATS <= frequency <= 0.5 / rows.finest:
-                self._adopt(self._with_cycle(frequency))
-        self.tried = []
+            if 0.5 / rows.gap < rows.span / period:  # too quick for the spectrum, at uneven times
+                self._adopt(self._with_cycle(self.split, rows.span / period))
         for _ in range(2 * _MOST_FOUND):
             if not self._adopt(self._with_peak(), self._with_shift()):
                 break
+        for claim in self._found("cycle"):
+            if claim in self.split.claims and not claim.is_known:
+                self._adopt(*(self._folded(claim.place / k) for k in _FOLDS))
         for claim in self._found("shift"):  # the later claims may show a better place
             if claim in self.split.claims:
                 self._adopt(self._with_shift(self._less(claim)))
@@ -133,29 +134,40 @@ class _Search:
         if self.leads.clock is None or len(self._found("cycle")) >= _MOST_FOUND:
             return None
         frequency = cycles.peak(self.split)
-        return None if frequency is None else self._with_cycle(frequency)
+        return None if frequency is None else self._with_cycle(self.split, frequency)
 
-    def _with_cycle(self, frequency: float) -> Split | None:
-        """A peak may be the second or the third harmonic of a cycle with a weak first."""
-        split = self.split
-        self.tried.append(frequency)
-        if cycles.is_taken(split, frequency):
+    def _folded(self, frequency: float) -> Split | None:
+        """Let a cycle take the place of those that would be its harmonics."""
+        if frequency < cycles.LEAST_REPEATS:
             return None
-        options = [frequency / k for k in (1, 2, 3) if frequency / k >= cycles.LEAST_REPEATS]
-        offered = [self._cycle(split.rows, f) for f in options if not cycles.is_taken(split, f)]
-        wider = split.among([*split.pool.claims, *offered])
-        claim = max(offered, key=lambda claim: wider.promise(claim)[0])
-        split = self._with(split, claim)
+        rest = [
+            claim
+            for claim in self.split.pool.claims
+            if claim.kind != "cycle"
+            or claim.is_known
+            or not cycles.is_harmonic(claim.place, frequency, 2 * _FOLDS[-1])
+        ]
+        return self._with_cycle(self.split.among(rest), frequency, least=self.split.merit)
+
+    def _with_cycle(self, base: Split, frequency: float, least: float = -math.inf) -> Split | None:
+        """A period counts only if its own sine is there, or any two cycles would share one."""
+        if cycles.is_taken(base, frequency):
+            return None
+        claim = self._cycle(base.rows, frequency)
+        split = self._with(base, claim)
         for _ in range(3):
             step, error = cycles.correction(split, claim)
             if abs(step) < 0.5 * error or claim.place + step < cycles.LEAST_REPEATS:
                 break
-            moved = self._cycle(split.rows, claim.place + step)
-            other = self._with(self.split, moved)
+            moved = self._cycle(base.rows, claim.place + step)
+            other = self._with(base, moved)
             if other.merit < split.merit:
                 break
             split, claim = other, moved
-        return split.refitted(claim)
+        if split.merit < least:
+            return None
+        split = split.refitted(claim)
+        return split if any(block.harmonics == (1,) for block in split.blocks(claim)) else None
 
     def _add_beats(self) -> None:
         split, offered = self.split, []

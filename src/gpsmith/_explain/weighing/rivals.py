@@ -1,0 +1,48 @@
+"""Accounts without a claim that the search's own family does not hold."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from gpsmith._explain.weighing.background import Background
+from gpsmith._explain.weighing.claims import Claim
+from gpsmith._explain.weighing.cycles import spectrum
+from gpsmith._explain.weighing.split import Pool, Split
+from gpsmith._runtime.arrays import Floats
+
+_NEAR = 3.0  # the ratio within which a frequency is a neighbour
+_STEP = 1e-3  # of the standardised target, for a warping's slope
+
+
+def against_neighbours(split: Split, claim: Claim, odds: float) -> float:
+    """Discount a free cycle's evidence by how far the periods near it exceed the background too."""
+    frequencies, gains = spectrum(split)
+    is_near = np.abs(np.log(frequencies / claim.place)) < np.log(_NEAR)
+    is_near &= np.abs(frequencies - claim.place) > 1
+    excess = max(float(gains[is_near].mean()), 1.0) if is_near.any() else 1.0
+    return min((odds + claim.price) / excess - claim.price, odds)
+
+
+def unwarped(split: Split, restore: Callable[[Floats], Floats]) -> dict[Claim, float]:
+    """Return each interaction's odds in the target's own units, where effects may simply add."""
+    rows = split.rows
+    y, fit = restore(rows.y), np.clip(split.fit, rows.y.min(), rows.y.max())
+    slopes = restore(fit + _STEP) - restore(fit - _STEP)
+    stretch = np.maximum(slopes / slopes.mean(), _STEP) ** 2
+    own = replace(
+        rows,
+        y=(y - y.mean()) / (slopes.mean() / (2 * _STEP)),
+        noise=rows.noise * stretch,
+        extra=rows.extra * stretch,
+    )
+    pool = Pool(split.pool.claims, Background(own, split.background.logs))
+    best, odds = Split(pool, split.variances).settled(), {}
+    for claim in (each for each in split.claims if each.kind == "interaction"):
+        held = (
+            best if claim in best.claims else Split(pool, best.variances | best.promise(claim)[1])
+        )
+        odds[claim] = (
+            held.score - Split(pool, best.without(claim.blocks)).settled(banned=[claim]).score
+        )
+    return odds
