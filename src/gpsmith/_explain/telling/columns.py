@@ -77,10 +77,8 @@ def along(
     if len(grid) == 2:
         top = int(y.argmax()) if is_category else 1
         size, (here, there) = float(y[top] - y[1 - top]), map(scale.point, grid[[top, 1 - top]])
-        clause = (
-            f"is about {outcome.amount(abs(size), error)} {'higher' if size > 0 else 'lower'} where "
-            f"{scale.name} is {here}"
-        )
+        gap = f"{outcome.amount(abs(size), error)} {'higher' if size > 0 else 'lower'}"
+        clause = f"is about {gap} where {scale.name} is {here}"
         return size, f"{name} {clause} than where it is {there}, on average", clause
     if not is_category and abs(y[-1] - y[0]) >= _ONE_WAY * np.ptp(y) > 0:
         verb = "rises" if y[-1] > y[0] else "falls"

@@ -16,7 +16,7 @@ from gpsmith._explain.weighing.rows import Rows
 from gpsmith._runtime.arrays import Floats
 
 FIRST, FURTHER = 1.5, 2.5  # the prices of a claim's plainest block, and of each other one
-_TREND_PRICE, _SHIFT_PRICE = 0.5, 1.5
+_TREND_PRICE, _SHIFT_PRICE = 0.5, 2.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from gpsmith._explain.weighing.claims import FIRST, FURTHER, Block, Claim, octav
 from gpsmith._runtime.arrays import Floats
 
 _DEGREE, _LEVELS = 16, 60  # of a curve; of a category, the commonest
-_USUAL_EFFECTS, _PAIR_PRICE = 3, 1.5
+_USUAL_EFFECTS, _PAIR_PRICE, _CURVE_PRICE = 3, 2.5, 3.0
 
 
 def features(x: Floats, is_category: bool) -> Floats:
@@ -33,7 +33,7 @@ def effect(j: int, x: Floats, F: Floats, is_category: bool, n_columns: int, peri
     if not is_category:
         blocks = [Block("line", (x - x.mean())[:, None], FIRST)]
         groups = octaves(F.shape[1] if F.shape[1] > 1 else 0, 2)
-        blocks += [Block("curve", F[:, g.start - 1 : g.stop - 1]) for g in groups]
+        blocks += [Block("curve", F[:, g.start - 1 : g.stop - 1], _CURVE_PRICE) for g in groups]
     if math.isfinite(period):
         phases = 2 * np.pi * np.outer(x / period, [1, 2, 3])
         picked = FURTHER + math.log(len(x))

@@ -74,10 +74,8 @@ def with_beats(slow: Claim, fast: Claim, clock: Floats) -> Claim:
 
 
 def is_taken(split: Split, frequency: float) -> bool:
-    """Say whether a peak is a known cycle's, or a harmonic, side peak or beat of one in use."""
+    """Say whether a peak is a harmonic, a side peak or a beat of a cycle in use."""
     cycles = [claim for claim in split.claims if claim.kind == "cycle"]
-    if any(c.is_known and is_harmonic(frequency, c.place, 4) for c in split.pool.claims):
-        return True
     for claim in cycles:
         blocks, order = split.blocks(claim), max(round(frequency / claim.place), 1)
         reach = _BAND * claim.place if any(b.name != "shape" for b in blocks) else 0.0

@@ -20,6 +20,7 @@ _MOST_FOUND = 8  # free cycles, and shifts
 _SHALLOW, _DEEP = (1, 3), (1, 3, 6, 10)  # of a pair on trial, and of one in use
 _OVERWHELMING = 300.0  # a gain that no new background undoes
 _FOLDS = 2, 3, 4  # the harmonics that may outdo their fundamental
+_FOLD_PRICE = 3.0  # as one does in about one cycle of twenty
 _ROUNDS = 2  # of searching and of weighing far rows
 
 
@@ -71,7 +72,8 @@ class _Search:
                 for f in (rows.span / period for period in leads.known_periods)
                 if cycles.LEAST_KNOWN_REPEATS <= f <= 0.505 / rows.finest
             ]
-            offered += [claims.trend(rows), *(self._cycle(rows, f) for f in self.known)]
+            self.trend = claims.trend(rows)
+            offered += [self.trend, *(self._cycle(rows, f) for f in self.known)]
         self.split = Split(Pool(offered, Background(rows)), {}).settled().refitted()
 
     def _effect(self, rows: Rows, j: int) -> Claim:
@@ -94,14 +96,22 @@ class _Search:
             if 0.5 / rows.gap < rows.span / period:  # too quick for the spectrum, at uneven times
                 self._adopt(self._with_cycle(self.split, rows.span / period))
         for _ in range(2 * _MOST_FOUND):
-            if not self._adopt(self._with_peak(), self._with_shift()):
+            if not self._adopt(self._with_peak(self.split), self._with_shift()):
                 break
+        for claim in self._found("cycle"):  # its drift or its harmonics may mimic another period
+            if claim in self.split.claims and (claim.is_known or self.split.blocks(claim)[1:]):
+                released = claim.blocks, claim.blocks[1:]
+                bases = (Split(self.split.pool, self.split.without(each)) for each in released)
+                self._adopt(*(self._with_peak(base, self.split.merit) for base in bases))
         for claim in self._found("cycle"):
             if claim in self.split.claims and not claim.is_known:
                 self._adopt(*(self._folded(claim.place / k) for k in _FOLDS))
         for claim in self._found("shift"):  # the later claims may show a better place
             if claim in self.split.claims:
                 self._adopt(self._with_shift(self._less(claim)))
+        if self.trend not in self.split.claims:  # a walk that was fitted without it hides it
+            added = self.split.variances | self.split.promise(self.trend)[1]
+            self._adopt(Split(self.split.pool, added).refitted(self.trend))
         self._add_beats()
 
     def _adopt(self, *splits: Split | None) -> bool:
@@ -130,11 +140,11 @@ class _Search:
         claim = jumps.best_shift(split := split or self.split)
         return None if claim is None else self._with(split, claim).refitted(claim)
 
-    def _with_peak(self) -> Split | None:
+    def _with_peak(self, base: Split, least: float = -math.inf) -> Split | None:
         if self.leads.clock is None or len(self._found("cycle")) >= _MOST_FOUND:
             return None
-        frequency = cycles.peak(self.split)
-        return None if frequency is None else self._with_cycle(self.split, frequency)
+        frequency = cycles.peak(base)
+        return None if frequency is None else self._with_cycle(base, frequency, least)
 
     def _folded(self, frequency: float) -> Split | None:
         """Let a cycle take the place of those that would be its harmonics."""
@@ -147,7 +157,7 @@ class _Search:
             or claim.is_known
             or not cycles.is_harmonic(claim.place, frequency, 2 * _FOLDS[-1])
         ]
-        return self._with_cycle(self.split.among(rest), frequency, least=self.split.merit)
+        return self._with_cycle(self.split.among(rest), frequency, self.split.merit + _FOLD_PRICE)
 
     def _with_cycle(self, base: Split, frequency: float, least: float = -math.inf) -> Split | None:
         """A period counts only if its own sine is there, or any two cycles would share one."""
@@ -167,7 +177,8 @@ class _Search:
         if split.merit < least:
             return None
         split = split.refitted(claim)
-        return split if any(block.harmonics == (1,) for block in split.blocks(claim)) else None
+        orders = {block.harmonics for block in split.blocks(claim)}
+        return split if claim.blocks[0] in split.variances or orders == {(1,)} else None
 
     def _add_beats(self) -> None:
         split, offered = self.split, []
