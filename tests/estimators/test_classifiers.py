@@ -44,7 +44,7 @@ def test_the_words_name_what_matters(model):
     text = model.describe()
     assert "influence: dose" in text
     assert "site (" in text
-    assert "As dose goes from" in text
+    assert "as dose goes from" in text
     assert "idle (" not in text
 
 

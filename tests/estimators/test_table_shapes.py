@@ -44,7 +44,7 @@ def test_only_the_column_that_acts_through_its_logarithm_is_warped(tmp_path):
 def test_a_warped_column_is_described_in_its_own_units():
     X, _, noise = skewed(120, 0)
     text = search(X, np.log(X.dose.to_numpy()) + noise).describe()
-    low, high = text.partition("As dose goes from ")[2].partition(", y")[0].split(" to ")
+    low, high = text.partition("as dose goes from ")[2].partition(", y")[0].split(" to ")
     ends = X.dose.quantile([0.02, 0.98], interpolation="nearest")
     assert_allclose([float(low), float(high)], ends, rtol=0.1)
 

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pandas as pd
 
-from gpsmith import GPRegressor, KernelSearchRegressor, Optimizer
+from gpsmith import Forecaster, GPRegressor, KernelSearchRegressor, Optimizer
 
 MARKUP = '<img src=x onerror="alert(1)">'
 MATHEMATICS = r"cost $\frac{$ [bold]売上"
@@ -23,6 +23,12 @@ def fit(kernel, X, y, name="sales", noise=None, **options):
     return GPRegressor(kernel, **options).fit(X, pd.Series(np.asarray(y), name=name), noise)
 
 
+def stated(model, *kinds):
+    """Return the findings that have no hedge, but for the noise."""
+    found = [each for each in model.findings_ if each.confidence >= 0.7 and each.kind != "noise"]
+    return [each for each in found if not kinds or each.kind in kinds]
+
+
 def table(n=200, names=("a", "b", "c", "idle", "site")):
     """a acts alone, b and c only together, and idle not at all."""
     rng = np.random.default_rng(1)
@@ -36,6 +42,24 @@ def table(n=200, names=("a", "b", "c", "idle", "site")):
 def awkward_table_model():
     X, y = table(names=(MARKUP, MATHEMATICS, "c\x1b[2J", "_idle", "site"))
     return fit("SE + CAT", X, y, name=f"</title>{MATHEMATICS}")
+
+
+@functools.cache
+def field():
+    lon, lat = np.random.default_rng(0).uniform([5, 45], [15, 55], (200, 2)).T
+    y = 10 + 3 * np.sin(lon / 2 + lat / 3) + np.cos(lat) + 0.2 * noise(200)
+    return fit("SE", pd.DataFrame({"lon": lon, "lat": lat}), y, name="rain")
+
+
+@functools.cache
+def shop():
+    """Daily sales with a week, a price, and 200 fewer on Easter Monday."""
+    days = pd.date_range("2022-03-01", periods=500)
+    price = np.random.default_rng(1).uniform(1, 9, 500)
+    is_easter = days.isin(pd.to_datetime(["2022-04-18", "2023-04-10"]))
+    sales = 400 - 8 * price + 10 * (days.day_of_week == 5) - 200 * is_easter + noise(500)
+    frame = pd.DataFrame({"day": days, "price": price, "sales": sales})
+    return Forecaster(holidays="DE", max_evaluations=3).fit(frame)
 
 
 @functools.cache

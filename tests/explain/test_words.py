@@ -1,21 +1,18 @@
 """What `describe()` says, against what the data were made of."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from explain.samples import MONTHS, SEASON, STEPS, fit, noise, table
+from explain.samples import MONTHS, SEASON, STEPS, fit, noise, stated, table
 
 from gpsmith import GPRegressor, KernelSearchRegressor
 from gpsmith._explain.terms import Terms
-from gpsmith._model.model import Model
-from gpsmith._search.trials import Evaluation, Outcome
 
 
 def labels(model):
-    return [finding.text.partition(":")[0] for finding in model._account.findings]
+    return [finding.text.partition(":")[0] for finding in stated(model)]
 
 
 def figures(pattern, model):
@@ -27,9 +24,9 @@ def figures(pattern, model):
 
 def test_trend_cycle_and_noise_come_in_the_users_units_and_largest_first():
     model = fit("LIN + PER", MONTHS, 100 + 2 * STEPS + 10 * SEASON + 1.5 * noise())
-    starts = [line.partition(":")[0] for line in model.describe().splitlines()]
+    starts = [line.partition(":")[0] for line in model.describe().splitlines()[1:]]
     assert starts == ["Linear trend", "Yearly cycle", "Noise"]
-    trend = figures("sales rises by # per year, from # to #", model)
+    trend = figures("sales rises by about # per year, from # to #", model)
     assert trend == pytest.approx([24, 100, 338], rel=0.02)
     assert figures("repeats every year, .* of about #", model) == pytest.approx([20], rel=0.1)
     assert figures("scatter by about ±#", model) == pytest.approx([1.5], rel=0.2)
@@ -39,7 +36,7 @@ def test_trend_cycle_and_noise_come_in_the_users_units_and_largest_first():
 def test_a_plain_cycle_under_a_logarithm_grows_with_the_level():
     y = 100 * np.exp(0.01 * STEPS + 0.2 * SEASON + 0.01 * noise())
     model = fit("LIN + PER", MONTHS, y, transform="log")
-    assert figures("rises by #% per year", model) == pytest.approx([12.75], rel=0.02)
+    assert figures("rises by about #% per year", model) == pytest.approx([12.75], rel=0.02)
     assert figures("grows with the level, from # to #", model) == pytest.approx([43, 125], rel=0.1)
 
 
@@ -55,7 +52,7 @@ def test_a_cycle_can_change_its_size_on_a_flat_level(size, verb):
 def test_one_term_can_hold_both_a_trend_and_a_cycle():
     model = fit("LIN * PER + C", MONTHS, (10 + STEPS) * (1 + 0.3 * SEASON) + noise())
     assert sorted(labels(model)) == ["Linear trend", "Yearly cycle"]
-    assert figures("rises by # per year", model) == pytest.approx([12], rel=0.03)
+    assert figures("rises by about # per year", model) == pytest.approx([12], rel=0.03)
 
 
 def test_the_slow_part_of_a_cycle_is_its_average_over_a_period():
@@ -70,26 +67,26 @@ def test_the_slow_part_of_a_cycle_is_its_average_over_a_period():
 def test_a_shift_has_its_date_and_size(kernel):
     model = fit(kernel, MONTHS, 30 - 8 * (STEPS >= 40) + 0.5 * noise())
     assert labels(model) == ["Shift"]
-    shift = figures("drops by #, from # to #, at 2008-05", model)
+    shift = figures("drops by about #, from # to #, in 2008-05", model)
     assert shift == pytest.approx([8, 30, 22], abs=0.4)
 
 
 def test_a_smooth_term_is_described_by_what_it_does():
     assert labels(fit("SE", MONTHS, 0.1 * STEPS + noise())) == ["Linear trend"]
     arch = fit("SE", MONTHS, 30 - (STEPS - 60) ** 2 / 200 + 0.5 * noise())
-    assert figures("rises by # until 20(?:09-1|10-0).*, then falls by #", arch) == pytest.approx(
-        [18, 17.4], abs=1
-    )
+    assert figures(
+        "rises by about # until around 20(?:09-1|10-0).*, then falls by #", arch
+    ) == pytest.approx([18, 17.4], abs=1)
     K = np.exp(-0.5 * (STEPS[:, None] - STEPS) ** 2 / 3**2) + 0.01 * np.eye(120)
     waves = fit("SE", MONTHS, np.linalg.cholesky(K) @ noise())
     assert labels(waves) == ["Smooth variation"]
-    assert figures("last about # months", waves) == pytest.approx([3], rel=0.25)
+    assert figures("last about # months", waves) == pytest.approx([3 * np.pi], rel=0.3)  # Rice
 
 
 def test_a_term_that_explains_nothing_is_no_finding():
     model = fit("LIN + PER + SE", MONTHS, 5 * SEASON + noise())
     assert labels(model) == ["Yearly cycle"]
-    assert len(model.describe().splitlines()) == 2
+    assert len(model.describe().splitlines()) == 3
     assert all(component.description for component in model.components_)
 
 
@@ -142,9 +139,9 @@ def test_columns_matter_alone_together_or_not_at_all():
     matter = re.findall(r"(\w+) \(", lines["Columns that matter, by their share of the influence"])
     assert matter[0] == "a"
     assert set(matter) == {"a", "b", "c", "site"}
-    assert lines["Columns that change each other's effect"] in ("b with c.", "c with b.")
+    assert [{*f.columns} for f in model.findings_ if f.kind == "interaction"] == [{"b", "c"}]
     assert lines["No clear effect"] == "idle."
-    low, high, first, last = figures("As a goes from # to #, sales rises from # to #", model)
+    low, high, first, last = figures("as a goes from # to #, sales rises from # to #", model)
     assert (last - first) / (high - low) == pytest.approx(4, rel=0.05)
 
 
@@ -152,7 +149,7 @@ def test_a_fast_cycle_in_a_table_is_measured_without_aliasing():
     X = pd.DataFrame({"day": pd.date_range("2021", periods=280), "price": noise(280, 1)})
     y = X["price"] + 3 * np.sin(2 * np.pi * np.arange(280) / 7) + 0.2 * noise(280)
     model = fit("PER(day) + LIN(price)", X, y)
-    assert figures("repeats every week, lately .* about #", model) == pytest.approx([6], rel=0.05)
+    assert figures("repeats every week, with .* of about #", model) == pytest.approx([6], rel=0.05)
 
 
 def search(X, y):
@@ -161,7 +158,7 @@ def search(X, y):
 
 def test_a_search_on_an_exact_line_says_linear():
     x = np.arange(10.0)
-    assert search(x[:, None], x).describe().startswith("Linear trend: y rises by 1 per unit of x0")
+    assert search(x[:, None], x).describe().startswith("y rises by about 1 per unit of x0")
 
 
 def test_a_search_on_noise_finds_no_structure():
@@ -173,26 +170,23 @@ def test_a_search_names_the_wild_row_and_keeps_the_season():
     y[50] *= 10
     y[3] = np.nan
     text = search(MONTHS, y).describe()
-    assert re.match(r"Yearly cycle.*very likely: (\d+) of \1 good candidates", text)
+    assert re.search("Yearly cycle.*very likely", text)
     assert "row 51" in text
     assert "2009-03-01" in text
     assert "Dropped 1 row" in text
 
 
-def test_sureness_is_the_weight_of_the_candidates_that_agree():
-    y = 0.1 * STEPS + 4 * SEASON + noise()
-    chosen, rival = (fit(k, MONTHS, y)._model.members[0] for k in ("LIN + PER", "PER"))
-    model = Model((replace(chosen, weight=0.6), replace(rival, weight=0.4)))
-    trials = [Evaluation(member.kernel, Outcome(0.0), 0.0) for member in model.members]
-    text = KernelSearchRegressor()._adopt(model, named=True, seed=0, trials=trials).describe()
-    assert re.search("Linear trend.*uncertain: 1 of 2.*60% of the weight", text)
-    assert re.search("Yearly cycle.*very likely: 2 of 2", text)
+def test_the_summary_is_a_few_sentences_with_no_more_digits_than_are_known():
+    model = fit("LIN + PER", MONTHS, 1000 + 2.345 * STEPS + 51.7 * SEASON + 20 * noise())
+    assert re.fullmatch(
+        r"sales rises by about \d\d per year, and repeats every year with a swing of about 1\d0\. "
+        r"Single values scatter by about ±\d\d around that\.",
+        model.describe().splitlines()[0],
+    )
 
 
-def test_the_words_wait_until_they_are_asked_for_and_follow_an_update():
+def test_the_words_follow_an_update():
     model = GPRegressor("LIN", transform=None).fit(STEPS[:60, None], STEPS[:60] + 0.1 * noise(60))
-    model.decompose(STEPS[:, None])
-    assert "_reading" not in vars(model._account)
     assert figures("to #", model) == pytest.approx([59], abs=0.5)
     assert figures("to #", model.update(STEPS[60:, None], STEPS[60:])) == pytest.approx(
         [119], abs=1

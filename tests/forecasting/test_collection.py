@@ -30,7 +30,7 @@ def test_each_series_is_forecast_under_its_name(model, tmp_path):
     assert_allclose(table["mean"], [100, 110, 200, 220, 300, 330], rtol=0.03)
     assert_allclose(model["s1"].forecast(2)["mean"], table["mean"][2:4])
     assert model.sample(2, n_samples=5).shape == (6, 5)
-    assert "year (3)" in model.describe()
+    assert "3 have a yearly cycle" in model.describe()
     with pytest.raises(KeyError, match="'s7'"):
         model["s7"]
     model.save(tmp_path / "model.json")

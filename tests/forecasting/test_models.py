@@ -28,7 +28,7 @@ def test_the_first_and_the_last_day_of_each_month():
     truth = pd.Series(100 + 80.0 * days.is_month_start + 40 * days.is_month_end, days)
     model = Forecaster().fit(truth[:540] + noise(540, 4))
     assert_allclose(model.forecast(60)["mean"], truth[540:], atol=6)
-    assert "day 1 +" in model.describe()
+    assert "Day 1 of the month: y is about 80 higher" in model.describe()
     assert "outliers" not in model.describe()
 
 
@@ -60,7 +60,7 @@ def test_holidays_that_move_are_forecast_and_named(is_listed):
     model.fit(truth[:-10] + noise(len(days) - 10, 2))
     assert truth[-10:].min() == 50
     assert_allclose(model.forecast(10)["mean"], truth[-10:], atol=5)
-    assert "Good Friday −" in model.describe()
+    assert "Good Friday: y is about 50 lower" in model.describe()
 
 
 @pytest.mark.parametrize("periods", ["auto", [9.3]])
@@ -76,8 +76,8 @@ def test_covariates_move_the_forecast_and_are_named():
     model = Forecaster().fit(table[:100])
     result = model.forecast(10, table[100:].drop(columns="sales"))
     assert_allclose(result["mean"], table["sales"][100:], atol=2.5)
-    assert "price: sales falls" in model.describe()
-    assert "promotion +2" in model.describe() or "promotion +3" in model.describe()
+    assert "falls with price" in model.describe()
+    assert "about 30 higher where offer is promotion" in model.describe()
     trailing = Forecaster().fit(table.assign(sales=table["sales"].where(table.index < 100)))
     pd.testing.assert_frame_equal(trailing.forecast(10), result)
 

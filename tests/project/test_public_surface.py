@@ -42,7 +42,7 @@ def surface():
             yield f"{public.__name__}{signature(public)}"
         if inspect.isclass(public):
             yield from members(public)
-    for record in (Candidate, Component, FitSummary, SearchResult, Trial):
+    for record in (Candidate, Component, gpsmith.Finding, FitSummary, SearchResult, Trial):
         yield f"{record.__name__}: {', '.join(f.name for f in dataclasses.fields(record))}"
     for name, command in typer.main.get_command(app).commands.items():
         words = [word for p in command.params for word in p.opts + p.secondary_opts]

@@ -58,6 +58,7 @@ def test_the_commands_report_a_series_its_dropped_rows_and_its_seed(command, tmp
     assert sections(page) == [
         "finding",
         "fit",
+        "time",
         "components",
         "checks",
         "search",
@@ -65,6 +66,7 @@ def test_the_commands_report_a_series_its_dropped_rows_and_its_seed(command, tmp
         "settings",
     ]
     assert "Yearly cycle" in page.select_one("#finding").text
+    assert "A typical year" in page.select_one("#time").text
     assert len(page.select("#components figure")) == len(model.components_)
     assert {"data", "fit", "forecast"} <= set(chart_texts(page.select_one("#fit")))
     assert page.select_one("#settings pre").text.endswith(f"--seed {model._seed}")

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.directions import direction_clauses
 from gpsmith._explain.findings import LIKELY, Finding, Line, Statement, sureness
 from gpsmith._explain.held_out import HeldOut, leave_one_out
 from gpsmith._explain.influence import Influence
-from gpsmith._explain.reading import Reading
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.summary import summary
 from gpsmith._explain.telling.noise import noise
-from gpsmith._explain.telling.outcomes import Outcome
+from gpsmith._explain.telling.responses import Response
 from gpsmith._explain.telling.statements import statements
 from gpsmith._explain.term_words import described
 from gpsmith._explain.terms import Terms
@@ -147,17 +147,19 @@ class Account(BaseAccount):
         return leave_one_out(self.member)
 
     @cached_property
-    def outcome(self) -> Outcome:
+    def response(self) -> Response:
         influence = self.influence if self.time is None else None
-        return Outcome(Reading(self.model, self.terms, self.time, self.hints, influence), influence)
+        return Response(
+            ModelAnalysis(self.model, self.terms, self.time, self.hints, influence), influence
+        )
 
     @cached_property
     def statements(self) -> list[Statement]:
-        return statements(self.outcome) if self._varies else []
+        return statements(self.response) if self._varies else []
 
     @cached_property
     def _noise(self) -> list[Statement]:
-        return [noise(self.outcome.reading, self.has_structure)] if self._varies else []
+        return [noise(self.response.analysis, self.has_structure)] if self._varies else []
 
     @property
     def findings(self) -> list[Finding]:
@@ -166,8 +168,8 @@ class Account(BaseAccount):
     @cached_property
     def components(self) -> dict[int, Component]:
         """The components by their term, the largest first, with their descriptions."""
-        outcome = self.outcome if self._varies else None
-        return described(self.unworded, self.terms, outcome, self.statements)
+        response = self.response if self._varies else None
+        return described(self.unworded, self.terms, response, self.statements)
 
     @property
     def summary(self) -> str:

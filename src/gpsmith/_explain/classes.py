@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gpsmith._explain.account import BaseAccount
+from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.findings import Line, Statement
-from gpsmith._explain.reading import Reading
 from gpsmith._explain.summary import summary
-from gpsmith._explain.telling.outcomes import Chance
+from gpsmith._explain.telling.responses import ClassResponse
 from gpsmith._explain.telling.statements import in_order, statements
 from gpsmith._explain.words import percent
 from gpsmith._gp.likelihoods.protocol import Latent
@@ -60,8 +60,10 @@ class ClassAccount(BaseAccount):
         functions = np.argsort(-counts, kind="stable")[:_WEIGHED] if len(self.labels) > 2 else [0]
         found = []
         for k in functions:
-            reading = Reading(self.model, self.terms, None, self.hints, self.influence, int(k))
-            chance = Chance(reading, self.influence)
+            analysis = ModelAnalysis(
+                self.model, self.terms, None, self.hints, self.influence, int(k)
+            )
+            chance = ClassResponse(analysis, self.influence)
             subject = "" if len(functions) == 1 else f"{chance.name} "
             found += [each._replace(clause=subject + each.clause) for each in statements(chance)]
         found.sort(key=lambda each: (each.finding.confidence, abs(each.finding.size)))

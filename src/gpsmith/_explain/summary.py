@@ -1,10 +1,12 @@
 """Two or three sentences that a person could paste into an email."""
 
+import re
+
 from gpsmith._explain.findings import LIKELY, VERY_LIKELY, Statement
 from gpsmith._explain.words import listed
 
 _CLAUSES = 3  # in a sentence
-_VERBS = "rises with ", "falls with "
+_SHARED = re.compile(r"(rises|falls) with |is about \S+ (higher|lower) on ")  # by several clauses
 
 
 def _varied(found: list[Statement]) -> list[Statement]:
@@ -18,8 +20,10 @@ def _sentence(subject: str, found: list[Statement]) -> str:
     """What is less sure comes last, so that "probably" covers no more than it should."""
     objects: dict[str, list[str]] = {}
     for each in sorted(_varied(found), key=lambda s: s.finding.confidence < VERY_LIKELY):
-        clause = f"{'probably ' * (each.finding.confidence < VERY_LIKELY)}{each.clause}"
-        verb = next((verb for verb in _VERBS if clause.startswith(verb)), clause)
+        clause = each.clause
+        if each.finding.confidence < VERY_LIKELY:
+            clause = f"probably {clause}".replace("probably is ", "is probably ", 1)
+        verb = shared[0] if (shared := _SHARED.match(clause)) else clause
         objects.setdefault(verb, []).append(clause.removeprefix(verb))
     *first, last = (verb + listed(names) for verb, names in objects.items())
     return f"{subject} {''.join(f'{clause}, ' for clause in first)}{'and ' * bool(first)}{last}."

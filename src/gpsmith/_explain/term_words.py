@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.directions import direction_clauses
 from gpsmith._explain.findings import Statement
 from gpsmith._explain.influence import Influence
-from gpsmith._explain.reading import Reading
 from gpsmith._explain.scales import Scale
-from gpsmith._explain.telling.outcomes import Outcome
+from gpsmith._explain.telling.responses import Response
 from gpsmith._explain.terms import Terms
 from gpsmith._explain.words import listed, plus_minus
 from gpsmith._model.components import Component
@@ -21,14 +21,17 @@ _SMALL = "Too small to tell from the noise."
 
 
 def described(
-    components: dict[int, Component], terms: Terms, outcome: Outcome | None, found: list[Statement]
+    components: dict[int, Component],
+    terms: Terms,
+    response: Response | None,
+    found: list[Statement],
 ) -> dict[int, Component]:
     texts: dict[int, str] = {}
-    if outcome and found:
+    if response and found:
         texts = (
-            _of_table(outcome.influence)
-            if outcome.influence
-            else _of_series(outcome.reading, found)
+            _of_table(response.influence)
+            if response.influence
+            else _of_series(response.analysis, found)
         )
     for t in components:
         if not terms.names(t):
@@ -45,10 +48,10 @@ def described(
     }
 
 
-def _of_series(reading: Reading, found: list[Statement]) -> dict[int, str]:
+def _of_series(analysis: ModelAnalysis, found: list[Statement]) -> dict[int, str]:
     """Regress each term on the findings' parts. Each goes to the term that holds most of it."""
-    terms, rows = reading.terms, reading.probes
-    means = terms.member.posterior.term_means(reading.rows.X[rows])
+    terms, rows = analysis.terms, analysis.probes
+    means = terms.member.posterior.term_means(analysis.rows.X[rows])
     parts = np.array([np.ones(len(rows)), *(each.part[rows] for each in found)])
     held = np.linalg.lstsq(parts.T, means.T)[0][1:]  # (findings, terms)
     texts = {}
@@ -61,8 +64,8 @@ def _of_series(reading: Reading, found: list[Statement]) -> dict[int, str]:
                 f"Adds to the {listed(list(dict.fromkeys(s.finding.kind for s, _ in carried)))}."
             )
         elif means[t].var() >= terms.least_variance:
-            size = plus_minus(reading.warping, float(means[t].std()))
-            texts[t] = f"Moves {reading.name} by about {size}, in no pattern that stands out."
+            size = plus_minus(analysis.warping, float(means[t].std()))
+            texts[t] = f"Moves {analysis.name} by about {size}, in no pattern that stands out."
     return texts
 
 

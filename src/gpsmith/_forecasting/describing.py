@@ -11,7 +11,6 @@ from gpsmith._explain.words import listed
 from gpsmith._forecasting import features
 from gpsmith._forecasting.fitted import Fitted
 from gpsmith._gp.data import sample_rows
-from gpsmith._model.components import find_components
 
 _READ_SERIES = 40  # of many, for a description; a share is then right to about 8 points
 _LISTED, _LED = 12, 3  # patterns, in the lines and in the summary
@@ -35,8 +34,7 @@ def account_of(fitted: Fitted, periods: Any) -> Account:
             {name: features.TITLES[name] for name in made},
             {name: _OCCASIONS[name] for name in made if name in _OCCASIONS},
         )
-    model = fitted.model
-    return Account(model, find_components(model.members[0]), [], [], hints)
+    return Account(fitted.model, {}, [], [], hints)
 
 
 def of_many(fits: dict[Any, Fitted], account: Callable[[Any], Account]) -> tuple[str, list[Line]]:

@@ -74,7 +74,7 @@ def _column_sections(account: Account) -> list[Section]:
         "need not be causes."
     )
     maps, panels = (
-        map_sections(account, account.outcome.average, name),
+        map_sections(account, account.response.average, name),
         table_panels.effect_panels(account),
     )
     return [Section("effects", "Each column's effect", [effects], panels)] * bool(panels) + maps

@@ -1,1 +1,1 @@
-"""Turn the parts of a reading into findings, in the user's units and in words."""
+"""Turn the parts of an analysis into findings, in the user's units and in words."""

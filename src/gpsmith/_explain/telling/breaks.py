@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.findings import Finding, Statement, confidence, worded
-from gpsmith._explain.reading import Reading
 from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.weighing.jumps import SETTLED, WIDEST, far_runs
 from gpsmith._explain.words import about, deviation, from_to
@@ -25,12 +25,12 @@ class Yardstick:
     break must also stand out between whole stretches, whose averages are nearer to normal.
     """
 
-    def __init__(self, reading: Reading):
-        self.wander = reading.signal - reading.split.fit
+    def __init__(self, analysis: ModelAnalysis):
+        self.wander = analysis.signal - analysis.split.fit
         self.width = w = max(round(WIDEST * len(self.wander)), SETTLED)
         sums = np.r_[0.0, np.cumsum(self.wander)]
         moves = (sums[2 * w :] - 2 * sums[w:-w] + sums[: -2 * w]) / w
-        is_still = reading.split.background.logs is None or not len(moves)
+        is_still = analysis.split.background.logs is None or not len(moves)
         self.usual = 0.0 if is_still else math.sqrt(np.mean(moves**2))
 
     def odds(self, move: float) -> float:
@@ -49,74 +49,82 @@ class Yardstick:
         return self.odds(float(np.sign(part[first:end].sum()) * move))
 
 
-def shifts(reading: Reading, yardstick: Yardstick) -> Iterator[Statement]:
+def shifts(analysis: ModelAnalysis, yardstick: Yardstick) -> Iterator[Statement]:
     """Two that soon undo each other are one event."""
-    claims, split = sorted(reading.claims("shift"), key=lambda claim: claim.place), reading.split
+    claims, split = sorted(analysis.claims("shift"), key=lambda claim: claim.place), analysis.split
     while claims:
         first = claims.pop(0)
         if claims and claims[0].place - first.place < _BRIEF:
             a, b = (split.part(claim)[-1] for claim in (first, claims[0]))
             if abs(a + b) < _RETURN * max(abs(a), abs(b)):
-                yield from _spell(reading, yardstick, first, claims.pop(0))
+                yield from _spell(analysis, yardstick, first, claims.pop(0))
                 continue
-        ends = (reading.timeline.row(first.place + side * first.width) for side in (-0.5, 0.5))
+        ends = (analysis.timeline.row(first.place + side * first.width) for side in (-0.5, 0.5))
         if (odds := yardstick.of_shift(split.part(first), *ends)) > 0:
-            yield _shift(reading, first, min(reading.confidence(first), confidence(odds)))
+            yield _shift(analysis, first, min(analysis.confidence(first), confidence(odds)))
 
 
-def _ends(reading: Reading, claim: Claim) -> tuple[float, float]:
+def _ends(analysis: ModelAnalysis, claim: Claim) -> tuple[float, float]:
     """Return the level before a shift and after it, in the target's units."""
-    part, t = reading.split.part(claim), reading.rows.t
+    part, t = analysis.split.part(claim), analysis.rows.t
     nearest = np.argsort(np.abs(t - claim.place), kind="stable")[: 2 * SETTLED]
-    before, after = reading.restore((reading.level - part)[nearest].mean() + part[[0, -1]])
+    before, after = analysis.restore((analysis.level - part)[nearest].mean() + part[[0, -1]])
     return float(before), float(after)
 
 
-def _shift(reading: Reading, claim: Claim, sure: float) -> Statement:
-    time, (before, after), doubt = reading.timeline, _ends(reading, claim), reading.doubt(claim)
+def _shift(analysis: ModelAnalysis, claim: Claim, sure: float) -> Statement:
+    time, (before, after), doubt = analysis.timeline, _ends(analysis, claim), analysis.doubt(claim)
     row, error = time.row(claim.place), doubt * abs(after - before)
     when = f"around {time.place(row)}" if claim.width or doubt > _VAGUE else time.when(row)
     change = (
         f"{'jumps' if after > before else 'drops'} by about {about(abs(after - before), error)}"
     )
-    sentence = f"{reading.name} {change}, {from_to(before, after, error)}, {when}"
+    sentence = f"{analysis.name} {change}, {from_to(before, after, error)}, {when}"
     if claim.width:
         sentence += f", over about {time.length(claim.width)}"
     text = worded("Shift", sentence, sure)
     finding = Finding("shift", [time.name], text, after - before, sure, at=time.at(row))
-    part = reading.split.part(claim)
+    part = analysis.split.part(claim)
     return Statement(finding, f"{change} {when}", part, topic="a shift in level")
 
 
-def _spell(reading: Reading, yardstick: Yardstick, start: Claim, end: Claim) -> Iterator[Statement]:
-    rise, fall = map(reading.split.part, (start, end))
+def _spell(
+    analysis: ModelAnalysis, yardstick: Yardstick, start: Claim, end: Claim
+) -> Iterator[Statement]:
+    rise, fall = map(analysis.split.part, (start, end))
     part = rise - fall * rise[-1] / fall[-1]  # what does not come back is left to the variation
-    first = reading.timeline.row(start.place)
-    last = max(reading.timeline.row(end.place) - 1, first)
+    first = analysis.timeline.row(start.place)
+    last = max(analysis.timeline.row(end.place) - 1, first)
     if (odds := yardstick.of_event(part, first, last + 1)) > 0:
-        sure = min(*map(reading.confidence, (start, end)), confidence(odds))
-        size = float(np.diff(_ends(reading, start))[0])
-        yield _event(reading, first, last, size, reading.doubt(start) * abs(size), sure, part)
+        sure = min(*map(analysis.confidence, (start, end)), confidence(odds))
+        size = float(np.diff(_ends(analysis, start))[0])
+        yield _event(analysis, first, last, size, analysis.doubt(start) * abs(size), sure, part)
 
 
-def spikes(reading: Reading, yardstick: Yardstick) -> Iterator[Statement]:
-    for run in far_runs(reading.split)[:_MOST_EVENTS]:
-        rows, part = slice(run.first, run.last + 1), np.zeros(len(reading.rows))
-        y, usual = reading.rows.y[rows], reading.signal[rows]
+def spikes(analysis: ModelAnalysis, yardstick: Yardstick) -> Iterator[Statement]:
+    for run in far_runs(analysis.split)[:_MOST_EVENTS]:
+        rows, part = slice(run.first, run.last + 1), np.zeros(len(analysis.rows))
+        y, usual = analysis.rows.y[rows], analysis.signal[rows]
         part[rows] = y - usual
         if (odds := min(yardstick.of_event(part, run.first, run.last + 1), run.odds)) > 0:
-            size = float(np.mean(reading.restore(y) - reading.restore(usual)))
-            error = deviation(reading.warping, run.error, float(usual.mean()))
-            yield _event(reading, run.first, run.last, size, error, confidence(odds), part)
+            size = float(np.mean(analysis.restore(y) - analysis.restore(usual)))
+            error = deviation(analysis.warping, run.error, float(usual.mean()))
+            yield _event(analysis, run.first, run.last, size, error, confidence(odds), part)
 
 
 def _event(
-    reading: Reading, first: int, last: int, size: float, error: float, sure: float, part: Floats
+    analysis: ModelAnalysis,
+    first: int,
+    last: int,
+    size: float,
+    error: float,
+    sure: float,
+    part: Floats,
 ) -> Statement:
-    time = reading.timeline
+    time = analysis.timeline
     when = time.when(first) if first == last else f"from {time.place(first)} to {time.place(last)}"
     side = "higher" if size > 0 else "lower"
     clause = f"is about {about(abs(size), error)} {side} than usual {when}"
-    text = worded("Event", f"{reading.name} {clause}", sure)
+    text = worded("Event", f"{analysis.name} {clause}", sure)
     finding = Finding("event", [time.name], text, size, sure, at=time.at(first))
     return Statement(finding, clause, part, topic="a single event")

@@ -13,117 +13,117 @@ from gpsmith._explain.findings import VERY_LIKELY, Finding, Picture, Statement, 
 from gpsmith._explain.influence import column_grid
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.telling.levels import is_straight
-from gpsmith._explain.telling.outcomes import Outcome
+from gpsmith._explain.telling.responses import Response
 from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.words import about
 from gpsmith._runtime.arrays import Floats
 
 UNFOLLOWED = " The model's predictions leave this out."
 _ONE_WAY = 0.7  # of a curve's range, that must lie between its ends
-_FOLLOWED = 1 / 3  # of an effect, that the model must hold
+FOLLOWED = 1 / 3  # of an effect, that the model must hold
 _POINTS, _ROWS = 16, 40  # along a column, and the rows that each averages over
 _MOST_OCCASIONS, _LEAST_Z = 12, 2.0
 _LABEL_PRICE = 1.0  # of one label's effect, given that some have one
 
 
-def _own_curve(outcome: Outcome, claim: Claim, grid: Floats) -> Floats:
+def _own_curve(response: Response, claim: Claim, grid: Floats) -> Floats:
     """Return the split's curve with its 95% band, at the rows nearest to the grid."""
-    reading = outcome.reading
-    split, x = reading.split, reading.rows.X[:, claim.columns[0]]
+    analysis = response.analysis
+    split, x = analysis.split, analysis.rows.X[:, claim.columns[0]]
     rows, blocks = np.abs(x - grid[:, None]).argmin(axis=1), split.blocks(claim)
     B = np.hstack([block.basis[rows] - block.basis.mean(axis=0) for block in blocks])
     curve = B @ np.concatenate([split.weights_of(block) for block in blocks])
     reach = 1.96 * split.error(blocks, B) * np.array([[-1], [0], [1]])
-    return outcome.restore(reading.signal.mean() + curve + reach)
+    return response.restore(analysis.signal.mean() + curve + reach)
 
 
-def effect(outcome: Outcome, claim: Claim) -> Statement:
-    reading, [j] = outcome.reading, claim.columns
-    scale, sure = Scale(reading.training, j), reading.confidence(claim)
-    is_cyclic = any(block.name == "cycle" for block in reading.split.blocks(claim))
-    period = reading.periods[j][0] if is_cyclic else np.inf
-    grid = column_grid(reading.training, j, 48 if is_cyclic else _POINTS, period)
-    band = _own_curve(outcome, claim, grid)
+def effect(response: Response, claim: Claim) -> Statement:
+    analysis, [j] = response.analysis, claim.columns
+    scale, sure = Scale(analysis.training, j), analysis.confidence(claim)
+    is_cyclic = any(block.name == "cycle" for block in analysis.split.blocks(claim))
+    period = analysis.periods[j][0] if is_cyclic else np.inf
+    grid = column_grid(analysis.training, j, 48 if is_cyclic else _POINTS, period)
+    band = _own_curve(response, claim, grid)
     y, remark = band[1], ""
-    if outcome.influence:
-        fitted = outcome.average([j], grid, _ROWS)
-        y, remark = (fitted, "") if np.ptp(fitted) > _FOLLOWED * np.ptp(y) else (y, UNFOLLOWED)
-    size, sentence, clause = along(outcome, scale, grid, y, reading.doubt(claim))
+    if response.influence:
+        fitted = response.average([j], grid, _ROWS)
+        y, remark = (fitted, "") if np.ptp(fitted) > FOLLOWED * np.ptp(y) else (y, UNFOLLOWED)
+    size, sentence, clause = along(response, scale, grid, y, analysis.doubt(claim))
     if is_cyclic:
         size, clause = float(np.ptp(y)), f"repeats {scale.every(period)}"
         sentence = (
-            f"{outcome.name} {clause}, with a swing of about {outcome.amount(size, size / 30)}"
+            f"{response.name} {clause}, with a swing of about {response.amount(size, size / 30)}"
         )
-    if sure < VERY_LIKELY and (other := reading.verdict.stand_ins.get(claim)):
-        remark += f" {reading.names[other.columns[0]]} could stand in for it."
-    title = reading.hints.titles.get(scale.name, f"Effect of {scale.name}")
+    if sure < VERY_LIKELY and (other := analysis.verdict.stand_ins.get(claim)):
+        remark += f" {analysis.names[other.columns[0]]} could stand in for it."
+    title = analysis.hints.titles.get(scale.name, f"Effect of {scale.name}")
     finding = Finding("effect", [scale.name], worded(title, sentence, sure) + remark, size, sure)
     x = (
         [scale.point(code) for code in grid]
         if scale.column.kind == "category"
         else scale.values(grid)
     )
-    picture = Picture(scale.name, x, band, scale.name, outcome.name)
+    picture = Picture(scale.name, x, band, scale.name, response.name)
     topic = f"an effect of {scale.name}"
-    return Statement(finding, clause, reading.split.part(claim), picture, claim.columns, topic)
+    return Statement(finding, clause, analysis.split.part(claim), picture, claim.columns, topic)
 
 
 def along(
-    outcome: Outcome, scale: Scale, grid: Floats, y: Floats, doubt: float
+    response: Response, scale: Scale, grid: Floats, y: Floats, doubt: float
 ) -> tuple[float, str, str]:
     """Return the size of a curve, its sentence and its clause."""
-    error, name = max(doubt, 0.005) * float(np.ptp(y)), outcome.name
+    error, name = max(doubt, 0.005) * float(np.ptp(y)), response.name
     is_category = scale.column.kind == "category"
     if len(grid) == 2:
         top = int(y.argmax()) if is_category else 1
         size, (here, there) = float(y[top] - y[1 - top]), map(scale.point, grid[[top, 1 - top]])
-        gap = f"{outcome.amount(abs(size), error)} {'higher' if size > 0 else 'lower'}"
+        gap = f"{response.amount(abs(size), error)} {'higher' if size > 0 else 'lower'}"
         clause = f"is about {gap} where {scale.name} is {here}"
         return size, f"{name} {clause} than where it is {there}, on average", clause
     if not is_category and abs(y[-1] - y[0]) >= _ONE_WAY * np.ptp(y) > 0:
         verb = "rises" if y[-1] > y[0] else "falls"
         sentence = (
             f"as {scale.name} goes from {scale.point(grid[0])} to {scale.point(grid[-1])}, {name} "
-            f"{verb} {outcome.from_to(y[0], y[-1], error)} on average"
+            f"{verb} {response.from_to(y[0], y[-1], error)} on average"
         )
         if scale.column.kind == "number" and is_straight(x := scale.values(grid), y):
-            sentence += outcome.rate(abs(y[-1] - y[0]) / np.ptp(x), error / np.ptp(x))
+            sentence += response.rate(abs(y[-1] - y[0]) / np.ptp(x), error / np.ptp(x))
         return float(y[-1] - y[0]), sentence, f"{verb} with {scale.name}"
     high, low = (scale.point(grid[i]) for i in (y.argmax(), y.argmin()))
     near = "" if is_category else "near "
     sentence = (
-        f"on average, {name} is highest ({outcome.value(y.max(), error)}) where {scale.name} is "
-        f"{near}{high}, and lowest ({outcome.value(y.min(), error)}) where it is {near}{low}"
+        f"on average, {name} is highest ({response.value(y.max(), error)}) where {scale.name} is "
+        f"{near}{high}, and lowest ({response.value(y.min(), error)}) where it is {near}{low}"
     )
     return float(np.ptp(y)), sentence, f"is highest where {scale.name} is {near}{high}"
 
 
-def interaction(outcome: Outcome, claim: Claim) -> Statement:
+def interaction(response: Response, claim: Claim) -> Statement:
     """Say what one column does at the two values of the other between which that differs most."""
-    reading, sure = outcome.reading, outcome.reading.confidence(claim)
-    pair = sorted(claim.columns, key=lambda j: reading.training.inputs[j].kind == "category")
-    a, b = scales = [Scale(reading.training, j) for j in pair]
-    part, mean = reading.split.part(claim), reading.signal.mean()
-    size = float(np.ptp(outcome.restore(mean + np.quantile(part, [0.02, 0.98]))))
-    sentence, remark = f"what {a.name} does to {outcome.name} depends on {b.name}", ""
-    if outcome.influence:
-        grids = [column_grid(reading.training, j, 4, tail=0.1) for j in pair]
+    analysis, sure = response.analysis, response.analysis.confidence(claim)
+    pair = sorted(claim.columns, key=lambda j: analysis.training.inputs[j].kind == "category")
+    a, b = scales = [Scale(analysis.training, j) for j in pair]
+    part, mean = analysis.split.part(claim), analysis.signal.mean()
+    size = float(np.ptp(response.restore(mean + np.quantile(part, [0.02, 0.98]))))
+    sentence, remark = f"what {a.name} does to {response.name} depends on {b.name}", ""
+    if response.influence:
+        grids = [column_grid(analysis.training, j, 4, tail=0.1) for j in pair]
         points = np.array(list(itertools.product(*grids)))
-        table = outcome.average(pair, points, _ROWS).reshape(len(grids[0]), -1)
+        table = response.average(pair, points, _ROWS).reshape(len(grids[0]), -1)
         steps = table[None] - table[:, None]  # (from, to, the other column)
         spread = np.triu(np.ptp(steps, axis=2))
-        start, end = np.unravel_index(spread.argmax(), spread.shape)
-        changes, error = steps[start, end], reading.doubt(claim) * spread.max()
-        if spread.max() > _FOLLOWED * size / 2:
+        start, end = divmod(int(spread.argmax()), len(spread))
+        changes, error = steps[start, end], analysis.doubt(claim) * spread.max()
+        if spread.max() > FOLLOWED * size / 2:
             size = float(spread.max())
             first, second = (
-                f"{'+' if changes[i] >= 0 else '−'}{outcome.amount(abs(changes[i]), error)} where "
+                f"{'+' if changes[i] >= 0 else '−'}{response.amount(abs(changes[i]), error)} where "
                 f"{b.name} is {b.point(float(grids[1][i]))}"
                 for i in sorted([int(changes.argmin()), int(changes.argmax())])
             )
             sentence = (
                 f"going from {a.point(grids[0][start])} to {a.point(grids[0][end])} in {a.name} "
-                f"changes {outcome.name} by about {first}, but by {second}"
+                f"changes {response.name} by about {first}, but by {second}"
             )
         else:
             remark = UNFOLLOWED
@@ -135,34 +135,34 @@ def interaction(outcome: Outcome, claim: Claim) -> Statement:
     )
 
 
-def occasions(outcome: Outcome, claim: Claim) -> Iterator[Statement]:
+def occasions(response: Response, claim: Claim) -> Iterator[Statement]:
     """Give each label that stands out a finding, such as a holiday or a day of the month."""
-    reading, [j] = outcome.reading, claim.columns
-    split, column, x = reading.split, reading.training.inputs[j], reading.rows.X[:, j]
+    analysis, [j] = response.analysis, claim.columns
+    split, column, x = analysis.split, analysis.training.inputs[j], analysis.rows.X[:, j]
     blocks, part, ordinary = (
         split.blocks(claim),
         split.part(claim),
-        reading.hints.occasions[column.name][0],
+        analysis.hints.occasions[column.name][0],
     )
     B, usual, found = np.hstack([block.basis for block in blocks]), np.median(part), []
     for code in np.unique(x[x >= 0]):
         rows, label = x == code, column.levels[int(code)]
         lift, error = part[rows].mean() - usual, float(split.error(blocks, B[rows].mean(axis=0)))
         if label != ordinary and abs(lift) > _LEAST_Z * error:
-            signal = reading.signal[rows]
-            size = float(np.mean(reading.restore(signal) - reading.restore(signal - lift)))
+            signal = analysis.signal[rows]
+            size = float(np.mean(analysis.restore(signal) - analysis.restore(signal - lift)))
             z = abs(lift) / error
-            sure = min(reading.confidence(claim), confidence(z**2 / 2 - np.log(z) - _LABEL_PRICE))
+            sure = min(analysis.confidence(claim), confidence(z**2 / 2 - np.log(z) - _LABEL_PRICE))
             found.append((size, abs(size) / z, sure, label, rows * lift))
     found = sorted(found, key=lambda each: -abs(each[0]))[:_MOST_OCCASIONS]
     sizes, errors = (np.array([each[i] for each in found]) for i in (0, 1))
     band = sizes + 1.96 * errors * np.array([[-1], [0], [1]])
-    title, labels = reading.hints.titles[column.name], [each[3] for each in found]
-    picture: Picture | None = Picture(title, labels, band, "", f"change in {reading.name}")
+    title, labels = analysis.hints.titles[column.name], [each[3] for each in found]
+    picture: Picture | None = Picture(title, labels, band, "", f"change in {analysis.name}")
     for size, error, sure, label, own in found:
         name = label if ordinary else f"{label} of the month"
         amount = f"about {about(abs(size), error, 2)} {'higher' if size > 0 else 'lower'}"
-        text = worded(name[0].upper() + name[1:], f"{reading.name} is {amount} than usual", sure)
+        text = worded(name[0].upper() + name[1:], f"{analysis.name} is {amount} than usual", sure)
         finding = Finding("event", [column.name], text, size, sure)
         yield Statement(
             finding, f"is {amount} on {name}", own, picture, claim.columns, f"an effect of {name}"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.findings import Finding, Picture, Statement, worded
-from gpsmith._explain.reading import Reading
 from gpsmith._explain.scales import DAYS
 from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.weighing.cycles import correction
@@ -30,25 +30,25 @@ class _Shape(NamedTuple):
     errors: Floats
 
 
-def _name(reading: Reading, claim: Claim) -> str:
-    periods = reading.timeline.periods.items()
-    return next((name for name, p in periods if reading.rows.span / p == claim.place), "")
+def _name(analysis: ModelAnalysis, claim: Claim) -> str:
+    periods = analysis.timeline.periods.items()
+    return next((name for name, p in periods if analysis.rows.span / p == claim.place), "")
 
 
-def _phases(reading: Reading, name: str, frequency: float) -> Floats:
+def _phases(analysis: ModelAnalysis, name: str, frequency: float) -> Floats:
     """From 0 to 1, which for dates is from midnight, from Monday or from January."""
-    time = reading.timeline
+    time = analysis.timeline
     if time.has_dates and name in DAYS:
         days = time.local.to_numpy("M8[s]").astype(np.int64) / 86400
         if name == "year":
-            return (time.local.dayofyear.to_numpy() - 1 + days % 1) / 366
+            return (time.local.day_of_year.to_numpy() - 1 + days % 1) / 366
         return ((days + 3 * (name == "week")) / DAYS[name] + 1e-9) % 1  # 1970 began on a Thursday
-    origin = time.scale.value(time.scale.low) / time.scale.column.scale / reading.rows.span
-    return ((reading.rows.t + origin) * frequency + 1e-9) % 1
+    origin = time.scale.value(time.scale.low) / time.scale.column.scale / analysis.rows.span
+    return ((analysis.rows.t + origin) * frequency + 1e-9) % 1
 
 
-def _shape(reading: Reading, claims: list[Claim], phases: Floats) -> _Shape | None:
-    split = reading.split
+def _shape(analysis: ModelAnalysis, claims: list[Claim], phases: Floats) -> _Shape | None:
+    split = analysis.split
     blocks = [block for claim in claims for block in split.blocks(claim) if block.name == "shape"]
     if not blocks:
         return None
@@ -58,47 +58,47 @@ def _shape(reading: Reading, claims: list[Claim], phases: Floats) -> _Shape | No
     return _Shape(rows, phases[rows], curve, split.error(blocks, B))
 
 
-def cycle(reading: Reading, claim: Claim) -> Statement:
-    time, split, sure = reading.timeline, reading.split, reading.confidence(claim)
+def cycle(analysis: ModelAnalysis, claim: Claim) -> Statement:
+    time, split, sure = analysis.timeline, analysis.split, analysis.confidence(claim)
     blocks, part = split.blocks(claim), split.part(claim)
     order = math.gcd(*(k for block in blocks for k in block.harmonics))  # as of a half-year alone
-    name, frequency = _name(reading, claim) if order == 1 else "", order * claim.place
-    length = reading.rows.span / frequency
+    name, frequency = _name(analysis, claim) if order == 1 else "", order * claim.place
+    length = analysis.rows.span / frequency
     period, every = length * time.scale.column.scale, time.scale.every(length)
-    if _name(reading, claim) in _RHYTHMS and time.scale.days:
-        period = DAYS[_name(reading, claim)] / time.scale.days / order
+    if _name(analysis, claim) in _RHYTHMS and time.scale.days:
+        period = DAYS[_name(analysis, claim)] / time.scale.days / order
         every = time.scale.every(period / time.scale.column.scale)
     elif not claim.is_known:
         drifts = any(block.name == "drift" for block in blocks)
         digits = 2 if drifts else digits_for(claim.place, correction(split, claim)[1], 4)
         every = time.scale.every(length, max(digits, 2), roughly=drifts)
-    phases = _phases(reading, name, frequency)
-    shape = _shape(reading, [claim], phases)
-    times, levels, sizes = _sizes(reading, claim, frequency, shape)
-    doubt, size = _doubt(reading, claim, shape), float(np.median(sizes))
-    sentence = f"{reading.name} repeats {every}, with {_swing(times, levels, sizes, doubt)}"
+    phases = _phases(analysis, name, frequency)
+    shape = _shape(analysis, [claim], phases)
+    times, levels, sizes = _sizes(analysis, claim, frequency, shape)
+    doubt, size = _doubt(analysis, claim, shape), float(np.median(sizes))
+    sentence = f"{analysis.name} repeats {every}, with {_swing(times, levels, sizes, doubt)}"
     if shape and doubt < _CLEAR:
-        sentence += _peaks(reading, name, claim, shape)
+        sentence += _peaks(analysis, name, claim, shape)
     text = worded(f"{_RHYTHMS[name]} cycle" if name in _RHYTHMS else "Cycle", sentence, sure)
     finding = Finding("cycle", [time.name], text, size, sure, period)
     clause = f"repeats {every} with a swing of about {about(size, doubt * size, 2)}"
     topic = f"a cycle of {time.length(1 / frequency)}"
     topic = f"a {_RHYTHMS[name].lower()} cycle" if name in _RHYTHMS else topic
     return Statement(
-        finding, clause, part, _picture(reading, claim, name, period, phases), (), topic
+        finding, clause, part, _picture(analysis, claim, name, period, phases), (), topic
     )
 
 
-def _doubt(reading: Reading, claim: Claim, shape: _Shape | None) -> float:
+def _doubt(analysis: ModelAnalysis, claim: Claim, shape: _Shape | None) -> float:
     if shape is None or not np.ptp(shape.curve):
-        return reading.doubt(claim)
+        return analysis.doubt(claim)
     ends = shape.errors[[shape.curve.argmin(), shape.curve.argmax()]]
     return float(np.hypot(*ends) / np.ptp(shape.curve))
 
 
-def _sizes(reading: Reading, claim: Claim, frequency: float, shape: _Shape | None) -> Floats:
+def _sizes(analysis: ModelAnalysis, claim: Claim, frequency: float, shape: _Shape | None) -> Floats:
     """Return the time, the level and the swing, in stretches of whole repeats."""
-    split, t = reading.split, reading.rows.t
+    split, t = analysis.split, analysis.rows.t
     part, repeats = split.part(claim), math.ceil(frequency / _WINDOWS)
     steady = [b.basis @ split.weights_of(b) for b in split.blocks(claim) if b.name == "shape"]
     windows = np.minimum(t * frequency // repeats, max(frequency // repeats - 1, 0))
@@ -108,9 +108,9 @@ def _sizes(reading: Reading, claim: Claim, frequency: float, shape: _Shape | Non
         ends = np.array([part[rows].min(), part[rows].max()])
         if shape and (usual := np.sum(steady, axis=0)[rows].std()):  # the rows may miss the peak
             ends = np.array([shape.curve.min(), shape.curve.max()]) * part[rows].std() / usual
-        level = reading.level[rows].mean()
+        level = analysis.level[rows].mean()
         found.append(
-            (t[rows].mean(), reading.restore(level), np.ptp(reading.restore(level + ends)))
+            (t[rows].mean(), analysis.restore(level), np.ptp(analysis.restore(level + ends)))
         )
     return np.array(found, dtype=np.float64).T
 
@@ -143,13 +143,13 @@ def _correlation(a: Floats, b: Floats) -> float:
     return float(np.mean((a - a.mean()) * (b - b.mean())) / spread) if spread else 0.0
 
 
-def _peaks(reading: Reading, name: str, claim: Claim, shape: _Shape) -> str:
-    time = reading.timeline
+def _peaks(analysis: ModelAnalysis, name: str, claim: Claim, shape: _Shape) -> str:
+    time = analysis.timeline
     if not time.has_dates or name not in ("day", "week", "year"):
         return ""
     stamps, curve = time.local[shape.rows], shape.curve
     if name == "week" and len(curve) > 14:
-        days = stamps.dayofweek.to_numpy()
+        days = stamps.day_of_week.to_numpy()
         groups = [curve[days == day] for day in np.unique(days)]
         spreads = np.array([group.std() for group in groups])
         odd = np.unique(days)[spreads > 1.5 * np.median(spreads)]
@@ -159,7 +159,7 @@ def _peaks(reading: Reading, name: str, claim: Claim, shape: _Shape) -> str:
     high, low = (
         {
             "day": f"around {stamp:%H:%M}",
-            "week": f"on {_DAYS_OF_WEEK[stamp.dayofweek]}",
+            "week": f"on {_DAYS_OF_WEEK[stamp.day_of_week]}",
             "year": f"around {_MONTHS[stamp.month - 1]}",
         }[name]
         for stamp in stamps[[curve.argmax(), curve.argmin()]]
@@ -168,22 +168,22 @@ def _peaks(reading: Reading, name: str, claim: Claim, shape: _Shape) -> str:
 
 
 def _picture(
-    reading: Reading, claim: Claim, name: str, period: float, phases: Floats
+    analysis: ModelAnalysis, claim: Claim, name: str, period: float, phases: Floats
 ) -> Picture | None:
     """A typical week is drawn with its days."""
-    time = reading.timeline
-    days = [c for c in reading.claims("cycle") if name == "week" and _name(reading, c) == "day"]
-    if (shape := _shape(reading, [claim, *days], phases)) is None:
+    time = analysis.timeline
+    days = [c for c in analysis.claims("cycle") if name == "week" and _name(analysis, c) == "day"]
+    if (shape := _shape(analysis, [claim, *days], phases)) is None:
         return None
     reach = 1.96 * shape.errors * np.array([[-1], [0], [1]])
-    band = reading.restore(reading.level.mean() + shape.curve + reach)
+    band = analysis.restore(analysis.level.mean() + shape.curve + reach)
     ticks = {
         "day": {h / 24: f"{h:02}:00" for h in range(0, 25, 6)},
         "week": {i / 7: day[:3] for i, day in enumerate(_DAYS_OF_WEEK)},
         "year": {i / 12: month[0] for i, month in enumerate(_MONTHS)},
     }.get(name if time.has_dates else "")
     if ticks:
-        return Picture(f"A typical {name}", shape.phases, band, "", reading.name, ticks)
+        return Picture(f"A typical {name}", shape.phases, band, "", analysis.name, ticks)
     label = "days into the cycle" if time.has_dates else f"{time.name}, within the cycle"
     title = f"A typical {name if name in _RHYTHMS else 'cycle'}"
-    return Picture(title, shape.phases * period, band, label, reading.name)
+    return Picture(title, shape.phases * period, band, label, analysis.name)

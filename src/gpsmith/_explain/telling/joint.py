@@ -7,7 +7,7 @@ import numpy as np
 
 from gpsmith._explain.findings import LIKELY, Finding, Statement, confidence, worded
 from gpsmith._explain.scales import Scale
-from gpsmith._explain.telling.outcomes import Outcome
+from gpsmith._explain.telling.responses import Response
 from gpsmith._explain.weighing.jumps import left_out
 from gpsmith._explain.words import listed
 from gpsmith._gp.data import sample_rows
@@ -37,15 +37,15 @@ def coordinates(training: Training) -> tuple[int, ...]:
     return ()
 
 
-def field(outcome: Outcome, pair: tuple[int, ...], parts: list[Statement]) -> Statement:
+def field(response: Response, pair: tuple[int, ...], parts: list[Statement]) -> Statement:
     """Join what two coordinates do, alone and together. Each one's average effect would mislead."""
-    reading, sure = outcome.reading, max(each.finding.confidence for each in parts)
-    scales, X = [Scale(reading.training, j) for j in pair], reading.rows.X
+    analysis, sure = response.analysis, max(each.finding.confidence for each in parts)
+    scales, X = [Scale(analysis.training, j) for j in pair], analysis.rows.X
     part = sum((each.part for each in parts if len(each.part) == len(X)), np.zeros(len(X)))
-    places, y = X[:, pair], outcome.restore(reading.signal.mean() + part - part.mean())
-    if outcome.influence:
+    places, y = X[:, pair], response.restore(analysis.signal.mean() + part - part.mean())
+    if response.influence:
         places = places[sample_rows(len(X), _PLACES)]
-        y = outcome.average(list(pair), places, 1 if X.shape[1] == 2 else _ROWS)
+        y = response.average(list(pair), places, 1 if X.shape[1] == 2 else _ROWS)
     high, low = (
         ", ".join(
             f"{scale.name} {scale.point(x)}" for scale, x in zip(scales, places[i], strict=True)
@@ -54,9 +54,9 @@ def field(outcome: Outcome, pair: tuple[int, ...], parts: list[Statement]) -> St
     )
     error, names = float(np.ptp(y)) / 30, [scale.name for scale in scales]
     sentence = (
-        f"{outcome.name} varies from place to place; it is highest "
-        f"({outcome.value(y.max(), error)}) "
-        f"near {high}, and lowest ({outcome.value(y.min(), error)}) near {low}"
+        f"{response.name} varies from place to place; it is highest "
+        f"({response.value(y.max(), error)}) "
+        f"near {high}, and lowest ({response.value(y.min(), error)}) near {low}"
     )
     text = worded(f"Map of {listed(names)}", sentence, sure)
     finding = Finding("interaction", names, text, float(np.ptp(y)), sure)
@@ -67,41 +67,43 @@ def _trimmed(errors: Floats) -> float:
     return float(np.sort(errors**2)[: math.ceil(_TRIMMED * len(errors))].mean()) + 1e-300
 
 
-def beyond(outcome: Outcome, found: list[Statement]) -> Statement | None:
+def beyond(response: Response, found: list[Statement]) -> Statement | None:
     """Name columns that the model needs and the split does not, if the model predicts better.
 
     Left-out rows decide, and each of the model's parameters costs it one unit of log likelihood.
     """
-    reading, influence = outcome.reading, outcome.influence
+    analysis, influence = response.analysis, response.influence
     assert influence
     named = {j for each in found if each.finding.confidence >= LIKELY for j in each.columns}
     major = [j for j in influence.ranked if influence.shares[j] >= _MAJOR]
     if named.issuperset(major):
         return None
-    member, (rows, latent) = reading.member, reading.member.left_out
+    member, (rows, latent) = analysis.member, analysis.member.left_out
     data = (
-        reading.training.data
+        analysis.training.data
         if member.likelihood.fits_noise
-        else member.problem.sites[reading.function]
+        else member.problem.sites[analysis.function]
     )
     noise = data._replace(noise_factor=None).take(rows).noise(latent.noise)
     own = _trimmed(
-        (data.y[rows] - latent.mean[reading.function]) * np.sqrt(np.median(noise) / noise)
+        (data.y[rows] - latent.mean[analysis.function]) * np.sqrt(np.median(noise) / noise)
     )
-    split = _trimmed(left_out(reading.split)[0] / np.sqrt(reading.rows.noise))
+    split = _trimmed(left_out(analysis.split)[0] / np.sqrt(analysis.rows.noise))
     odds = len(rows) / 2 * math.log(split / own) - len(member.theta) - math.log(len(rows))
     if odds < 0:
         return None
-    names, sure = [reading.names[j] for j in major], confidence(odds)
-    size = float(np.ptp(outcome.restore(np.quantile(latent.mean[reading.function], [0.02, 0.98]))))
+    names, sure = [analysis.names[j] for j in major], confidence(odds)
+    size = float(
+        np.ptp(response.restore(np.quantile(latent.mean[analysis.function], [0.02, 0.98])))
+    )
     label = f"{'Joint effect' if major[1:] else 'Effect'} of {listed(names)}"
     sentence = (
-        f"{outcome.name} moves by about {outcome.amount(size, size / 20)}, in no simple pattern"
+        f"{response.name} moves by about {response.amount(size, size / 20)}, in no simple pattern"
     )
     finding = Finding(
         "interaction" if major[1:] else "effect", names, worded(label, sentence, sure), size, sure
     )
     unnamed = [j for j in major if j not in named]
-    sd = math.sqrt(influence.shares[unnamed].sum() * latent.mean[reading.function].var())
-    clause = f"depends on {listed([reading.names[j] for j in unnamed])}"
+    sd = math.sqrt(influence.shares[unnamed].sum() * latent.mean[analysis.function].var())
+    clause = f"depends on {listed([analysis.names[j] for j in unnamed])}"
     return Statement(finding, clause, sd * np.array([-1.0, 1.0]), columns=tuple(major))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.findings import Finding, Statement, confidence, worded
-from gpsmith._explain.reading import Reading
 from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.words import about, deviation, from_to, plus_minus
 from gpsmith._runtime.arrays import Floats
@@ -19,14 +19,14 @@ def is_straight(t: Floats, curve: Floats) -> bool:
     return bool(np.ptp(curve) and np.corrcoef(t, curve)[0, 1] ** 2 >= _STRAIGHT)
 
 
-def trend(reading: Reading, claim: Claim) -> Statement:
-    part, time, t = reading.split.part(claim), reading.timeline, reading.rows.t
-    level = part - part.mean() + reading.level.mean()
-    y, (step, per), doubt = reading.restore(level), time.scale.step(), reading.doubt(claim)
+def trend(analysis: ModelAnalysis, claim: Claim) -> Statement:
+    part, time, t = analysis.split.part(claim), analysis.timeline, analysis.rows.t
+    level = part - part.mean() + analysis.level.mean()
+    y, (step, per), doubt = analysis.restore(level), time.scale.step(), analysis.doubt(claim)
     steps, change = time.scale.span / step, float(y[-1] - y[0])
     error, verb = doubt * float(np.ptp(y)), "rises" if change > 0 else "falls"
     reach = from_to(y[0], y[-1], error)
-    if reading.claims("shift"):  # they move the ends too
+    if analysis.claims("shift"):  # they move the ends too
         reach = f"or by about {about(abs(change), error)} in all"
     label, clause = (
         "Linear trend",
@@ -43,39 +43,39 @@ def trend(reading: Reading, claim: Claim) -> Statement:
     elif is_straight(t, y) or doubt > 0.15:  # then a bend that the warping makes is no finding
         label = "Linear trend" if is_straight(t, y) else "Trend"
         sentence = f"{clause}, {reach}"
-    elif reading.warping.transform == "log" and is_straight(t, level) and steps >= 1:
-        rate = 100 * abs(math.expm1(reading.warping.scale * (level[-1] - level[0]) / steps))
+    elif analysis.warping.transform == "log" and is_straight(t, level) and steps >= 1:
+        rate = 100 * abs(math.expm1(analysis.warping.scale * (level[-1] - level[0]) / steps))
         label, clause = "Exponential trend", f"{verb} by about {about(rate, doubt * rate)}% {per}"
         sentence = f"{clause}, {reach}"
     else:
         early = (np.interp(0.5, t, y) - y[0]) / change
         pace = " and fastest late" if early < 0.48 else " and fastest early" if early > 0.52 else ""
         label, sentence = "Curved trend", f"{clause} on average{pace}, {reach}"
-    sure, topic = reading.confidence(claim), "a turn"
+    sure, topic = analysis.confidence(claim), "a turn"
     if abs(change) > _ONE_WAY * np.ptp(y):
         topic = "a rise" if change > 0 else "a fall"
-    text = worded(label, f"{reading.name} {sentence}", sure)
+    text = worded(label, f"{analysis.name} {sentence}", sure)
     return Statement(Finding("trend", [time.name], text, change, sure), clause, part, topic=topic)
 
 
-def variation(reading: Reading, shifts: list[Statement]) -> Iterator[Statement]:
+def variation(analysis: ModelAnalysis, shifts: list[Statement]) -> Iterator[Statement]:
     """It takes in the jumps that were too slight to be told as `shifts`."""
-    logs, t = reading.split.background.logs, reading.rows.t
-    if logs is None or reading.verdict.variation_odds < 0:
+    logs = analysis.split.background.logs
+    if logs is None or analysis.verdict.variation_odds < 0:
         return
-    part, sure = reading.signal - reading.split.fit, confidence(reading.verdict.variation_odds)
-    part += sum(map(reading.split.part, reading.claims("shift")))
+    part, sure = analysis.signal - analysis.split.fit, confidence(analysis.verdict.variation_odds)
+    part += sum(map(analysis.split.part, analysis.claims("shift")))
     part -= sum(each.part for each in shifts)
-    walk, rough, rough_length, smooth, smooth_length = np.exp(logs)
+    walk, rough, _, smooth, _ = np.exp(logs)
     walk /= 6  # its variance about its own mean
     sd, is_smooth = float(part.std()), smooth > max(rough, walk)
     lasting = "keeps to no set level"
     if walk < max(rough, smooth):
-        length = reading.timeline.length(min(smooth_length if is_smooth else rough_length, t[-1]))
-        lasting = f"its spells last about {length}"
-    size = plus_minus(reading.warping, sd, float(reading.level.mean()))
-    sentence = f"{reading.name} wanders by about {size}, and {lasting}"
+        length = analysis.timeline.length(1 / (1 + np.count_nonzero(np.diff(part > part.mean()))))
+        lasting = f"its spells above or below the usual last about {length}"
+    size = plus_minus(analysis.warping, sd, float(analysis.level.mean()))
+    sentence = f"{analysis.name} wanders by about {size}, and {lasting}"
     text = worded(f"{'Smooth' if is_smooth else 'Irregular'} variation", sentence, sure)
-    spread = deviation(reading.warping, sd, float(reading.level.mean()))
-    finding = Finding("variation", [reading.timeline.name], text, spread, sure)
+    spread = deviation(analysis.warping, sd, float(analysis.level.mean()))
+    finding = Finding("variation", [analysis.timeline.name], text, spread, sure)
     yield Statement(finding, f"wanders by about {size}", part, topic="spells of variation")

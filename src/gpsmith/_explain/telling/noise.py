@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.findings import Finding, Statement, confidence
-from gpsmith._explain.reading import Reading
 from gpsmith._explain.weighing.jumps import left_out
 from gpsmith._explain.words import deviation, listed, number, plus_minus
 
@@ -13,26 +13,26 @@ _CHANGE = 1.5  # the ratio of standard deviations that counts as a change
 _PRICE = 4.0  # of a changing noise, whose two or three parameters were fitted to these rows
 
 
-def noise(reading: Reading, has_structure: bool) -> Statement:
+def noise(analysis: ModelAnalysis, has_structure: bool) -> Statement:
     """A table's noise is the model's own, as the model may hold more than the findings do."""
-    member, warping, name = reading.member, reading.warping, reading.name
-    variance, level = reading.noise_variance, float(np.median(reading.signal))
-    if reading.rows.time is None and has_structure:
-        variance = float(np.mean(member.noise(reading.rows.X)))
+    member, warping, name = analysis.member, analysis.warping, analysis.name
+    variance, level = analysis.noise_variance, float(np.median(analysis.signal))
+    if analysis.rows.time is None and has_structure:
+        variance = float(np.mean(member.noise(analysis.rows.X)))
     size = plus_minus(warping, math.sqrt(variance), level)
     text = f"Noise: {member.likelihood.scatter(size)}"
     if member.likelihood.fits_noise and warping.transform in ("log", "power") and "%" not in text:
         text += f", and more where {name} is high"
-    if reading.training.noise is not None:
+    if analysis.training.noise is not None:
         text += (
             ", with the noise that was given"
-            if reading.rows.time is not None
+            if analysis.rows.time is not None
             else (", on top of the noise that was given")
         )
     finding = Finding(
         "noise",
         [],
-        f"{text}.{_change(reading)}",
+        f"{text}.{_change(analysis)}",
         deviation(warping, math.sqrt(variance), level),
         confidence(np.inf),
     )
@@ -41,20 +41,20 @@ def noise(reading: Reading, has_structure: bool) -> Statement:
     return Statement(finding, clause, math.sqrt(variance) * np.array([-1.0, 1.0]))
 
 
-def _change(reading: Reading) -> str:
+def _change(analysis: ModelAnalysis) -> str:
     """Say how the model's noise changes in the target's own units, if the rows bear that out."""
-    terms, rows, member = reading.terms, reading.rows, reading.member
+    terms, rows, member = analysis.terms, analysis.rows, analysis.member
     white = np.flatnonzero(terms.cov.is_white).tolist()
     columns = sorted({j for t in white for j in terms.columns(t)})
     if not columns or not member.likelihood.fits_noise:
         return ""
-    errors, variances = left_out(reading.split)
+    errors, variances = left_out(analysis.split)
     squares = np.minimum(errors**2, 9 * variances)
     gain = (
         len(rows) * np.log(squares.mean() / np.mean(squares / variances)) - np.log(variances).sum()
     )
-    sd, level = np.sqrt(reading.split.scale * rows.noise), reading.level
-    sizes = (reading.restore(level + sd) - reading.restore(level - sd)) / 2
+    sd, level = np.sqrt(analysis.split.scale * rows.noise), analysis.level
+    sizes = (analysis.restore(level + sd) - analysis.restore(level - sd)) / 2
     low, high = np.quantile(sizes, [0.02, 0.98])
     if gain / 2 < _PRICE or high < _CHANGE * low:
         return ""
@@ -62,5 +62,5 @@ def _change(reading: Reading) -> str:
         first, last = (number(float(size), 2) for size in sizes[[0, -1]])
         verb = "grows" if sizes[-1] > sizes[0] else "shrinks"
         return f" The scatter {verb} from ±{first} at the start to ±{last} at the end."
-    names = listed([reading.names[j] for j in columns])
+    names = listed([analysis.names[j] for j in columns])
     return f" The scatter varies with {names}, from ±{number(low, 2)} to ±{number(high, 2)}."

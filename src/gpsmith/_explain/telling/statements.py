@@ -1,4 +1,4 @@
-"""All that a reading has to say, the largest first."""
+"""All that an analysis has to say, the largest first."""
 
 import math
 from dataclasses import replace
@@ -7,45 +7,44 @@ import numpy as np
 
 from gpsmith._explain.findings import LIKELY, Statement
 from gpsmith._explain.telling import breaks, columns, cycles, joint, levels
-from gpsmith._explain.telling.outcomes import Outcome
-from gpsmith._explain.weighing.split import LEAST_ODDS
+from gpsmith._explain.telling.responses import Response
+from gpsmith._explain.weighing.breakdown import LEAST_ODDS
 
 _MOST_INTERACTIONS = 4
 
 
-def statements(outcome: Outcome) -> list[Statement]:
-    reading, found = outcome.reading, list[Statement]()
-    for claim in reading.claims("effect"):
-        if reading.names[claim.columns[0]] in reading.hints.occasions:
-            found += columns.occasions(outcome, claim)
+def statements(response: Response) -> list[Statement]:
+    analysis, found = response.analysis, list[Statement]()
+    for claim in analysis.claims("effect"):
+        if analysis.names[claim.columns[0]] in analysis.hints.occasions:
+            found += columns.occasions(response, claim)
         else:
-            found.append(columns.effect(outcome, claim))
-    pairs = [c for c in reading.claims("interaction") if reading.odds[c] > math.log(LEAST_ODDS)]
-    pairs.sort(key=lambda claim: -reading.split.part(claim).var())
-    found += [columns.interaction(outcome, claim) for claim in pairs[:_MOST_INTERACTIONS]]
-    if outcome.influence:
-        found += filter(None, [joint.beyond(outcome, found)])
+            found.append(columns.effect(response, claim))
+    pairs = [c for c in analysis.claims("interaction") if analysis.odds[c] > math.log(LEAST_ODDS)]
+    pairs.sort(key=lambda claim: -analysis.split.part(claim).var())
+    found += [columns.interaction(response, claim) for claim in pairs[:_MOST_INTERACTIONS]]
+    if response.influence:
+        found += filter(None, [joint.beyond(response, found)])
     else:
-        found += [levels.trend(reading, claim) for claim in reading.claims("trend")]
-        found += [cycles.cycle(reading, claim) for claim in reading.claims("cycle")]
-        yardstick = breaks.Yardstick(reading)
-        shifts = list(breaks.shifts(reading, yardstick))
-        found += [*shifts, *breaks.spikes(reading, yardstick), *levels.variation(reading, shifts)]
-        found = [_compared(outcome, each) for each in found]
-    if pair := joint.coordinates(reading.training):
+        found += [levels.trend(analysis, claim) for claim in analysis.claims("trend")]
+        found += [cycles.cycle(analysis, claim) for claim in analysis.claims("cycle")]
+        yardstick = breaks.Yardstick(analysis)
+        shifts = list(breaks.shifts(analysis, yardstick))
+        found += [*shifts, *breaks.spikes(analysis, yardstick), *levels.variation(analysis, shifts)]
+        found = list(map(_compared, found, analysis.held([each.part for each in found])))
+    if pair := joint.coordinates(analysis.training):
         parts = [each for each in found if each.columns and set(pair).issuperset(each.columns)]
         if {j for each in parts for j in each.columns} == set(pair):
             found = [each for each in found if all(each is not part for part in parts)]
-            found.append(joint.field(outcome, pair, parts))
+            found.append(joint.field(response, pair, parts))
     return in_order(found)
 
 
-def _compared(outcome: Outcome, statement: Statement) -> Statement:
+def _compared(statement: Statement, held: float) -> Statement:
     """Warn of a lasting pattern that the model does not predict."""
     finding = statement.finding
-    if finding.kind in ("event", "variation") or finding.confidence < LIKELY:
-        return statement
-    if outcome.reading.is_followed(statement.part):
+    is_lasting = finding.kind not in ("event", "variation") and finding.confidence >= LIKELY
+    if held >= columns.FOLLOWED or not is_lasting:
         return statement
     return statement._replace(finding=replace(finding, text=finding.text + columns.UNFOLLOWED))
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.fft import next_fast_len, rfft
 
+from gpsmith._explain.weighing.breakdown import Breakdown
 from gpsmith._explain.weighing.claims import FIRST, FURTHER, Block, Claim, octaves
 from gpsmith._explain.weighing.rows import Rows
-from gpsmith._explain.weighing.split import Split
 from gpsmith._runtime.arrays import Floats
 
 LEAST_KNOWN_REPEATS, LEAST_REPEATS = 1.5, 2.5
@@ -73,7 +73,7 @@ def with_beats(slow: Claim, fast: Claim, clock: Floats) -> Claim:
     return replace(slow, blocks=(*slow.blocks, Block("beats", _waves(clock, beats), 3.0, (1,))))
 
 
-def is_taken(split: Split, frequency: float) -> bool:
+def is_taken(split: Breakdown, frequency: float) -> bool:
     """Say whether a peak is a harmonic, a side peak or a beat of a cycle in use."""
     cycles = [claim for claim in split.claims if claim.kind == "cycle"]
     for claim in cycles:
@@ -89,7 +89,7 @@ def is_taken(split: Split, frequency: float) -> bool:
     return False
 
 
-def spectrum(split: Split) -> tuple[Floats, Floats]:
+def spectrum(split: Breakdown) -> tuple[Floats, Floats]:
     """Return frequencies, and the log likelihood that a sine of each would add; 1 on average."""
     rows, top = split.rows, 0.5 / split.rows.gap
     if top <= LEAST_REPEATS:
@@ -107,7 +107,7 @@ def spectrum(split: Split) -> tuple[Floats, Floats]:
     return frequencies[kept], np.abs(sums[kept]) ** 2 / usual / split.scale
 
 
-def peak(split: Split) -> float | None:
+def peak(split: Breakdown) -> float | None:
     """Return the most promising frequency that nothing accounts for."""
     frequencies, gains = spectrum(split)
     merits = gains - np.log(frequencies)
@@ -119,7 +119,7 @@ def peak(split: Split) -> float | None:
     return None
 
 
-def correction(split: Split, claim: Claim) -> tuple[float, float]:
+def correction(split: Breakdown, claim: Claim) -> tuple[float, float]:
     """Return a Gauss–Newton step in a cycle's frequency, and the frequency's standard error."""
     slope = np.zeros(len(split.rows))
     for block in split.blocks(claim):

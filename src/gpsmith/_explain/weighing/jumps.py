@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaln, logsumexp
 
+from gpsmith._explain.weighing.breakdown import Breakdown
 from gpsmith._explain.weighing.claims import Claim, ramp, shift
 from gpsmith._explain.weighing.rows import Rows
-from gpsmith._explain.weighing.split import Split
 from gpsmith._runtime.arrays import Floats
 
 FAR = 3.0  # standard deviations, beyond which a row counts for less
@@ -18,8 +18,10 @@ _WIDTHS, WIDEST = (2, 4, 8, 16, 32), 0.025  # in gaps; of the span, beyond which
 _DEGREES = np.array([[2.0], [3], [5], [8], [15], [100], [1000]])  # of the noise's tails, as likely
 _EVENTS, _EVENT_RANGE = 0.2, 3.5  # expected in a series; the range of their sizes' logarithm
 
+Ramp = tuple[float, float]  # its middle and its width
 
-class Run(NamedTuple):
+
+class FarRun(NamedTuple):
     """Neighbouring rows that lie far off to one side."""
 
     first: int
@@ -28,7 +30,7 @@ class Run(NamedTuple):
     error: float
 
 
-def step_scores(split: Split) -> Floats:
+def step_scores(split: Breakdown) -> Floats:
     """Return a step's size before each row, in standard errors; 0 where there can be none."""
     rows = split.rows
     z = np.cumsum(split.pull[::-1])[::-1] / np.sqrt(split.scale * split.informations[1])
@@ -41,7 +43,22 @@ def step_scores(split: Split) -> Floats:
     return z
 
 
-def best_shift(split: Split) -> Claim | None:
+def _gains(split: Breakdown, ramps: list[Ramp]) -> Floats:
+    B = np.column_stack([ramp(split.rows, *each) for each in ramps])
+    return 0.5 * (split.pull @ B) ** 2 / split.information(B) / split.scale
+
+
+def _fitted_ramp(split: Breakdown, best: Ramp) -> Ramp:
+    """Move its start or its end, in ever smaller steps."""
+    for step in split.rows.gap * np.array([8, 4, 4, 2, 2, 1, 1]):
+        place, width = best
+        moved = [(place + a * step / 2, width + b * step) for a in (-1, 1) for b in (-1, 1)]
+        ramps = [best, *(each for each in moved if split.rows.gap < each[1] <= WIDEST)]
+        best = ramps[int(_gains(split, ramps).argmax())]
+    return best
+
+
+def best_shift(split: Breakdown) -> Claim | None:
     rows, z = split.rows, step_scores(split)
     if not z.any():
         return None
@@ -50,8 +67,10 @@ def best_shift(split: Split) -> Claim | None:
     for width in (w for w in _WIDTHS if w * rows.gap <= WIDEST and 2 * w < len(z)):
         i = int(np.abs(np.convolve(z, np.ones(width), "same") * (z != 0)).argmax())
         options.append((float(rows.t[i - 1]), width * rows.gap))
-    B = np.column_stack([ramp(rows, *option) for option in options])
-    gains = 0.5 * (split.pull @ B) ** 2 / split.information(B) / split.scale
+    gains = _gains(split, options)
+    if gains.argmax():
+        options[gains.argmax()] = _fitted_ramp(split, options[gains.argmax()])
+        gains = _gains(split, options)
     # Places that fit almost as well as the best share its prior probability.
     n_places = np.count_nonzero(z) / math.exp(logsumexp(z[z != 0] ** 2 / 2) - np.max(z**2) / 2)
     claims = [shift(rows, *option, n_places) for option in options]
@@ -59,13 +78,13 @@ def best_shift(split: Split) -> Claim | None:
     return claims[int(gains.argmax())] if gains.max() > -3 else None
 
 
-def left_out(split: Split) -> tuple[Floats, Floats]:
+def left_out(split: Breakdown) -> tuple[Floats, Floats]:
     """Return each row's distance from what the others predict, and its usual variance."""
     precision, rows = split.informations[0], split.rows
     return split.pull / precision, split.scale * np.maximum(1 / precision - rows.extra, rows.noise)
 
 
-def reweighted(split: Split) -> Rows:
+def reweighted(split: Breakdown) -> Rows:
     """Give each far row the extra noise that makes it an ordinary one."""
     errors, variances = left_out(split)
     z = np.abs(errors) / np.sqrt(variances)
@@ -78,7 +97,7 @@ def reweighted(split: Split) -> Rows:
     return replace(split.rows, extra=np.where(is_far, extra, 0.0))
 
 
-def far_runs(split: Split) -> list[Run]:
+def far_runs(split: Breakdown) -> list[FarRun]:
     """Return those that heavy tails explain less well than an event does, the clearest first."""
     if not len(far := np.flatnonzero(split.rows.extra)):
         return []
@@ -99,5 +118,5 @@ def far_runs(split: Split) -> list[Run]:
         odds = as_event + logsumexp(totals - logs[:, rows].sum(axis=1)) - logsumexp(totals)
         odds += math.log(_EVENTS / len(z) / len(rows))
         if odds > 0:
-            runs.append(Run(rows[0], rows[-1], float(odds), math.sqrt(variances[rows].mean())))
+            runs.append(FarRun(rows[0], rows[-1], float(odds), math.sqrt(variances[rows].mean())))
     return sorted(runs, key=lambda run: -run.odds)

@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from gpsmith._explain.weighing.background import Background
+from gpsmith._explain.weighing.breakdown import Breakdown, ClaimPool
 from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.weighing.cycles import spectrum
-from gpsmith._explain.weighing.split import Pool, Split
 from gpsmith._runtime.arrays import Floats
 
 _NEAR = 3.0  # the ratio within which a frequency is a neighbour
 _STEP = 1e-3  # of the standardised target, for a warping's slope
 
 
-def against_neighbours(split: Split, claim: Claim, odds: float) -> float:
+def against_neighbours(split: Breakdown, claim: Claim, odds: float) -> float:
     """Discount a free cycle's evidence by how far the periods near it exceed the background too."""
     frequencies, gains = spectrum(split)
     is_near = np.abs(np.log(frequencies / claim.place)) < np.log(_NEAR)
@@ -24,7 +24,7 @@ def against_neighbours(split: Split, claim: Claim, odds: float) -> float:
     return min((odds + claim.price) / excess - claim.price, odds)
 
 
-def unwarped(split: Split, restore: Callable[[Floats], Floats]) -> dict[Claim, float]:
+def unwarped(split: Breakdown, restore: Callable[[Floats], Floats]) -> dict[Claim, float]:
     """Return each interaction's odds in the target's own units, where effects may simply add."""
     rows = split.rows
     y, fit = restore(rows.y), np.clip(split.fit, rows.y.min(), rows.y.max())
@@ -36,13 +36,15 @@ def unwarped(split: Split, restore: Callable[[Floats], Floats]) -> dict[Claim, f
         noise=rows.noise * stretch,
         extra=rows.extra * stretch,
     )
-    pool = Pool(split.pool.claims, Background(own, split.background.logs))
-    best, odds = Split(pool, split.variances).settled(), {}
+    pool = ClaimPool(split.pool.claims, Background(own, split.background.logs))
+    best, odds = Breakdown(pool, split.variances).settled(), {}
     for claim in (each for each in split.claims if each.kind == "interaction"):
         held = (
-            best if claim in best.claims else Split(pool, best.variances | best.promise(claim)[1])
+            best
+            if claim in best.claims
+            else Breakdown(pool, best.variances | best.promise(claim)[1])
         )
         odds[claim] = (
-            held.score - Split(pool, best.without(claim.blocks)).settled(banned=[claim]).score
+            held.score - Breakdown(pool, best.without(claim.blocks)).settled(banned=[claim]).score
         )
     return odds

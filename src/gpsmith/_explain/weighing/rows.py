@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from gpsmith._gp.data import sample_rows
+from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._model.member import Member
 from gpsmith._runtime.arrays import Floats
 
@@ -30,9 +31,9 @@ class Rows:
     time: int | None
 
     @classmethod
-    def of(cls, member: Member, time: int | None, function: int = 0) -> Self:
+    def of(cls, member: Member, warping: Warping, time: int | None, function: int = 0) -> Self:
         """Counts and classes are their sites. Rows that the model set aside get a new hearing."""
-        training, likelihood = member.training, member.likelihood
+        training, likelihood = member.training, replace(member.likelihood, warping=warping)
         if likelihood.fits_noise:
             left = np.array(training.outliers, dtype=np.int64)
             if len(left):

@@ -10,9 +10,9 @@ import numpy as np
 
 from gpsmith._explain.weighing import claims, columns, cycles, jumps
 from gpsmith._explain.weighing.background import Background
+from gpsmith._explain.weighing.breakdown import Breakdown, ClaimPool
 from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.weighing.rows import Rows
-from gpsmith._explain.weighing.split import Pool, Split
 from gpsmith._runtime.arrays import Floats
 
 _MOST_COLUMNS, _PAIRED = 30, 7
@@ -39,14 +39,14 @@ class Leads:
 class Verdict(NamedTuple):
     """`odds` are logarithms. A claim's `stand_in` is what the best account without it adds."""
 
-    split: Split
+    split: Breakdown
     odds: dict[Claim, float]
     stand_ins: dict[Claim, Claim]
     variation_odds: float
 
 
 def weigh(rows: Rows, leads: Leads) -> Verdict:
-    search = _Search(rows, leads)
+    search = _Weighing(rows, leads)
     for _ in range(_ROUNDS):
         search.grow()
         if not search.reweigh():
@@ -54,7 +54,7 @@ def weigh(rows: Rows, leads: Leads) -> Verdict:
     return search.verdict()
 
 
-class _Search:
+class _Weighing:
     def __init__(self, rows: Rows, leads: Leads):
         self.leads = leads
         considered = [j for j in leads.ranked[:_MOST_COLUMNS] if np.ptp(rows.X[:, j])]
@@ -74,7 +74,7 @@ class _Search:
             ]
             self.trend = claims.trend(rows)
             offered += [self.trend, *(self._cycle(rows, f) for f in self.known)]
-        self.split = Split(Pool(offered, Background(rows)), {}).settled().refitted()
+        self.split = Breakdown(ClaimPool(offered, Background(rows)), {}).settled().refitted()
 
     def _effect(self, rows: Rows, j: int) -> Claim:
         period = self.leads.periods.get(j, [math.inf])[0]
@@ -95,14 +95,11 @@ class _Search:
         for period in self.leads.periods.get(rows.time, ()) if self.leads.clock is not None else ():
             if 0.5 / rows.gap < rows.span / period:  # too quick for the spectrum, at uneven times
                 self._adopt(self._with_cycle(self.split, rows.span / period))
+        self._release_cycles()
         for _ in range(2 * _MOST_FOUND):
             if not self._adopt(self._with_peak(self.split), self._with_shift()):
                 break
-        for claim in self._found("cycle"):  # its drift or its harmonics may mimic another period
-            if claim in self.split.claims and (claim.is_known or self.split.blocks(claim)[1:]):
-                released = claim.blocks, claim.blocks[1:]
-                bases = (Split(self.split.pool, self.split.without(each)) for each in released)
-                self._adopt(*(self._with_peak(base, self.split.merit) for base in bases))
+        self._release_cycles()
         for claim in self._found("cycle"):
             if claim in self.split.claims and not claim.is_known:
                 self._adopt(*(self._folded(claim.place / k) for k in _FOLDS))
@@ -111,10 +108,19 @@ class _Search:
                 self._adopt(self._with_shift(self._less(claim)))
         if self.trend not in self.split.claims:  # a walk that was fitted without it hides it
             added = self.split.variances | self.split.promise(self.trend)[1]
-            self._adopt(Split(self.split.pool, added).refitted(self.trend))
+            self._adopt(Breakdown(self.split.pool, added).refitted(self.trend))
         self._add_beats()
 
-    def _adopt(self, *splits: Split | None) -> bool:
+    def _release_cycles(self) -> None:
+        """A cycle's drift or harmonics may mimic another period, and so hide its peak."""
+        for claim in self._found("cycle"):
+            split = self.split
+            if claim in split.claims and (claim.is_known or split.blocks(claim)[1:]):
+                released = claim.blocks, claim.blocks[1:]
+                bases = (Breakdown(split.pool, split.without(each)) for each in released)
+                self._adopt(*(self._with_peak(base, split.merit) for base in bases))
+
+    def _adopt(self, *splits: Breakdown | None) -> bool:
         best = max([self.split, *filter(None, splits)], key=lambda split: split.merit)
         if best.merit < self.split.merit + 0.05:
             return False
@@ -127,26 +133,26 @@ class _Search:
         self.split = best if kept == best.pool.claims else best.among(kept)
         return True
 
-    def _less(self, claim: Claim) -> Split:
+    def _less(self, claim: Claim) -> Breakdown:
         return self.split.among([each for each in self.split.pool.claims if each is not claim])
 
-    def _with(self, split: Split, claim: Claim) -> Split:
+    def _with(self, split: Breakdown, claim: Claim) -> Breakdown:
         split = split.among([*split.pool.claims, claim])
-        return Split(split.pool, split.variances | split.promise(claim)[1]).settled(claim)
+        return Breakdown(split.pool, split.variances | split.promise(claim)[1]).settled(claim)
 
-    def _with_shift(self, split: Split | None = None) -> Split | None:
+    def _with_shift(self, split: Breakdown | None = None) -> Breakdown | None:
         if split is None and len(self._found("shift")) >= _MOST_FOUND:
             return None
         claim = jumps.best_shift(split := split or self.split)
         return None if claim is None else self._with(split, claim).refitted(claim)
 
-    def _with_peak(self, base: Split, least: float = -math.inf) -> Split | None:
+    def _with_peak(self, base: Breakdown, least: float = -math.inf) -> Breakdown | None:
         if self.leads.clock is None or len(self._found("cycle")) >= _MOST_FOUND:
             return None
         frequency = cycles.peak(base)
         return None if frequency is None else self._with_cycle(base, frequency, least)
 
-    def _folded(self, frequency: float) -> Split | None:
+    def _folded(self, frequency: float) -> Breakdown | None:
         """Let a cycle take the place of those that would be its harmonics."""
         if frequency < cycles.LEAST_REPEATS:
             return None
@@ -159,7 +165,9 @@ class _Search:
         ]
         return self._with_cycle(self.split.among(rest), frequency, self.split.merit + _FOLD_PRICE)
 
-    def _with_cycle(self, base: Split, frequency: float, least: float = -math.inf) -> Split | None:
+    def _with_cycle(
+        self, base: Breakdown, frequency: float, least: float = -math.inf
+    ) -> Breakdown | None:
         """A period counts only if its own sine is there, or any two cycles would share one."""
         if cycles.is_taken(base, frequency):
             return None
@@ -235,12 +243,12 @@ class _Search:
             ):
                 break
             pool = self.split.pool.under(Background(rows, self.split.background.logs))
-            self.split = Split(pool, self.split.variances).refitted()
+            self.split = Breakdown(pool, self.split.variances).refitted()
         return abs(math.log(self.split.scale / before.scale)) > 0.05
 
-    def _rival(self, claim: Claim) -> Split:
+    def _rival(self, claim: Claim) -> Breakdown:
         split = self.split
-        rival = Split(split.pool, split.without(claim.blocks))
+        rival = Breakdown(split.pool, split.without(claim.blocks))
         if split.rows.time is None or split.score - rival.score > _OVERWHELMING:
             return rival.settled(banned=[claim])
         rivals = [rival.refitted(banned=[claim]), rival.settled(banned=[claim])]
@@ -261,6 +269,6 @@ class _Search:
         odds = {claim: split.score - rival.score for claim, rival in rivals.items()}
         variation = -math.inf
         if split.background.logs is not None:
-            plain = Split(split.pool.under(Background(split.rows)), split.variances).settled()
+            plain = Breakdown(split.pool.under(Background(split.rows)), split.variances).settled()
             variation = split.score - plain.score
         return Verdict(split, odds, stand_ins, variation)

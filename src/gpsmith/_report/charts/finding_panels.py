@@ -54,33 +54,33 @@ def finding_sections(account: Account) -> list[Section]:
 
 
 def _level(account: Account) -> Chart:
-    reading = account.outcome.reading
-    x, split = reading.timeline.local.to_numpy(), reading.split
+    analysis = account.response.analysis
+    x, split = analysis.timeline.local.to_numpy(), analysis.split
     parts = [split.part(c) for c in split.claims if c.kind in ("trend", "shift")]
-    named = sum((part - part.mean() for part in parts), np.full(len(x), reading.level.mean()))
-    y = reading.restore(reading.level + reading.rows.y - reading.signal)
+    named = sum((part - part.mean() for part in parts), np.full(len(x), analysis.level.mean()))
+    y = analysis.restore(analysis.level + analysis.rows.y - analysis.signal)
     shown = np.unique(np.linspace(0, len(x) - 1, _LINE_POINTS).astype(int))
     events = [
-        reading.timeline.stamps.searchsorted(each.finding.at)
+        analysis.timeline.stamps.searchsorted(each.finding.at)
         for each in account.statements
         if each.finding.kind == "event" and not each.columns and each.finding.confidence >= LIKELY
     ]
 
     def draw(ax: Axes) -> None:
-        if reading.member.likelihood.fits_noise:
-            dots(ax, x, y, GREY, label="data, less cycles" if reading.claims("cycle") else "data")
+        if analysis.member.likelihood.fits_noise:
+            dots(ax, x, y, GREY, label="data, less cycles" if analysis.claims("cycle") else "data")
         if any(each.finding.kind == "variation" for each in account.statements):
-            level = reading.restore(reading.level)[shown]
+            level = analysis.restore(analysis.level)[shown]
             ax.plot(x[shown], level, color=BLUE, lw=0.9, label="level", rasterized=True)
         if parts:
             label = " and ".join(
-                k + "s" * (k == "shift") for k in _LEVEL_KINDS if reading.claims(k)
+                k + "s" * (k == "shift") for k in _LEVEL_KINDS if analysis.claims(k)
             )
-            ax.plot(x[shown], reading.restore(named)[shown], color=ORANGE, lw=1.8, label=label)
+            ax.plot(x[shown], analysis.restore(named)[shown], color=ORANGE, lw=1.8, label=label)
         if events:
             ax.plot(x[events], y[events], "o", mfc="none", color=ORANGE, ms=8, label="events")
         ax.margins(x=0.01)
-        finish(ax, reading.timeline.name, reading.name)
+        finish(ax, analysis.timeline.name, analysis.name)
 
     return draw
 

@@ -23,7 +23,7 @@ _RIDGE = 1e-12  # relative, so that blocks may repeat one another
 Variances = dict[Block, float]
 
 
-class Pool:
+class ClaimPool:
     """The claims on offer. The columns are a constant, their blocks, and the target."""
 
     def __init__(
@@ -40,12 +40,12 @@ class Pool:
         W = background.whiten(basis)
         self.G = W.T @ W
 
-    def under(self, background: Background) -> "Pool":
-        return Pool(self.claims, background, self.basis)
+    def under(self, background: Background) -> "ClaimPool":
+        return ClaimPool(self.claims, background, self.basis)
 
 
-class Split:
-    def __init__(self, pool: Pool, variances: Variances):
+class Breakdown:
+    def __init__(self, pool: ClaimPool, variances: Variances):
         self.pool, self.rows, self.background = pool, pool.rows, pool.background
         blocks = [block for block in pool.owners if block in variances]
         self.used: Ints = np.concatenate([[0], *(pool.places[block] for block in blocks)])
@@ -179,18 +179,18 @@ class Split:
                     best = max(added, key=self.offers.__getitem__)
                     yield self.variances | {best: added[best]}
 
-    def settled(self, kept: Claim | None = None, banned: Collection[Claim] = ()) -> "Split":
+    def settled(self, kept: Claim | None = None, banned: Collection[Claim] = ()) -> "Breakdown":
         """Drop and add blocks for as long as that pays."""
         split = self
         for _ in range(_MOVES):
-            tried = (Split(self.pool, variances) for variances in split._moves(kept, banned))
+            tried = (Breakdown(self.pool, variances) for variances in split._moves(kept, banned))
             better = next((each for each in tried if each.merit > split.merit + 0.05), None)
             if better is None:
                 break
             split = better
         return split
 
-    def refitted(self, kept: Claim | None = None, banned: Collection[Claim] = ()) -> "Split":
+    def refitted(self, kept: Claim | None = None, banned: Collection[Claim] = ()) -> "Breakdown":
         """Settle under a background that is fitted to what the claims leave, or under none."""
         if self.rows.time is None:
             return self.settled(kept, banned)
@@ -200,8 +200,8 @@ class Split:
         if fitted.merit(parts) - fitted.price < plain.merit(parts):
             fitted = plain
         pool = self.pool if fitted.logs is self.background.logs else self.pool.under(fitted)
-        best = max(self, Split(pool, self.variances), key=lambda split: split.merit)
+        best = max(self, Breakdown(pool, self.variances), key=lambda split: split.merit)
         return best.settled(kept, banned)
 
-    def among(self, claims: Sequence[Claim], variances: Variances | None = None) -> "Split":
-        return Split(Pool(claims, self.background), variances or self.variances)
+    def among(self, claims: Sequence[Claim], variances: Variances | None = None) -> "Breakdown":
+        return Breakdown(ClaimPool(claims, self.background), variances or self.variances)

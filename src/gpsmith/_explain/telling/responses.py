@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtr
 
+from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.influence import Influence
-from gpsmith._explain.reading import Reading
 from gpsmith._explain.words import about, from_to, level
 from gpsmith._runtime.arrays import Floats
 
@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from gpsmith._gp.likelihoods.classes import Classes
 
 
-class Outcome:
-    def __init__(self, reading: Reading, influence: Influence | None):
-        self.reading, self.influence, self.name = reading, influence, reading.name
+class Response:
+    def __init__(self, analysis: ModelAnalysis, influence: Influence | None):
+        self.analysis, self.influence, self.name = analysis, influence, analysis.name
 
     def restore(self, z: Floats) -> Floats:
-        return self.reading.restore(z)
+        return self.analysis.restore(z)
 
     def average(self, columns: list[int], points: Floats, rows: int) -> Floats:
         """Return what the model predicts on average, with `columns` set to each of `points`."""
@@ -39,18 +39,18 @@ class Outcome:
         return f", or by about {about(slope, error)} for each unit"
 
 
-class Chance(Outcome):
-    """Of two classes, the second's; of more, that of the reading's function."""
+class ClassResponse(Response):
+    """Of two classes, the second's; of more, that of the analysis's function."""
 
-    def __init__(self, reading: Reading, influence: Influence | None):
-        super().__init__(reading, influence)
-        classes = reading.training.schema.classes
-        self._class = reading.function if len(classes) > 2 else 1
+    def __init__(self, analysis: ModelAnalysis, influence: Influence | None):
+        super().__init__(analysis, influence)
+        classes = analysis.training.schema.classes
+        self._class = analysis.function if len(classes) > 2 else 1
         self.name = f"the chance of “{classes[self._class]}”"
 
     def restore(self, z: Floats) -> Floats:
-        likelihood: Classes = self.reading.member.likelihood  # type: ignore[assignment]
-        return ndtr(likelihood.offsets[self.reading.function] + likelihood.warping.scale * z)
+        likelihood: Classes = self.analysis.member.likelihood  # type: ignore[assignment]
+        return ndtr(likelihood.offsets[self.analysis.function] + likelihood.warping.scale * z)
 
     def average(self, columns: list[int], points: Floats, rows: int) -> Floats:
         assert self.influence

@@ -14,13 +14,20 @@ from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.weighing.rows import Rows
 from gpsmith._explain.weighing.search import Leads, weigh
 from gpsmith._gp.data import sample_rows
+from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats, Ints
 
 _PROBES = 400  # rows at which the parts are compared with the model's function
 
 
-class Reading:
+def _straightened(warping: Warping) -> Warping:
+    """Continue the middle of a curve that is there to flatten spikes, which are events to tell."""
+    middle = warping.unwarp(np.zeros(1))
+    return Warping(centre=float(middle[0]), scale=float(1 / warping.slope(middle)[0]))
+
+
+class ModelAnalysis:
     """Of one latent function. Without a `time`, `influence` ranks the columns."""
 
     def __init__(
@@ -35,8 +42,10 @@ class Reading:
         self.model, self.terms, self.hints, self.function = model, terms, hints, function
         self.training, self.member = model.training, model.members[0]
         self.warping, self.name = self.member.likelihood.warping, self.training.target_name
+        if time is not None and self.warping.bend != Warping().bend:
+            self.warping = _straightened(self.warping)
         self.names = [column.name for column in self.training.inputs]
-        self._first = Rows.of(self.member, time, function)
+        self._first = Rows.of(self.member, self.warping, time, function)
         self.verdict = weigh(self._first, self._leads(influence))
         self.split, self.rows = self.verdict.split, self.verdict.split.rows
 
@@ -121,11 +130,11 @@ class Reading:
         rows = np.flatnonzero(self.terms.reads(self.rows.X))
         return rows[sample_rows(len(rows), _PROBES)]
 
-    @cached_property
-    def _missed(self) -> Floats:
-        return self.signal[self.probes] - self.terms.average(self.model, self.rows.X[self.probes])
-
-    def is_followed(self, part: Floats) -> bool:
-        """Say whether the model's function holds at least a third of a part."""
-        part = part[self.probes] - part[self.probes].mean()
-        return bool(part @ self._missed <= 2 / 3 * (part @ part))
+    def held(self, parts: list[Floats]) -> Floats:
+        """Return the share of each part that the model's function holds, by regression."""
+        rows, own = self.probes, self.member.likelihood.warping
+        function = self.terms.average(self.model, self.rows.X[rows])
+        if own != self.warping:
+            function = self.warping.standardise(own.unwarp(function))
+        A = np.column_stack([np.ones(len(rows)), *(part[rows] for part in parts)])
+        return np.linalg.lstsq(A, function)[0][1:]
