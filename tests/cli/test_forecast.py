@@ -43,6 +43,7 @@ def test_a_seasonal_series_is_continued_and_beats_the_naive_forecast():
     np.testing.assert_allclose(table["mean"], truth["sales"], atol=3)
     assert ((table["lower"] < table["mean"]) & (table["mean"] < table["upper"])).all()
     assert "seasonal naive (12 steps)" in result.err
+    assert "Likelihood: gaussian" in result.err
     assert "below that of the seasonal-naive forecast" in result.err
 
 
@@ -169,7 +170,7 @@ def test_holidays_periods_totals_and_a_report():
     flags = "--holidays", "shut.csv", "--periods", 5, "--cumulative", "--report", "report.html"
     table = forecast("visits.csv", 3, *flags, "--no-backtest").table()
     np.testing.assert_allclose(table["mean"], [25.5, 76, 126.5], atol=1)
-    assert "stocktaking −30" in Path("report.html").read_text()
+    assert "30 lower on stocktaking" in Path("report.html").read_text()
 
 
 @pytest.mark.parametrize("header", ["%Y-%m", "%b %Y", "years", "long"])

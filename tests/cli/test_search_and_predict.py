@@ -21,6 +21,15 @@ def search(source, *flags):
     return json.loads(result.out)
 
 
+def test_the_findings_are_in_the_json():
+    sales = monthly_sales()
+    sales.assign(sales=sales["sales"] + 30 * (sales.index >= 40)).to_csv("step.csv", index=False)
+    found = {each["kind"]: each for each in search("step.csv")["findings"]}
+    assert found["shift"]["at"] == f"{sales['month'][40]:%Y-%m-%d}T00:00:00"
+    assert (round(found["cycle"]["period"]), found["cycle"]["columns"]) == (365, ["month"])
+    assert found["trend"]["period"] is None
+
+
 def test_the_summary_counts_what_was_used_and_dropped():
     sales = monthly_sales()
     sales.assign(sales=sales["sales"].mask(sales.index % 5 == 0)).to_csv("gaps.csv", index=False)

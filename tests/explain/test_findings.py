@@ -1,6 +1,8 @@
 """`findings_` against what the data were made of, whatever the kernel."""
 
 import dataclasses
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -188,3 +190,11 @@ def test_nothing_is_weighed_until_it_is_asked_for_and_a_file_gives_the_same(tmp_
     assert [dataclasses.astuple(each)[:3] for each in loaded.findings_] == [
         dataclasses.astuple(each)[:3] for each in model.findings_
     ]
+
+
+def test_the_manuals_example_says_what_the_manual_does(capsys):
+    page = (Path(__file__).parents[2] / "docs" / "reports.md").read_text("utf-8")
+    script, names = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {}
+    exec(script, names)
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", script)
+    assert names["model"].describe().splitlines()[0] in page
