@@ -1,24 +1,18 @@
-"""A whole kernel search on a training set: prepare the rows, search, and fit the finalists."""
+"""A whole kernel search on a training set: search, and fit the finalists."""
 
 import math
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpsmith._discovery.averaging import as_member, finalists
-from gpsmith._discovery.input_warping import with_warped_inputs
-from gpsmith._discovery.large_tables import local_method
-from gpsmith._discovery.likelihood_options import likelihood_options
-from gpsmith._discovery.pilot import Assumptions, choose_likelihood
+from gpsmith._discovery.pilot import choose_likelihood
+from gpsmith._discovery.preparing import SEARCH_ROWS, Request, prepare
 from gpsmith._discovery.refitting import refit, with_sites
-from gpsmith._discovery.release_pilot import prepare_as_version_1
 from gpsmith._discovery.single import fit_kernel
 from gpsmith._discovery.structural.beside import with_parts
 from gpsmith._discovery.table_members import search_members, whole_members
-from gpsmith._discovery.vocabulary import make_grammar
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.inference.protocol import Effort
@@ -27,38 +21,12 @@ from gpsmith._kernels.expression import Kernel
 from gpsmith._model.member import Member
 from gpsmith._model.model import Model
 from gpsmith._model.training import Training
-from gpsmith._runtime.arrays import Ints
-from gpsmith._runtime.files import PathLike
 from gpsmith._search.checkpoint import Checkpoint, fingerprint
-from gpsmith._search.gp_scorer import GPScorer
 from gpsmith._search.loop import Plan, get_ready, run_search
-from gpsmith._search.strategies.registry import STRATEGIES
 from gpsmith._search.trials import Evaluation, Outcome
 
-_SEARCH_ROWS = 1000
-# A large table's error rests on its final fits, and hardly on the kernel that a few rows suggest.
-_LARGE_ROWS, _LARGE_BUDGET = 500, 24
+_LARGE_BUDGET = 24  # a large table's error rests on its final fits
 _LEAST_BUDGET = 32
-_HOLDOUT_SHARE = 0.2
-
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """A search's checked settings. None stands for "auto"."""
-
-    strategy: str
-    criterion: str
-    base_kernels: Sequence[Kernel] | None
-    max_evaluations: int | None
-    seconds: float
-    n_inducing: Any
-    assumed: Assumptions
-    checkpoint: PathLike | None
-    batch_size: int
-    n_jobs: int | None
-    seed: int
-    seed_is_given: bool
-    verbose: bool
 
 
 class Discovery(NamedTuple):
@@ -81,30 +49,15 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
         return Discovery(Model((member,), widened=True), [trial], seed, [])
     # A checkpoint's scores hold for one warping, so the clock must have no say in choosing it.
     settled = math.inf if checkpoint else started + 0.25 * request.seconds
-    if checkpoint and checkpoint.is_released:
-        training = prepare_as_version_1(training, request.assumed.transform)
-    else:
-        training = choose_likelihood(training, request.assumed, deadline=settled)
-    is_table = not (training.schema.is_series or (checkpoint and checkpoint.is_released))
-    is_default = request.strategy == "auto" and request.base_kernels is None
-    if is_table and is_default:
-        training = with_warped_inputs(training, request.assumed, settled)
-    if is_table:
-        options = likelihood_options(training, request.assumed, settled)
-        training = options.searched
-    is_large = is_table and is_default and bool(local_method(training, request.n_inducing))
-
-    whole = training.problem(training.choose_inference(request.n_inducing))
-    rows, held_out = _search_rows(
-        training, whole, request, _LARGE_ROWS if is_large else _SEARCH_ROWS
+    is_released = bool(checkpoint and checkpoint.is_released)
+    training, whole, rows, scorer, options, is_large = prepare(
+        training, request, settled, as_version_1=is_released
     )
-    usual = np.setdiff1d(rows, options.far) if is_table else rows
-    geometry = training.geometry(usual)
-    scorer = _scorer(training, whole, usual, held_out, geometry, request, is_table)
+    geometry, is_default = scorer.geometry, request.is_default
     is_final = len(rows) == len(training.rows) and whole.inference.keeps_search_fits
     plan = Plan(
         max_evaluations=request.max_evaluations
-        or _budget(scorer.problem, request, is_table, is_large),
+        or _budget(scorer.problem, request, options is not None, is_large),
         seed=seed,
         deadline=started + (0.55 if not is_final else 0.88) * request.seconds,
         batch_size=request.batch_size,
@@ -112,8 +65,8 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
         checkpoint=checkpoint,
         verbose=request.verbose,
     )
-    run = run_search(STRATEGIES[request.strategy].propose, scorer, scorer.grammar, plan)
-    if is_table:
+    run = run_search(request.strategy.propose, scorer, scorer.grammar, plan, scorer)
+    if options:
         weighed, last = (
             time.time() if run.ending == "interrupt" else started + share * request.seconds
             for share in (0.95 if is_final else 0.62, 0.85)
@@ -150,10 +103,8 @@ def _open_checkpoint(training: Training, request: Request) -> Checkpoint | None:
         "rows": len(rows),
         "data": fingerprint(X, training.y[rows], noise if noise is None else noise[rows]),
         "base_kernels": [str(k) for k in request.base_kernels] if request.base_kernels else None,
-        **{
-            name: getattr(request, name)
-            for name in ("strategy", "criterion", "n_inducing", "batch_size")
-        },
+        "strategy": request.strategy.name,
+        **{name: getattr(request, name) for name in ("criterion", "n_inducing", "batch_size")},
         "transform": request.assumed.transform,
         "likelihood": request.assumed.likelihood,
         "bounds": [request.assumed.low, request.assumed.high],
@@ -161,47 +112,6 @@ def _open_checkpoint(training: Training, request: Request) -> Checkpoint | None:
     return Checkpoint(
         request.checkpoint, settings, request.seed, seed_is_given=request.seed_is_given
     )
-
-
-def _search_rows(
-    training: Training, whole: Problem, request: Request, most: int
-) -> tuple[Ints, Ints | None]:
-    """Return the rows that candidates are fitted on, and those that "holdout" scores them on."""
-    n = len(training.rows)
-    size = int(np.clip(200 * math.sqrt(min(request.seconds, 1e6)), 300, most))
-    size, effort = most if request.checkpoint else size, Effort()
-    if not request.checkpoint:
-        effort = Effort(deadline=time.time() + request.seconds)
-    rows = (
-        sample_rows(n, size) if whole.needs_refining else whole.inference.search_rows(size, effort)
-    )
-    if request.criterion != "holdout":
-        return rows, None
-    if n < 10:
-        raise ValueError(f"criterion='holdout' needs 10 rows, and there are {n}. Use 'auto'.")
-    cut = len(rows) - round(_HOLDOUT_SHARE * len(rows))
-    if not training.schema.is_series:  # a series holds out its end
-        rows = np.random.default_rng(0).permutation(rows)
-    return np.sort(rows[:cut]), rows[cut:]
-
-
-def _scorer(
-    training: Training,
-    whole: Problem,
-    rows: Ints,
-    held_out: Ints | None,
-    geometry: Geometry,
-    request: Request,
-    is_table: bool,
-) -> GPScorer:
-    problem = whole.take(rows, whole.inference.for_search(rows))
-    rich = request.strategy == "auto"
-    X = problem.inference.data.X
-    grammar = make_grammar(
-        training, X, geometry, request.base_kernels, rich=rich, is_table=is_table
-    )
-    scored = None if held_out is None else training.observed.take(held_out)
-    return GPScorer(problem, grammar, geometry, request.criterion, scored)
 
 
 def _budget(problem: Problem, request: Request, is_table: bool, is_large: bool) -> int:
@@ -213,7 +123,7 @@ def _budget(problem: Problem, request: Request, is_table: bool, is_large: bool) 
     if is_table and problem.needs_refining and not problem.likelihood.n_classes:
         return _LEAST_BUDGET  # counts and heavy tails take several turns for each fit
     budget = np.interp(
-        len(problem.observed.y), [500, _SEARCH_ROWS], [80, 40] if is_table else [120, 60]
+        len(problem.observed.y), [500, SEARCH_ROWS], [80, 40] if is_table else [120, 60]
     )
     # Each of several classes costs a factorisation. This shares the loss between time and breadth.
     return max(int(budget / math.sqrt(len(problem.sites))), _LEAST_BUDGET)
@@ -248,4 +158,4 @@ def promote(trial: Evaluation, model: Model, n_inducing: Any) -> Member:
         n_inducing, training.bind(trial.kernel), kept=model.members[0].inference.name
     )
     member = as_member(trial, training, training.problem(inference))
-    return refit(member, training.geometry(sample_rows(len(training.rows), _SEARCH_ROWS)), Effort())
+    return refit(member, training.geometry(sample_rows(len(training.rows), SEARCH_ROWS)), Effort())

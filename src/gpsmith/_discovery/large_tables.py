@@ -20,8 +20,8 @@ from gpsmith._gp.inference.sparse import Sparse
 from gpsmith._kernels.expression import Factor, Kernel
 from gpsmith._model.member import Member
 from gpsmith._model.training import Training
-from gpsmith._search.strategies.auto.moves import MAPPED_COLUMNS
-from gpsmith._search.strategies.auto.pruning import rank_columns
+from gpsmith._search.moves import MAPPED_COLUMNS
+from gpsmith._search.pruning import rank_columns
 
 _FIRST_INDUCING, _DEAR_INDUCING = 300, 1000  # from the second count on, they must already lead
 _START_ROWS = 400  # on which a new kernel's first values are found

@@ -20,7 +20,7 @@ from gpsmith._model.member import Member
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Ints
 from gpsmith._search.gp_scorer import GPScorer
-from gpsmith._search.strategies.auto.openings import openings
+from gpsmith._search.openings import openings
 from gpsmith._search.trials import Evaluation
 
 _BEST = 6  # candidates that are offered for their scores

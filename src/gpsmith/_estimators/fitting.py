@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from gpsmith._discovery.averaging import rank_trials
-from gpsmith._discovery.discovery import Request, discover, promote
+from gpsmith._discovery.discovery import discover, promote
 from gpsmith._discovery.pilot import choose_likelihood
+from gpsmith._discovery.preparing import Request
 from gpsmith._discovery.single import fit_kernel
 from gpsmith._estimators.base import GPEstimator
 from gpsmith._kernels.expression import Kernel, as_kernel, terms_of
@@ -18,7 +19,7 @@ from gpsmith._runtime.checks import check_choice, check_count, check_seconds, re
 from gpsmith._runtime.workers import count_workers
 from gpsmith._search.gp_scorer import CRITERIA
 from gpsmith._search.grammar import parse_factors
-from gpsmith._search.strategies.registry import STRATEGIES
+from gpsmith._search.strategies.registry import find_method
 
 MAX_BATCH = 1000
 
@@ -62,11 +63,9 @@ class KernelSearch(GPEstimator):
         return self._adopt(model, named=named, seed=seed, trials=trials, notes=notes)
 
     def _request(self) -> Request:
-        strategy = check_choice("strategy", self.strategy, STRATEGIES)
+        strategy = find_method(self.strategy)
         count_workers(self.n_jobs)
-        batch_size = (
-            _count_or_auto("batch_size", self.batch_size) or STRATEGIES[strategy].batch_size
-        )
+        batch_size = _count_or_auto("batch_size", self.batch_size) or strategy.batch_size
         if batch_size > MAX_BATCH:
             raise ValueError(f"batch_size is {batch_size:,}. Use {MAX_BATCH:,} at most.")
         factors = None if self.base_kernels is None else parse_factors(self.base_kernels)

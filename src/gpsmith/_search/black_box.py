@@ -17,13 +17,14 @@ from gpsmith._gp.fitting.starts import screened_start
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel, length
 from gpsmith._runtime.arrays import Floats
-from gpsmith._runtime.checks import check_choice, check_count, check_seconds, resolve_seed
+from gpsmith._runtime.checks import check_count, check_seconds, resolve_seed
 from gpsmith._runtime.files import PathLike
 from gpsmith._runtime.workers import count_workers
 from gpsmith._search.checkpoint import Checkpoint, fingerprint
 from gpsmith._search.grammar import PAPER_FACTORS, Grammar, parse_factors
 from gpsmith._search.loop import Plan, run_search
-from gpsmith._search.strategies.registry import STRATEGIES
+from gpsmith._search.strategies.dtergens.settings import DTERGENS
+from gpsmith._search.strategies.registry import find_method
 from gpsmith._search.trials import Candidate, Job, Outcome
 
 _MAX_CALLS = 8  # of the objective, for one candidate
@@ -117,7 +118,7 @@ def search_kernel(
     objective: Callable[[Gram], float],
     X: Any,
     *,
-    strategy: str = "auto",
+    strategy: str | DTERGENS = "auto",
     base_kernels: Sequence[Kernel | str] | None = None,
     max_evaluations: int = 100,
     max_time: float | None = None,
@@ -141,7 +142,7 @@ def search_kernel(
         As in `KernelSearchRegressor`. The default factors are SE, RQ, LIN and PER.
     """
     deadline = time.time() + check_seconds("max_time", max_time)
-    propose, batch_size = STRATEGIES[check_choice("strategy", strategy, STRATEGIES)]
+    method = find_method(strategy)
     budget, seed = check_count("max_evaluations", max_evaluations), resolve_seed(random_state)
     count_workers(n_jobs)
     if not callable(objective):
@@ -156,19 +157,19 @@ def search_kernel(
         grammar.bind(Kernel([[factor]]))  # refuses a column that X lacks
     journal = None
     if checkpoint is not None:
-        settings = {"data": fingerprint(rows), "criterion": "objective", "strategy": strategy}
+        settings = {"data": fingerprint(rows), "criterion": "objective", "strategy": method.name}
         settings["base_kernels"] = ", ".join(map(str, factors))
         journal = Checkpoint(checkpoint, settings, seed, seed_is_given=random_state is not None)
     plan = Plan(
         max_evaluations=budget,
         seed=journal.seed if journal else seed,
         deadline=deadline,
-        batch_size=batch_size,
+        batch_size=method.batch_size,
         n_jobs=n_jobs,
         checkpoint=journal,
     )
     scorer = _Scorer(objective, grammar, Geometry(grammar.X), centre, scale)
-    trials = run_search(propose, scorer, grammar, plan).trials
+    trials = run_search(method.propose, scorer, grammar, plan).trials
     ranked = sorted(trials, key=lambda trial: (-trial.score, length(trial.kernel)))
     best = ranked[0]
     gram = scorer.gram(grammar.bind(best.kernel), np.array(best.outcome.theta))

@@ -1,11 +1,12 @@
 """Score a kernel by fitting a GP with it."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from gpsmith._gp.data import sample_rows
+from gpsmith._gp.data import fitted_noise, sample_rows
 from gpsmith._gp.fitting.fit import bic_score, fit
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
@@ -14,9 +15,11 @@ from gpsmith._gp.fitting.sites import fit_problem, settle_sites
 from gpsmith._gp.inference.exact import Exact
 from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.likelihoods.protocol import Observed
+from gpsmith._gp.linalg import FitError
 from gpsmith._gp.problem import Problem
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel, is_flat, length
+from gpsmith._runtime.arrays import Floats
 from gpsmith._search.grammar import Grammar
 from gpsmith._search.trials import Job, Outcome
 
@@ -94,6 +97,23 @@ class GPScorer:
             problem = settle_sites(self.problem, *parent, learn=True, sweeps=_PARENT_SWEEPS)
             self._parents[parent.cov.kernel] = problem
         return problem
+
+    @property
+    def target(self) -> Floats:
+        return self.problem.inference.data.y
+
+    def residuals(self, cov: Covariance, theta: Floats) -> Floats:
+        """These are of the first function, on the sites that the search starts from."""
+        data, z = self.problem.inference.data, np.zeros(len(self.target))
+        with suppress(FitError), np.errstate(all="ignore"):
+            rows, mean, variance, *_ = self.problem.inference.condition(cov, theta).left_out()
+            noise = data.noise(fitted_noise(cov, theta, data.X))[rows]
+            z[rows] = (data.y[rows] - mean) / np.sqrt(variance + noise)
+        return np.nan_to_num(z, posinf=0.0, neginf=0.0)
+
+    @property
+    def scores_evidence(self) -> bool:
+        return True
 
     @property
     def follows_evidence(self) -> bool:

@@ -46,9 +46,8 @@ class Grammar:
         named = {name for term in terms_of(kernel) for factor in term for name in factor.columns}
         return self.prices_columns * math.log(math.comb(len(self.columns), len(named)))
 
-    def base_grams(self, n_rows: int, rng: np.random.Generator) -> Floats:
-        """Return each factor's Gram matrix on sampled rows, with default parameters."""
-        sample = self.X[rng.permutation(len(self.X))[:n_rows]]
+    def base_grams(self, sample: Floats) -> Floats:
+        """Return each factor's Gram matrix on a sample of the rows, with default parameters."""
         geometry = Geometry(self.X)
         covs = [self.bind(Kernel([[factor]])) for factor in self.factors]
         thetas = [default_start(cov, geometry, make_prior(cov, geometry)) for cov in covs]

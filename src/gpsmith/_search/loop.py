@@ -4,6 +4,7 @@ import functools
 import math
 import time
 import zlib
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -16,7 +17,16 @@ from gpsmith._runtime.workers import Pool, one_thread, start_workers
 from gpsmith._search.attempt import PREPARE, SKIPPED, attempt
 from gpsmith._search.checkpoint import Checkpoint
 from gpsmith._search.grammar import Grammar, room_left
-from gpsmith._search.trials import Context, Evaluation, Job, Proposal, Scorer, Strategy, failure
+from gpsmith._search.trials import (
+    Context,
+    Evaluation,
+    Job,
+    Proposal,
+    Reader,
+    Scorer,
+    Strategy,
+    failure,
+)
 
 Ending = Literal["budget", "time", "interrupt", "exhausted"]
 
@@ -72,7 +82,9 @@ def get_ready(n_jobs: int | None, *, verbose: bool) -> None:
     start_workers(n_jobs, PREPARE)
 
 
-def run_search(strategy: Strategy, scorer: Scorer, grammar: Grammar, plan: Plan) -> Run:
+def run_search(
+    strategy: Strategy, scorer: Scorer, grammar: Grammar, plan: Plan, reader: Reader | None = None
+) -> Run:
     """Score what the strategy proposes. The result does not depend on the number of workers."""
     warm_up(announce=plan.verbose)
     with (
@@ -82,7 +94,7 @@ def run_search(strategy: Strategy, scorer: Scorer, grammar: Grammar, plan: Plan)
     ):
         loop = _Loop(pool, plan, advance)
         try:
-            ending = loop.run(strategy, grammar)
+            ending = loop.run(strategy, grammar, reader)
         except KeyboardInterrupt:
             if loop.best is None:
                 raise
@@ -102,22 +114,36 @@ class _Loop:
         self.seen: dict[Kernel, Evaluation] = {}
         self.best: Evaluation | None = None
 
-    def run(self, strategy: Strategy, grammar: Grammar) -> Ending:
+    def run(self, strategy: Strategy, grammar: Grammar, reader: Reader | None) -> Ending:
         plan = self.plan
         if plan.checkpoint:
             plan.checkpoint.check(grammar)
-        context = Context(grammar, self.seen, np.random.default_rng(plan.seed), plan.batch_size)
+        rng = np.random.default_rng(plan.seed)
+        context = Context(grammar, self.seen, rng, plan.batch_size, reader)
         for batch in strategy(context):
             fresh: dict[Kernel, Proposal] = {}
             for proposal in batch:
                 if proposal.kernel not in self.seen:
                     fresh.setdefault(proposal.kernel, proposal)
-            self._score(list(fresh.values())[: plan.max_evaluations - len(self.seen)])
+            self._adopt_others(fresh)
+            self._score(list(fresh.values())[: max(plan.max_evaluations - len(self.seen), 0)])
             if self.best and time.time() > plan.deadline:
                 return "time"
             if len(self.seen) >= plan.max_evaluations:
                 return "budget"
         return "exhausted"
+
+    def _adopt_others(self, proposed: Collection[Kernel]) -> None:
+        """Where the path leaves the checkpoint's, take in all else that the checkpoint holds.
+
+        That is nothing, unless another release wrote it.
+        """
+        saved = self.plan.checkpoint.trials if self.plan.checkpoint else {}
+        if any(kernel not in saved for kernel in proposed):
+            for kernel, trial in saved.items():
+                if kernel not in self.seen and kernel not in proposed:
+                    self.seen[kernel] = trial
+                    self._report(trial, 0)
 
     def _score(self, proposals: list[Proposal]) -> None:
         checkpoint = self.plan.checkpoint

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from gpsmith._gp.fitting.geometry import Geometry
+from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel, length
+from gpsmith._runtime.arrays import Floats
 from gpsmith._search.grammar import Grammar
 
 Status = Literal["ok", "stopped", "failed"]
@@ -85,6 +88,27 @@ class Job(NamedTuple):
     deadline: float = math.inf  # on the clock of `time.time`
 
 
+class Reader(Protocol):
+    """What a strategy may learn of the data, where the candidates are GPs that are fitted to it."""
+
+    @property
+    def geometry(self) -> Geometry: ...
+
+    @property
+    def criterion(self) -> str: ...
+
+    @property
+    def scores_evidence(self) -> bool:
+        """Whether scores are log probabilities."""
+
+    @property
+    def target(self) -> Floats:
+        """On the grammar's rows, and on the function's scale."""
+
+    def residuals(self, cov: Covariance, theta: Floats) -> Floats:
+        """Return each row's error when it is left out, in its own standard deviations."""
+
+
 class Context(NamedTuple):
     """All that a strategy may know. It must not depend on the budget, so that runs can continue."""
 
@@ -92,6 +116,7 @@ class Context(NamedTuple):
     seen: Mapping[Kernel, Evaluation]  # grows between batches, in the order of the proposals
     rng: np.random.Generator
     batch_size: int
+    reader: Reader | None = None  # a black box has none
 
 
 Scorer = Callable[[Job], Outcome]

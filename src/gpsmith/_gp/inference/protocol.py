@@ -184,6 +184,10 @@ class Inference(ABC):
         """Return the method by which a search compares its candidates on these rows."""
         return self.on(self.data.take(rows))
 
+    def as_asked(self, rows: Ints) -> "Inference":
+        """Return `for_search`, but keep to a method that the user named, even if it is slower."""
+        return self.for_search(rows)
+
     def for_fitting(self, effort: Effort) -> tuple[Ints, "Inference", Effort]:
         """Return the rows that a final fit has use and time for, its method and its effort."""
         return np.arange(len(self.data.y)), self, effort

@@ -91,9 +91,11 @@ class Sparse(Inference):
         return replace(self, Z=X[greedy_rows(cov, theta, X, len(self.Z), seed=0)])
 
     def for_search(self, rows: Ints) -> Inference:
+        is_slower = len(self.Z) >= len(rows) // 4
+        return Exact(self.data.take(rows)) if is_slower else self.as_asked(rows)
+
+    def as_asked(self, rows: Ints) -> Inference:
         data = self.data.take(rows)
-        if len(self.Z) >= len(rows) // 4:  # exact is then the quicker
-            return Exact(data)
         distinct = np.unique(data.X, axis=0)
         return Sparse(data, distinct[sample_rows(len(distinct), len(self.Z))])
 

@@ -24,9 +24,10 @@ _PATIENCE = 5  # pools in a row with nothing new
 
 
 def svo(context: Context, dimension: int = 5, exploration: float = 2.0) -> Iterator[list[Proposal]]:
-    grammar, seen, rng, batch_size = context
+    grammar, seen, rng, batch_size, _ = context
     sequences = draw_sequences(_N_EXAMPLES, len(grammar.factors), rng)
-    examples = describe(*sequences, grammar.base_grams(_N_ROWS, rng))
+    sample = grammar.X[rng.permutation(len(grammar.X))[:_N_ROWS]]
+    examples = describe(*sequences, grammar.base_grams(sample))
     autoencoder = Autoencoder(examples, dimension, rng)
     autoencoder.train(examples, _EPOCHS, rng)
 

@@ -1,17 +1,18 @@
-"""The two stopping policies, and their update by randomised gradients."""
+"""The two stopping policies. One ends a term, and the other the expression.
+
+With K the Gram matrix of the expression so far on the sampled rows, a policy stops with probability
+σ(wᵀKw / tr K + b). It learns from whether the next factor raised the score.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from gpsmith._runtime.arrays import Floats, Ints
-from gpsmith._search.strategies.dtergens.rollouts import CHANCE_SHAPE, walk
+from gpsmith._runtime.arrays import Floats
 
-_N_PERTURBATIONS, _N_DRAWS, _N_ROLLOUTS = 8, 3, 4  # n_ε (in opposite pairs), n_w and n_ℓ
-# The sizes of perturbations, and so of steps. Noise in w can only raise wᵀKw, which would shorten
-# expressions for no reason, so w moves slowly.
-_PACE_W, _PACE_B, _PACE_LOG_STD = 0.15, 1.0, 0.1
+_TARGET_SHARE = 0.2  # of the standardised target in w, so that wᵀKw / tr K starts below 1
+_FIRST_STD = 0.3
 
 
 class PolicyDistribution(NamedTuple):
@@ -20,69 +21,55 @@ class PolicyDistribution(NamedTuple):
     mean: Floats
     log_std: Floats
 
-    def draw(self, noise: Floats) -> Floats:
-        return self.mean + np.exp(self.log_std) * noise
+    def draw(self, rng: np.random.Generator) -> Floats:
+        return self.mean + np.exp(self.log_std) * rng.standard_normal(self.mean.shape)
+
+    def mean_logit(self, K: Floats) -> Floats:
+        spread = np.exp(2 * self.log_std[..., :-1]) @ K.diagonal()
+        return stop_logit(self.mean, K) + spread / _trace(K)
+
+
+def stop_logit(policy: Floats, K: Floats) -> Floats:
+    w = policy[..., :-1]
+    return ((w @ K) * w).sum(axis=-1) / _trace(K) + policy[..., -1]
+
+
+def _trace(K: Floats) -> float:
+    return float(K.trace()) + 1e-300
 
 
 class Policy:
-    """(w, b) ~ N(φᵀζ, Σ). φ is θ at unit length, after a 1 that carries what all θ share."""
+    """(w, b) ~ N(φᵀζ, Σ). φ is θ at unit length, after a 1 that carries what all θ share.
 
-    def __init__(self, n_weights: int, n_rows: int, stop_chance: float):
-        self.zeta = np.zeros((1 + n_weights, n_rows + 1))
-        self.log_std = np.full(n_rows + 1, math.log(0.5))
-        # At the start, wᵀKw / tr K has mean 0.5².
-        self.zeta[0, -1] = math.log(stop_chance / (1 - stop_chance)) - 0.25
+    w starts at the target on the sampled rows. So an expression is likelier to stop the better it
+    is aligned with the target, and wᵀKw has a gradient from the start.
+    """
+
+    def __init__(self, n_weights: int, target: Floats, stop_chance: float):
+        w = _TARGET_SHARE * (target - target.mean()) / (target.std() or 1.0)
+        bias = math.log(stop_chance / (1 - stop_chance)) - _TARGET_SHARE**2 - _FIRST_STD**2
+        self.zeta = np.zeros((1 + n_weights, len(w) + 1))
+        self.zeta[0] = *w, bias
+        self.log_std = np.full(len(w) + 1, math.log(_FIRST_STD))
+        self.first = PolicyDistribution(self.zeta[0].copy(), self.log_std.copy())
 
     def at(self, theta: Floats) -> PolicyDistribution:
         mean = _features(theta) @ self.zeta
         return PolicyDistribution(mean, np.broadcast_to(self.log_std, mean.shape))
 
-    def move(self, theta: Floats, step: PolicyDistribution) -> None:
-        """Add `step` to the distribution at θ, by the smallest change of ζ, which has rank one."""
-        phi = _features(theta)
-        self.zeta += np.outer(phi, step.mean) / (phi @ phi)
-        self.log_std = np.clip(self.log_std + step.log_std, math.log(0.1), 0.0)
+    def learn(self, theta: Floats, K: Floats, step: float) -> None:
+        """Lower the mean logit of stopping at K along its gradient, by `step` times that.
+
+        With a step of (raised − the chance given to that), this is logistic regression. The
+        policy sees ζ only through its mean at θ, so ζ gets the smallest change, of rank one.
+        """
+        phi, w = _features(theta), self.at(theta).mean[:-1]
+        gradient = np.append(2 * K @ w / _trace(K), 1.0)
+        self.zeta -= step * np.outer(phi, gradient) / (phi @ phi)
+        by_std = 2 * np.exp(2 * self.log_std[:-1]) * K.diagonal() / _trace(K)
+        self.log_std[:-1] = np.clip(self.log_std[:-1] - step * by_std, math.log(0.1), 0.0)
 
 
 def _features(theta: Floats) -> Floats:
     direction = theta / np.linalg.norm(theta, axis=-1, keepdims=True)
     return np.concatenate([np.ones((*theta.shape[:-1], 1)), direction], axis=-1)
-
-
-def update_policies(
-    policies: tuple[Policy, Policy],
-    thetas: tuple[Floats, Floats],
-    base_grams: Floats,
-    grid: Ints,
-    target: Floats,
-    rate: float,
-    rng: np.random.Generator,
-) -> None:
-    """Move each policy in turn, the other held fixed, towards the Gram matrix `target`.
-
-    The loss sees ζ only through the mean of (w, b), so that is what is perturbed.
-    """
-    size = policies[0].log_std.size
-    pace = np.append(np.full(size - 1, _PACE_W), _PACE_B)
-    for moving in (0, 1):
-        current = [policy.at(theta) for policy, theta in zip(policies, thetas, strict=True)]
-        noise = rng.standard_normal((2, _N_DRAWS, 1, size))
-        epsilon = rng.standard_normal((2, _N_PERTURBATIONS, 1, 1, size))
-        epsilon[0] *= pace
-        epsilon[1] *= _PACE_LOG_STD
-        both_ways = np.concatenate([epsilon, -epsilon], axis=1)
-        mean, log_std = current[moving]
-        current[moving] = PolicyDistribution(mean + both_ways[0], log_std + both_ways[1])
-        # Every perturbation meets the same draws, so that their noise cancels.
-        chance = rng.logistic(size=(_N_DRAWS, _N_ROLLOUTS, *CHANCE_SHAPE))
-        K = walk(base_grams, grid, current[0].draw(noise[0]), current[1].draw(noise[1]), chance)[1]
-        losses = policy_loss(K, target).mean(axis=(1, 2))
-        rises = losses[:_N_PERTURBATIONS] - losses[_N_PERTURBATIONS:]
-        gradient = rises @ epsilon[:, :, 0, 0] / (2 * _N_PERTURBATIONS)
-        policies[moving].move(thetas[moving], PolicyDistribution(*(-rate * gradient)))
-
-
-def policy_loss(K: Floats, target: Floats) -> Floats:
-    """‖K − K*‖_F over ‖K‖_F + ‖K*‖_F: unscaled, it would fear long expressions for their size."""
-    norms = [np.sqrt(np.einsum("...ij,...ij->...", M, M)) for M in (K - target, K, target)]
-    return norms[0] / (norms[1] + norms[2] + 1e-300)

@@ -18,31 +18,24 @@ CHANCE_SHAPE = (MAX_TERMS, MAX_TERM_LENGTH + 1)
 
 def walk(
     base_grams: Floats, grids: Ints, primary: Floats, secondary: Floats, chance: Floats
-) -> tuple[Ints, Floats]:
-    """Return the shape and the final Gram matrix of each walk. Leading axes broadcast."""
-    parts = [(grids, 2), (primary, 1), (secondary, 1), (chance, 2)]
-    lead = np.broadcast_shapes(*(x.shape[:-rank] for x, rank in parts))
-    flat = [
-        np.array(np.broadcast_to(x, lead + x.shape[-rank:]), order="C").reshape(
-            -1, *x.shape[-rank:]
-        )
-        for x, rank in parts
-    ]
-    shapes = np.zeros((*lead, MAX_TERMS), dtype=np.int64)
-    K = np.zeros(lead + base_grams.shape[1:])
-    outputs = shapes.reshape(-1, MAX_TERMS), K.reshape(-1, *base_grams.shape[1:])
-    _walk(base_grams, *flat, MAX_LENGTH, *outputs, np.empty_like(base_grams[0]))
-    return shapes, K
+) -> Ints:
+    """Return the shape of the walk on each grid. All but `base_grams` have a row for each."""
+    shapes = np.zeros((len(grids), MAX_TERMS), dtype=np.int64)
+    K, term = np.zeros((len(grids), *base_grams.shape[1:])), np.empty_like(base_grams[0])
+    _walk(base_grams, grids, primary, secondary, chance, MAX_LENGTH, shapes, K, term)
+    return shapes
 
 
 def terms_at(grid: Ints, shape: Ints) -> list[list[int]]:
     return [grid[t, :size].tolist() for t, size in enumerate(shape.tolist()) if size]
 
 
-def prefixes(shape: Ints) -> Ints:
-    """Return the shapes on the way to `shape`, one for each factor."""
-    sizes = np.arange(1, shape.sum() + 1)[:, None]
-    return np.clip(sizes - (shape.cumsum() - shape), 0, shape)
+def steps_of(shape: Ints) -> Ints:
+    """Return the shapes on the way to `shape`, one for each factor; and those one factor past it."""
+    sizes, last = np.arange(1, shape.sum() + 1)[:, None], np.count_nonzero(shape) - 1
+    past = shape + np.eye(MAX_TERMS, dtype=np.int64)[last : last + 2]
+    past = past[(past.max(axis=1) <= MAX_TERM_LENGTH) & (shape.sum() < MAX_LENGTH)]
+    return np.vstack([np.clip(sizes - (shape.cumsum() - shape), 0, shape), past])
 
 
 def gram_at(base_grams: Floats, grid: Ints, shape: Ints) -> Floats:

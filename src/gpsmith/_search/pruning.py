@@ -51,6 +51,12 @@ def reaches(cov: Covariance, theta: Floats, slots: dict[Role, list[int]]) -> dic
 
 def rank_columns(cov: Covariance, theta: Floats) -> list[str]:
     """Return the numeric columns, those along which the function varies most first."""
+    weight = column_weights(cov, theta)
+    return sorted(weight, key=lambda name: -weight[name])
+
+
+def column_weights(cov: Covariance, theta: Floats) -> dict[str, float]:
+    """Return roughly the variance of the function along each numeric column."""
     amplitudes = np.exp(theta + log_gains(cov, theta))[cov.variances]
     weight = {name: 0.0 for name in cov.columns if name not in cov.categorical}
     for term, slots, amplitude in zip(terms_of(cov.kernel), cov.slots, amplitudes, strict=True):
@@ -58,4 +64,4 @@ def rank_columns(cov: Covariance, theta: Floats) -> list[str]:
             for name, reach in reaches(cov, theta, roles).items():
                 if name in weight and not BASES[factor.name].is_step:
                     weight[name] += amplitude / (1 + math.exp(2 * reach))
-    return sorted(weight, key=lambda name: -weight[name])
+    return weight

@@ -2,12 +2,19 @@
 
 from gpsmith._kernels.base import BASES
 from gpsmith._kernels.expression import Factor, Kernel, terms_of
-from gpsmith._search.grammar import Grammar, simplify
+from gpsmith._search.grammar import PAPER_FACTORS, Grammar, simplify
 
 _SERIES = ("C", "LIN", "SE", "MAT12", "PER + SE", "LIN + MAT32", "LIN + PER * SE + MAT32")
 _TABLE = ("C", "LIN", "SE", "MAT32")
 _STAND_INS = {"MAT32": "RQ", "MAT12": "RQ"}
 _MAX_MAIN_EFFECTS = 16
+
+
+def first_kernels(grammar: Grammar) -> list[Kernel]:
+    """Return what a search fits before it edits. With few factors to hand, that is each alone."""
+    if len(grammar.factors) <= len(PAPER_FACTORS) + 1 and not grammar.chooses_columns:
+        return list(dict.fromkeys(simplify([[factor]]) for factor in grammar.factors))
+    return openings(grammar)
 
 
 def openings(grammar: Grammar) -> list[Kernel]:

@@ -7,19 +7,17 @@ import numpy as np
 from gpsmith._runtime.arrays import Floats, Ints
 
 _STATE, _HIDDEN = 5, (10, 20)
+_GAIN, _BIAS = 2.0, 0.1  # docs/dtergens.md has the measurement
 
 
-class Generator:
+class Cells:
     """Maps a point z of a random embedding (REMBO) to weights θ = Az, and θ to its grid.
 
-    Every entry of θ has unit variance. A layer's weights are θ times `gain`/√inputs, and its biases
-    θ times `bias`: at ordinary scales the cells fall to a fixed point and repeat one factor.
+    Every entry of θ has unit variance. A layer's weights are θ times a gain/√inputs, and its biases
+    are small: at ordinary scales the cells fall to a fixed point and repeat one factor.
     """
 
-    def __init__(
-        self, n_kinds: int, dimension: int, gain: float, bias: float, rng: np.random.Generator
-    ):
-        self._gain, self._bias = gain, bias
+    def __init__(self, n_kinds: int, dimension: int, rng: np.random.Generator):
         trunk = [(_STATE, _HIDDEN[0]), _HIDDEN]
         # The last layer of each cell holds its two heads side by side.
         self._primary = [*trunk, (_HIDDEN[1], 2 * _STATE)]
@@ -60,10 +58,10 @@ class Generator:
         for fan_in, fan_out in shapes:
             end = start + (fan_in + 1) * fan_out
             block = theta[:, start:end].reshape(len(theta), fan_in + 1, fan_out)
-            W = block[:, 1:] * (self._gain / math.sqrt(fan_in))
+            W = block[:, 1:] * (_GAIN / math.sqrt(fan_in))
             if layers:  # a ReLU's outputs are all positive, which would favour some units for good
                 W = W - W.mean(axis=1, keepdims=True)
-            layers.append((W, block[:, :1] * self._bias))
+            layers.append((W, block[:, :1] * _BIAS))
             start = end
         return layers
 
