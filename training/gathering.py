@@ -6,9 +6,11 @@ import msgspec
 import numpy as np
 from joblib import Parallel, delayed
 
+from gpsmith import DTERGENS
 from gpsmith._runtime.workers import one_thread
 from gpsmith._search.moves import all_edits
 from gpsmith._search.openings import first_kernels, openings
+from gpsmith._search.strategies.dtergens.trained import Editor
 from gpsmith._search.trials import Proposal
 from training.logs import logged_search, read_logs
 from training.tasks import make_task
@@ -42,6 +44,21 @@ def at_random(context):
         if not batch:
             return
         yield batch
+
+
+def guided(context, network, share):
+    """Search as the default does, but for a `share` of edits that are drawn at random."""
+    editor = Editor(context, DTERGENS(), network)
+    yield [Proposal(kernel) for kernel in first_kernels(context.grammar)]
+    while offers := editor.agenda.offers():
+        choices = editor.choose(offers)
+        choices = choices[: len(choices) - context.rng.binomial(len(choices), share)]
+        batch = [Proposal(c.edit.kernel, c.menu.trial.kernel, may_stop=True) for c in choices]
+        for _ in range(context.batch_size - len(choices)):
+            batch += random_edit(context, {p.kernel for p in batch})
+        yield batch
+        for choice in choices:
+            editor.learn(choice)
 
 
 def one_log(strategy, seed, fits):

@@ -20,9 +20,11 @@ if TYPE_CHECKING:
     from gpsmith._optimizer.optimizer import Optimizer
     from gpsmith._optimizer.trial import Trial
     from gpsmith._search.black_box import SearchResult, search_kernel
+    from gpsmith._search.strategies.dtergens.settings import DTERGENS
     from gpsmith._search.trials import Candidate
 
 __all__ = [
+    "DTERGENS",
     "Candidate",
     "Component",
     "Finding",
@@ -42,6 +44,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "DTERGENS": "_search.strategies.dtergens.settings",
     "Forecaster": "_forecasting.forecaster",
     "GPRegressor": "_estimators.regressor",
     "GPClassifier": "_estimators.classifiers",
