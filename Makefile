@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST ?= .venv-lowest
+SEED ?= 0
 
-.PHONY: demo test test-extras test-lowest lint bench-setup
+.PHONY: demo test test-extras test-lowest lint bench-setup weights
 
 demo: .venv/installed
 	$(BIN)/gpsmith demo
@@ -26,6 +27,11 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 bench-setup: .venv-bench/installed
+
+# Remake the generator's weights. It goes on from where it was stopped.
+weights: .venv/installed
+	$(BIN)/python -m pip install -q -e '.[training]'
+	$(BIN)/python -m training --seed $(SEED)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

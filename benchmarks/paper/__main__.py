@@ -8,13 +8,13 @@ import functools
 from pathlib import Path
 
 from benchmarks.paper import figures, tables
-from benchmarks.paper.methods import ABLATED, ABLATIONS, LIVE, PAPER, ROW_COUNTS, with_rows
-from benchmarks.paper.runs import FitCache, run, timed
+from benchmarks.paper.methods import methods_for
+from benchmarks.paper.runs import FitCache, run
 from benchmarks.paper.tasks import REPORTED, make_task
 from benchmarks.store import RESULTS, Store
 from gpsmith._runtime.workers import one_thread
 
-SEEDS = range(5)
+SEEDS = range(10)
 
 
 def run_task(name, options):
@@ -22,21 +22,19 @@ def run_task(name, options):
     label = f"paper/{name}" + (f"-{options.protein_rows}" if name == "protein" else "")
     store, cache = Store(f"{label}-{options.fits}"), FitCache(RESULTS / f"{label}-fits.jsonl")
     task = functools.cache(lambda: make_task(name, options.data, options.protein_rows or None))
-    methods = PAPER | (ABLATIONS if name in ABLATED else {})
-    methods |= {f"S={s}": with_rows(s) for s in ROW_COUNTS if name == "diabetes"}
 
-    def result(method, strategy, seed, fit=cache, batch_size=1):
+    def result(method, strategy, seed):
         def compute():
             print(name, method, seed, flush=True)
-            return run(task(), strategy, seed, fits=options.fits, fit=fit, batch_size=batch_size)
+            return run(task(), strategy, seed, fits=options.fits, fit=cache)
 
         return store.get(f"{method} {seed}", compute)
 
-    runs = {method: [result(method, s, seed) for seed in SEEDS] for method, s in methods.items()}
-    for method, (strategy, batch_size, is_random) in LIVE.items():
-        seeds = SEEDS if is_random else SEEDS[:1]
-        runs[method] = [result(method, strategy, seed, timed, batch_size) for seed in seeds]
-    return runs
+    return {
+        method: [result(method, strategy, seed) for seed in SEEDS]
+        for method, strategy in methods_for(name).items()
+        if not options.methods or method in options.methods
+    }
 
 
 def main():
@@ -45,10 +43,13 @@ def main():
     parser.add_argument("--fits", type=int, default=100, help="the cap on each run")
     parser.add_argument("--protein-rows", type=int, default=2000, help="0 takes them all")
     parser.add_argument("--tasks", nargs="+", default=REPORTED, choices=REPORTED)
+    parser.add_argument("--methods", nargs="+", help="run only these, and print nothing")
     parser.add_argument("--out", type=Path, default=RESULTS / "paper")
     options = parser.parse_args()
     with one_thread():
         results = {name: run_task(name, options) for name in options.tasks}
+    if options.methods:
+        return
     options.out.mkdir(parents=True, exist_ok=True)
     figures.draw_all(results, options.out)
     text = tables.write_all(results)

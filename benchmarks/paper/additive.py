@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from gpsmith import Optimizer
-from gpsmith._search.strategies.dtergens.settings import Settings
-from gpsmith._search.strategies.dtergens.strategy import Learner, batches
+from gpsmith import DTERGENS, Optimizer
+from gpsmith._search.strategies.dtergens.untrained import Learner, batches
 
 DRAWS = 32  # of the policies, for one θ
 PATIENCE = 10  # θ in a row that give nothing new
 
 
 def additive_dtergens(context):
-    yield from batches(AdditiveLearner(context, Settings()))
+    yield from batches(AdditiveLearner(context, DTERGENS(trained=False)))
 
 
 class AdditiveLearner(Learner):
@@ -19,7 +18,7 @@ class AdditiveLearner(Learner):
 
     def __init__(self, context, settings):
         super().__init__(context, settings)
-        space = {f"z{i}": {"low": -1, "high": 1} for i in range(settings.dimension)}
+        space = {f"z{i}": {"low": -1, "high": 1} for i in range(settings.n_embedding)}
         self.optimizer = Optimizer(space, expected_evaluations=60, random_state=context.rng)
 
     def choose(self):
@@ -31,6 +30,6 @@ class AdditiveLearner(Learner):
             self.optimizer.tell(self.trial, None)
         return None
 
-    def learn(self, trajectory, score, best):
-        self.optimizer.tell(self.trial, -score)
-        super().learn(trajectory, score, best)
+    def learn(self, trajectory, shapes, described, scores):
+        self.optimizer.tell(self.trial, -np.nanmax(scores))
+        super().learn(trajectory, shapes, described, scores)

@@ -1,9 +1,9 @@
-"""The paper's figures 3 to 6, from our runs. Bands span the middle three of five seeds."""
+"""The paper's figures 3 to 6, from our runs. Bands span the middle half of the seeds."""
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.paper.methods import LIVE, PAPER
+from benchmarks.paper.methods import MAIN, ROWS_TASK
 from benchmarks.paper.tables import at, by_row_count, final
 from benchmarks.paper.tasks import REAL, SYNTHETIC
 
@@ -14,7 +14,7 @@ def curve(plot, runs, axis, label, field):
     runs = [{**run, "fits": np.arange(1, len(run["time"]) + 1)} for run in runs]
     x = np.linspace(max(run[axis][0] for run in runs), min(max(run[axis]) for run in runs), 100)
     low, middle, high = np.quantile([at(run, axis, x, field) for run in runs], [0.25, 0.5, 0.75], 0)
-    (line,) = plot.plot(x, middle, label=label, linewidth=2.2 if label == "DTERGENS" else 1.2)
+    (line,) = plot.plot(x, middle, label=label, linewidth=2.2 if label == "trained" else 1.2)
     plot.fill_between(x, low, high, color=line.get_color(), alpha=0.12, linewidth=0)
     return middle[len(x) // 8 :]
 
@@ -28,7 +28,7 @@ def progress(results, names, measure, path):
         figure.subplots(len(names), 3, squeeze=False, sharey="row"), names, strict=True
     ):
         for plot, (axis, label) in zip(row, AXES.items(), strict=True):
-            shown = [curve(plot, results[name][m], axis, m, "test") for m in [*PAPER, *LIVE]]
+            shown = [curve(plot, results[name][m], axis, m, "test") for m in MAIN]
             plot.set(xlabel=label, xscale="log" if axis == "time" else "linear")
         row[0].set(
             ylabel=f"{name}\n{measure}",
@@ -41,7 +41,7 @@ def progress(results, names, measure, path):
 def variety_and_rows(runs, path):
     figure = Figure(figsize=(10, 2.8), layout="constrained")
     distinct, error, seconds = figure.subplots(1, 3)
-    for method in PAPER:
+    for method in MAIN:
         counted = [{**run, "count": np.arange(1, len(run["time"]) + 1)} for run in runs[method]]
         curve(distinct, counted, "iteration", method, "count")
     distinct.set(xlabel="iterations", ylabel="distinct expressions")
@@ -59,5 +59,5 @@ def variety_and_rows(runs, path):
 def draw_all(results, folder):
     progress(results, SYNTHETIC, "‖K − K*‖ / ‖K*‖", folder / "paper-recovery.png")
     progress(results, REAL, "RMSE over SE's", folder / "paper-real.png")
-    if "diabetes" in results:
-        variety_and_rows(results["diabetes"], folder / "paper-variety.png")
+    if ROWS_TASK in results:
+        variety_and_rows(results[ROWS_TASK], folder / "paper-variety.png")

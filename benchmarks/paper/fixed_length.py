@@ -4,9 +4,9 @@ import numpy as np
 
 from gpsmith._bayesopt.acquisition.confidence import exploration_weight
 from gpsmith._bayesopt.surrogate.ranked import Surrogate, candidate_pool
-from gpsmith._search.strategies.dtergens.generator import Generator
+from gpsmith._search.strategies.dtergens.cells import Cells
 from gpsmith._search.strategies.dtergens.rollouts import terms_at
-from gpsmith._search.strategies.dtergens.settings import Settings
+from gpsmith._search.strategies.dtergens.settings import DTERGENS
 from gpsmith._search.trials import Proposal
 
 N_INITIAL, POOL, PATIENCE = 8, 256, 8
@@ -14,12 +14,11 @@ N_INITIAL, POOL, PATIENCE = 8, 256, 8
 
 def fixed_length(context, length):
     """Terms end at random. Like every strategy, it passes over what is already scored."""
-    grammar, seen, rng, _ = context
-    s = Settings()
-    generator = Generator(len(grammar.factors), s.dimension, s.gain, s.bias, rng)
+    grammar, seen, rng, s = context.grammar, context.seen, context.rng, DTERGENS()
+    generator = Cells(len(grammar.factors), s.n_embedding, rng)
     found, misses = {}, 0
     while misses < PATIENCE:
-        pool = rng.standard_normal((POOL, s.dimension))
+        pool = rng.standard_normal((POOL, s.n_embedding))
         if len(found) >= N_INITIAL and not misses:
             Z, scores = np.array(list(found.values())), np.array([seen[k].score for k in found])
             pool = candidate_pool(Z, scores, POOL, rng)

@@ -1,31 +1,43 @@
-"""The strategies that the experiments compare."""
+"""The strategies that the experiments compare.
+
+All fit each candidate from a cold start, as the paper does, and so share one cache of fits.
+"""
 
 from functools import partial
 
 from benchmarks.paper.additive import additive_dtergens
+from benchmarks.paper.controls import generator_alone, uniform_expressions
 from benchmarks.paper.fixed_length import fixed_length
-from gpsmith._search.strategies.dtergens.settings import Settings
-from gpsmith._search.strategies.dtergens.strategy import dtergens
-from gpsmith._search.strategies.registry import STRATEGIES
+from gpsmith import DTERGENS
+from gpsmith._search.strategies.registry import find_method
 
-# These fit each candidate from a cold start, as the paper does, and so share one cache of fits.
-PAPER = {
-    "DTERGENS": dtergens,
-    "random": STRATEGIES["random"].propose,
-    "SVO": STRATEGIES["svo"].propose,
-    **{f"L={length}": partial(fixed_length, length=length) for length in (2, 4, 8)},
+
+def dtergens(**settings):
+    return find_method(DTERGENS(**settings)).propose
+
+
+MAIN = {
+    "trained": dtergens(),
+    "untrained": dtergens(trained=False),
+    "SVO": find_method("svo").propose,
+    "random": find_method("random").propose,
 }
+LENGTHS = {f"L={length}": partial(fixed_length, length=length) for length in (2, 4, 8)}
 ABLATIONS = {
-    "frozen policy": partial(dtergens, settings=Settings(policy_rate=0)),
-    "random θ": partial(dtergens, settings=Settings(guided=False)),
-    "additive BO": additive_dtergens,
+    "trained": {"trained, frozen": dtergens(policy_rate=0), "θ₀ alone": generator_alone},
+    "untrained": {
+        "frozen": dtergens(trained=False, policy_rate=0),
+        "uniform": uniform_expressions,
+        "additive BO": additive_dtergens,
+    },
 }
-ABLATED = ("recover-7", "mauna_loa")
-ROW_COUNTS = (5, 80)  # S, beside the default
-
-# These start each fit from its parent's. The flag says whether the seed can change the path.
-LIVE = {"greedy": (*STRATEGIES["greedy"], False), "auto": (*STRATEGIES["auto"], True)}
+ROWS_TASK, ROW_COUNTS = "mauna_loa", (5, 80)  # S, beside the default
+SLOW_TASKS = ("diabetes", "protein")  # whose fits take ten times as long
 
 
-def with_rows(n_rows):
-    return partial(dtergens, settings=Settings(n_rows=n_rows))
+def methods_for(task):
+    if task in SLOW_TASKS:
+        return MAIN
+    counts = ROW_COUNTS if task == ROWS_TASK else ()
+    rows = {f"S={s}": dtergens(trained=False, n_sampled_rows=s) for s in counts}
+    return MAIN | ABLATIONS["trained"] | ABLATIONS["untrained"] | LENGTHS | rows

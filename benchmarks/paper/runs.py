@@ -38,7 +38,7 @@ class FitCache:
         return self.fits[key]
 
 
-def run(task, strategy, seed, *, fits, fit=timed, batch_size=1):
+def run(task, strategy, seed, *, fits, fit):
     """Return lists with an entry per fit. Times are CPU seconds since the start, as if uncached.
 
     `validation` and `test` are the errors of the best candidate so far.
@@ -63,9 +63,10 @@ def run(task, strategy, seed, *, fits, fit=timed, batch_size=1):
             yield batch
 
     grammar = task.scorer.grammar
-    plan = Plan(max_evaluations=fits, seed=seed, batch_size=batch_size)
+    plan = Plan(max_evaluations=fits, seed=seed)
     trials = sorted(
-        run_search(watched, scorer, grammar, plan).trials, key=lambda t: clock[t.kernel]
+        run_search(watched, scorer, grammar, plan, task.scorer).trials,
+        key=lambda trial: clock[trial.kernel],
     )
     record = {"iteration": [], "time": [], "validation": [], "test": [], "own": spent["own"]}
     best, test = None, np.inf

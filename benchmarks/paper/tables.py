@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from benchmarks.paper.methods import ABLATIONS, PAPER, ROW_COUNTS
+from benchmarks.paper.methods import ABLATIONS, LENGTHS, MAIN, ROW_COUNTS, ROWS_TASK
 from benchmarks.store import markdown
-from gpsmith._search.strategies.dtergens.settings import Settings
+from gpsmith import DTERGENS
 
 
 def spread(values):
@@ -35,62 +35,38 @@ def by_method(title, results, methods, field):
     return titled(title, ["Task", *methods], rows)
 
 
-def against_greedy(results):
-    rows = []
-    for task, runs in results.items():
-        greedy, row = runs["greedy"][0], [task]
-        goal, span = greedy["validation"][-1], greedy["time"][-1]
-        for field in ("validation", "test"):
-            row += [
-                spread([at(r, "time", span, field) for r in runs[m]]) for m in ("greedy", "auto")
-            ]
-        needs = {
-            method: [
-                next(
-                    (
-                        t
-                        for t, e in zip(r["time"], r["validation"], strict=True)
-                        if e <= goal + 1e-4
-                    ),
-                    np.inf,
-                )
-                for r in runs[method]
-            ]
-            for method in ("greedy", "auto")
-        }
-        rows.append([*row, f"{span:.1f}", *(f"{np.median(t):.1f}" for t in needs.values())])
-    header = ["Task", "Validation: greedy", "auto", "Test: greedy", "auto", "Greedy's run (s)"]
-    header += ["To greedy's final score (s): greedy", "auto"]
-    return titled("At equal CPU time", header, rows)
-
-
 def costs(results):
     rows = [
         [
             task,
-            f"{np.mean([r['own'] / r['time'][-1] for r in runs['DTERGENS']]):.1%}",
-            f"{np.mean([np.bincount(r['iteration']).mean() for r in runs['DTERGENS']]):.2f}",
-            min(runs["DTERGENS"], key=lambda r: r["validation"][-1])["kernel"],
+            f"{np.mean([r['own'] / r['time'][-1] for r in runs['untrained']]):.1%}",
+            f"{np.mean([np.bincount(r['iteration']).mean() for r in runs['untrained']]):.2f}",
+            min(runs["untrained"], key=lambda r: r["validation"][-1])["kernel"],
         ]
         for task, runs in results.items()
     ]
-    return titled("DTERGENS", ["Task", "Own work", "Fits per iteration", "Best kernel"], rows)
+    return titled(
+        "The paper's form", ["Task", "Own work", "Fits per iteration", "Best kernel"], rows
+    )
 
 
 def by_row_count(runs):
-    named = {s: runs[f"S={s}"] for s in ROW_COUNTS} | {Settings().n_rows: runs["DTERGENS"]}
+    named = {s: runs[f"S={s}"] for s in ROW_COUNTS} | {DTERGENS().n_sampled_rows: runs["untrained"]}
     return dict(sorted(named.items()))
 
 
 def write_all(results):
     parts = [
-        by_method("Test error at equal fits", results, PAPER, "test"),
-        by_method("Validation error at equal fits", results, PAPER, "validation"),
-        by_method("Ablations, validation error", results, ["DTERGENS", *ABLATIONS], "validation"),
-        against_greedy(results),
+        by_method("Test error", results, MAIN, "test"),
+        by_method("Validation error", results, MAIN, "validation"),
+        by_method("Fixed lengths, test error", results, ["untrained", *LENGTHS], "test"),
+        *(
+            by_method("Ablations, validation error", results, [form, *ablations], "validation")
+            for form, ablations in ABLATIONS.items()
+        ),
         costs(results),
     ]
-    if "diabetes" in results:
+    if ROWS_TASK in results:
         rows = [
             [
                 str(s),
@@ -98,7 +74,7 @@ def write_all(results):
                 spread(final(runs, "time")),
                 spread([r["own"] for r in runs]),
             ]
-            for s, runs in by_row_count(results["diabetes"]).items()
+            for s, runs in by_row_count(results[ROWS_TASK]).items()
         ]
         parts.append(titled("Sampled rows", ["S", "Test error", "Seconds", "Own seconds"], rows))
     return "\n".join(parts)

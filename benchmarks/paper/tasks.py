@@ -48,7 +48,7 @@ TUNING = (*TUNING_SYNTHETIC, *TUNING_FILES)
 @dataclass(frozen=True)
 class ErrorScorer(GPScorer):
     error: Callable = None
-    follows_evidence = False
+    follows_evidence = scores_evidence = False
 
     def score(self, problem, cov, found):
         return -self.error(cov, found.theta)

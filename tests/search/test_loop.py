@@ -29,7 +29,7 @@ def likeness(job):
 
 def search(name, scorer=likeness, factors=PAPER_FACTORS, **plan):
     grammar = Grammar(parse_factors(factors), np.linspace(-2, 2, 30)[:, None], ("t",))
-    propose, batch_size = STRATEGIES[name]
+    _, propose, batch_size, _ = STRATEGIES[name]
     return run_search(propose, scorer, grammar, Plan(seed=1, batch_size=batch_size, **plan))
 
 

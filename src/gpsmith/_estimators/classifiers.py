@@ -17,6 +17,7 @@ from gpsmith._model.model import Model
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.files import PathLike
+from gpsmith._search.strategies.dtergens.settings import DTERGENS
 
 
 class Classification(ClassifierMixin, GPEstimator):
@@ -116,7 +117,7 @@ class KernelSearchClassifier(KernelSearch, Classification):
     def __init__(
         self,
         *,
-        strategy: str = "auto",
+        strategy: str | DTERGENS = "auto",
         criterion: str = "auto",
         base_kernels: Sequence[Kernel | str] | None = None,
         max_evaluations: int | str = "auto",

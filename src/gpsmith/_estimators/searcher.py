@@ -8,6 +8,7 @@ from gpsmith._estimators.regression import Regression
 from gpsmith._estimators.regressor import GPRegressor
 from gpsmith._kernels.expression import Kernel
 from gpsmith._runtime.files import PathLike
+from gpsmith._search.strategies.dtergens.settings import DTERGENS
 
 
 class KernelSearchRegressor(KernelSearch, Regression):
@@ -18,7 +19,8 @@ class KernelSearchRegressor(KernelSearch, Regression):
 
     Parameters
     ----------
-    strategy : "auto", "dtergens", "greedy", "random" or "svo"
+    strategy : "auto", "dtergens", "greedy", "random", "svo" or DTERGENS
+        "auto" is DTERGENS's trained generator on every factor that suits the data.
     criterion : "auto", "bic" or "holdout"
         "auto" is the approximate evidence. "holdout" is the density of a fifth of the rows, the
         latest ones of a series.
@@ -66,7 +68,7 @@ class KernelSearchRegressor(KernelSearch, Regression):
     def __init__(
         self,
         *,
-        strategy: str = "auto",
+        strategy: str | DTERGENS = "auto",
         criterion: str = "auto",
         base_kernels: Sequence[Kernel | str] | None = None,
         max_evaluations: int | str = "auto",

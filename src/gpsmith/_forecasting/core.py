@@ -26,6 +26,7 @@ from gpsmith._runtime.cautions import SeriesWarning
 from gpsmith._runtime.checks import check_count, suggestion
 from gpsmith._runtime.files import PathLike
 from gpsmith._search.loop import interruption_note
+from gpsmith._search.strategies.dtergens.settings import DTERGENS
 
 
 class Core(BaseEstimator):
@@ -42,7 +43,7 @@ class Core(BaseEstimator):
         periods: Sequence[float] | str | None = "auto",
         likelihood: str = "auto",
         bounds: tuple[float | None, float | None] | None = None,
-        strategy: str = "auto",
+        strategy: str | DTERGENS = "auto",
         max_evaluations: int | str = "auto",
         max_time: float | None = None,
         noise: str | None = None,

@@ -19,7 +19,7 @@ from gpsmith._forecasting.fitting import notes_on
 from gpsmith._forecasting.saving import from_file, write_forecaster
 from gpsmith._forecasting.tabulating import Tabulating
 from gpsmith._formats.forecaster import KIND, VERSION, ForecasterV1
-from gpsmith._formats.model import blaming
+from gpsmith._formats.model import blaming, restore_settings
 from gpsmith._runtime.checks import check_count, resolve_seed
 from gpsmith._runtime.escapes import inert
 from gpsmith._runtime.files import PathLike, decode_document
@@ -239,7 +239,8 @@ def read_forecaster(content: bytes, path: PathLike) -> Forecaster:
     with blaming(path), np.errstate(over="raise", invalid="raise"):
         inputs, fits = from_file(body)
         forecaster = Forecaster(holidays=inputs.holidays and inputs.holidays.as_given())
-        return forecaster.set_params(**body.settings)._become(inputs, fits, body.notes)
+        forecaster.set_params(**restore_settings(body.settings))
+        return forecaster._become(inputs, fits, body.notes)
 
 
 def _checked(level: Any) -> float:

@@ -17,6 +17,7 @@ from gpsmith._model.member import Member
 from gpsmith._model.model import Model
 from gpsmith._runtime.files import PathLike, decode_document, encode_document, write_atomically
 from gpsmith._search.checkpoint import SavedTrial, check_trial
+from gpsmith._search.strategies.dtergens.settings import DTERGENS
 from gpsmith._search.trials import Evaluation
 
 KIND, VERSION = "model", 2
@@ -71,7 +72,14 @@ def from_struct(body: model_v2.ModelV2) -> Saved:
     model, trials = restore_model(body), [trial.restore() for trial in body.trials]
     for trial in trials:
         check_trial(trial, model.training.bind)
-    return Saved(body.estimator, body.settings, model, body.named, body.seed, trials, body.notes)
+    settings = restore_settings(body.settings)
+    return Saved(body.estimator, settings, model, body.named, body.seed, trials, body.notes)
+
+
+def restore_settings(saved: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(strategy := saved.get("strategy"), dict):
+        return saved | {"strategy": msgspec.convert(strategy, DTERGENS)}
+    return saved
 
 
 def to_struct(saved: Saved) -> model_v2.ModelV2:
@@ -122,6 +130,8 @@ def plain(value: Any) -> Any:
         return [plain(entry) for entry in value]
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None  # the seed drawn from it is saved on its own
+    if isinstance(value, DTERGENS):
+        return dataclasses.asdict(value)
     if isinstance(value, Kernel):
         return str(value)
     return os.fspath(value) if isinstance(value, os.PathLike) else value

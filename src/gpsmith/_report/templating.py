@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from typing import Any
 
 import jinja2
@@ -20,7 +21,8 @@ def call(name: str, settings: dict[str, Any]) -> str:
         f"    {key}={(os.fspath(value) if isinstance(value, os.PathLike) else value)!r},\n"
         for key, value in settings.items()
     ]
-    return f"gpsmith.{name}(\n{''.join(lines)})".replace("Kernel.parse(", "gpsmith.Kernel.parse(")
+    arguments = re.sub(r"(Kernel\.parse|DTERGENS)\(", r"gpsmith.\g<0>", "".join(lines))
+    return f"gpsmith.{name}(\n{arguments})"
 
 
 def _without_mathematics(text: str) -> Markup:

@@ -94,8 +94,10 @@ class Checkpoint:
         self.is_released = header.version < 2  # its search must go on as the first release's did
         self.seed = seed if seed_is_given else header.seed
         ours, theirs = {**ours, "seed": self.seed}, {**header.settings, "seed": header.seed}
-        for name, same in _SINCE_VERSION_2.items() if self.is_released else ():
-            theirs[name] = ours.get(name) if ours.get(name) in same else same[-1]
+        if self.is_released:
+            ours.pop("batch_size", None)  # it set a path that today's strategies leave anyway
+            for name, same in _SINCE_VERSION_2.items():
+                theirs[name] = ours.get(name) if ours.get(name) in same else same[-1]
         if any(theirs.get(name) != value for name, value in ours.items()):
             raise _refusal(path, ours, theirs)
         self._lines: list[Evaluation] = []
