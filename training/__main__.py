@@ -48,9 +48,8 @@ def main():
         features, gains = known[-1]["features"], known[-1]["gains"]
         print(f"Round {r}: {len(gains):,} edits, and {np.mean(gains > 0.5):.1%} gained over 0.5.")
         if network:
-            print(
-                f"  The last network's log loss on them: {loss(network, features, gains).mean():.4f}"
-            )
+            losses = loss(network, features, gains)
+            print(f"  The last network's log loss on them: {losses.mean():.4f}")
         if not fitted.exists():
             columns = (np.concatenate([part[c] for part in known]) for c in ("features", "gains"))
             with one_thread():

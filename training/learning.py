@@ -59,7 +59,7 @@ def fit_network(features, gains, seed):
     blind = features[again]
     blind[:, :N_SEEN], blind[:, -1] = 0.0, 1.0
     X, passed = np.vstack([features, blind]), np.append(gains, gains[again])[:, None] > MARKS
-    # A rare feature would otherwise be scaled up until the network learns its few examples by heart.
+    # A rare feature would otherwise be scaled up until its few examples are learnt by heart.
     centre, scale = X.mean(axis=0), np.maximum(X.std(axis=0), 0.3)
     X, members = np.clip((X - centre) / scale, -6, 6), []
     for state in rng.integers(2**31, size=PERCEPTRONS):

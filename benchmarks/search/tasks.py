@@ -28,7 +28,7 @@ class Task(NamedTuple):
     test: pd.DataFrame
 
     def prepared(self, strategy):
-        """Return a search's scorer, under Gaussian noise, and a function for a trial's test error."""
+        """Return a scorer under Gaussian noise, and a function for a trial's test error."""
         search = KernelSearchRegressor(strategy=strategy, likelihood="gaussian", warping=None)
         X, y = self.train.iloc[:, :-1], self.train.iloc[:, -1]
         made = prepare(search._read(X, y, None, drop_identifiers=True)[0], search._request())
@@ -72,7 +72,7 @@ def real_tasks(folder):
 
 
 def _generated(seed):
-    """A trend, one or two cycles that may grow, and correlated noise. The last fifth is held back."""
+    """A trend, one or two cycles that may grow, and correlated noise. A fifth is held back."""
     rng, t = np.random.default_rng([16, seed]), np.arange(200.0)
     y = rng.normal(0, 4) * (t / 200) ** rng.choice([1, 2])
     for period in rng.uniform(5, 14) * np.array([1, rng.uniform(2.2, 3.6)])[: rng.integers(1, 3)]:

@@ -31,7 +31,7 @@ def terms_at(grid: Ints, shape: Ints) -> list[list[int]]:
 
 
 def steps_of(shape: Ints) -> Ints:
-    """Return the shapes on the way to `shape`, one for each factor; and those one factor past it."""
+    """Return the shapes on the way to `shape`, one for each factor; and those just past it."""
     sizes, last = np.arange(1, shape.sum() + 1)[:, None], np.count_nonzero(shape) - 1
     past = shape + np.eye(MAX_TERMS, dtype=np.int64)[last : last + 2]
     past = past[(past.max(axis=1) <= MAX_TERM_LENGTH) & (shape.sum() < MAX_LENGTH)]

@@ -87,14 +87,14 @@ class Editor:
         drawn, expected = self._reluctance(edits, thetas)
         favour = worth(odds + (_REACH * thetas @ directions.T - drawn)[..., None], gaps)
         shares, choices = np.ones(len(edits)), list[Choice]()
+
+        def merit(rows: Ints, bounds: Floats) -> Floats:
+            shifted = odds[picks[rows]] + (changes[rows] + _TRUST * bounds)[:, None]
+            return worth(shifted, gaps[picks[rows]]) * shares[picks[rows]]
+
         while len(choices) < self.context.batch_size and shares.any():
             picks = np.where(shares > 0, favour * shares, -1.0).argmax(axis=1)
             changes = -expected[np.arange(len(Z)), picks]
-
-            def merit(rows: Ints, bounds: Floats, picks=picks, changes=changes) -> Floats:  # type: ignore[no-untyped-def]
-                shifted = odds[picks[rows]] + (changes[rows] + _TRUST * bounds)[:, None]
-                return worth(shifted, gaps[picks[rows]]) * shares[picks[rows]]
-
             k, held = self._memory.best(
                 traits[picks], Z, self._policies.values(), [thetas] * 2, merit
             )
