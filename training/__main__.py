@@ -16,7 +16,7 @@ from training.gathering import at_random, gather, guided
 from training.learning import examples, fit_network, loss
 from training.logs import read_logs
 
-ROUNDS = ((400, 32, 1.0), (500, 36, 0.3), (700, 40, 0.15))  # tasks, fits, share of random edits
+ROUNDS = ((400, 32, 1.0), (350, 36, 0.3), (350, 40, 0.15))  # tasks, fits, share of random edits
 WEIGHTS = Path(__file__).parents[1] / "src/gpsmith/_search/generator/weights.npz"
 
 
