@@ -1,4 +1,4 @@
-"""How soon the default search reaches the BIC of a greedy search built on GPy, on one core.
+"""The whole default search beside a whole greedy search built on GPy, on one core.
 
 python -m benchmarks.end_to_end FILE...
 """
@@ -72,35 +72,26 @@ def gpy_greedy(t, y):
             }
 
 
-def ours(t, y, goal):
-    """Raise the budget until the chosen model's BIC, on the same scale, reaches the goal."""
-    for budget in (7, 13, 19, 25, 37, 49, 73, 120):
-        start = time.process_time()
-        search = KernelSearchRegressor(max_evaluations=budget, random_state=0).fit(t[:, None], y)
-        seconds, member = time.process_time() - start, search._model.members[0]
-        jacobian = np.log(member.training.warping.slope(y) * y.std()).sum()
-        score = bic_score(
-            member.inference.value(member.cov, member.theta) + jacobian, member.cov, len(y)
-        )
-        if score >= goal:
-            break
-    return {
-        "score": float(score),
-        "seconds": seconds,
-        "fits": budget,
-        "kernel": str(search.kernel_),
-    }
+def ours(t, y):
+    """The score is the chosen model's BIC, on the same scale."""
+    start = time.process_time()
+    search = KernelSearchRegressor(random_state=0).fit(t[:, None], y)
+    seconds, member = time.process_time() - start, search._model.members[0]
+    jacobian = np.log(member.training.warping.slope(y) * y.std()).sum()
+    value = member.inference.value(member.cov, member.theta) + jacobian
+    score = float(bic_score(value, member.cov, len(y)))
+    return {"score": score, "seconds": seconds, "kernel": str(search.kernel_)}
 
 
 def main(*paths):
     warm_up(announce=False)
     for path in map(Path, paths):
-        t, y = (values for _, values in pd.read_csv(path).items())
+        t, y = (values for _, values in pd.read_csv(path, comment="#").items())
         t = t if t.dtype.kind == "f" else pd.to_datetime(t).map(pd.Timestamp.toordinal)
         t, y = t.to_numpy(float), y.to_numpy()
         with one_thread(), warnings.catch_warnings(action="ignore"):
             peer = Store("end-to-end").get(path.stem, functools.partial(gpy_greedy, t, y))
-            own = ours(t, y, peer["score"])
+            own = [ours(t, y) for _ in range(2)][1]  # the first may compile
         print(f"{path.stem}\n  GPy: {peer}\n  gpsmith: {own}")
         print(f"  ratio {peer['seconds'] / own['seconds']:.0f}")
 

@@ -4,6 +4,7 @@ import GPy
 import gpytorch
 import jax
 import jax.numpy as jnp
+import numpy as np
 import torch
 from jax.scipy.linalg import solve_triangular
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -27,6 +28,8 @@ def gpy_step(X, y, Z):
     )
     model = GPy.models.SparseGPRegression(X, y[:, None], kernel, Z=Z.copy())
     model.Z.fix()
+    # GPy differentiates by the inducing rows even when they are fixed, which we do not.
+    model.kern.gradients_X = lambda dL_dK, X, X2=None: np.zeros(X.shape)
     x = model.optimizer_array.copy()
     return lambda: model._objective_grads(x)
 
