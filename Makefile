@@ -3,7 +3,7 @@ BIN := .venv/bin
 LOWEST ?= .venv-lowest
 SEED ?= 0
 
-.PHONY: demo test test-extras test-lowest lint bench-setup weights
+.PHONY: demo docs test test-extras test-lowest lint bench-setup weights
 
 demo: .venv/installed
 	$(BIN)/gpsmith demo
@@ -19,6 +19,11 @@ test-extras: .venv-extras/installed
 # versions make calls that the newest pytest, click and pyparsing have deprecated.
 test-lowest: $(LOWEST)/installed
 	$(LOWEST)/bin/pytest -q -W ignore::DeprecationWarning $(TESTS)
+
+# The site goes to build/site. A broken link or docstring fails it.
+docs: .venv/installed
+	$(BIN)/python -m pip install -q -e '.[docs]'
+	$(BIN)/mkdocs build
 
 lint: .venv/installed
 	$(BIN)/ruff check .

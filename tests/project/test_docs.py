@@ -4,26 +4,34 @@ import re
 import runpy
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
 
 import gpsmith
+from docs.draw import run_page
 
 ROOT = Path(__file__).parents[2]
+GUIDES = [ROOT / f"docs/{name}.md" for name in ("likelihoods", "optimisation", "forecasting")]
+GUIDES.append(ROOT / "README.md")
+TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/likelihoods.md", "docs/optimisation.md", "docs/forecasting.md"]
-)
-def test_the_python_examples_print_what_their_comments_say(page, capsys):
-    script = "".join(blocks(page, "python"))
-    exec(script, {})
-    printed = capsys.readouterr().out.splitlines()
-    assert printed
-    assert printed == re.findall(r"print\(.*  # (.*)", script)
+@pytest.mark.parametrize("page", [*GUIDES, *TUTORIALS], ids=lambda page: page.name)
+def test_the_python_examples_print_what_their_comments_say(page, capsys, tmp_path):
+    expected = run_page(page, tmp_path)
+    plt.close("all")
+    assert expected
+    assert capsys.readouterr().out.splitlines() == expected
+    assert (tmp_path / f"{page.stem}.png").exists() == (page in TUTORIALS)
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: gpsmith\.(\w+)$", (ROOT / "docs/reference.md").read_text(), re.M)
+    assert sorted(listed) == sorted(gpsmith.__all__)
 
 
 def test_the_study_file_loads(tmp_path):
@@ -38,7 +46,7 @@ def test_the_svc_example_classifies_well(capsys):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))], ids=lambda p: p.name
 )
 def test_links_lead_to_files_and_headings(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text("utf-8")):

@@ -10,6 +10,7 @@ from scipy.special import betaln
 
 from gpsmith._discovery.vocabulary import is_wide
 from gpsmith._gp.data import sample_rows
+from gpsmith._gp.fitting.inheritance import Parent
 from gpsmith._gp.fitting.newton import Fit
 from gpsmith._gp.fitting.sites import fit_problem
 from gpsmith._gp.inference.protocol import Effort
@@ -111,13 +112,16 @@ def pilot_kernel(training: Training, tied: bool = False) -> Kernel:
     return Kernel([[Factor("CAT" if levels else "MAT32", tied=tied) for levels in kinds]])
 
 
-def run_pilot(training: Training, kernel: Kernel, deadline: float) -> Pilot | None:
+def run_pilot(
+    training: Training, kernel: Kernel, deadline: float, start: Pilot | None = None
+) -> Pilot | None:
     rows, effort = sample_rows(len(training.rows), ROWS), Effort(tolerance=0.2, deadline=deadline)
     problem, geometry = training.exact_problem(rows), training.geometry(rows)
+    cov = training.bind(kernel)
+    parent = Parent(cov, start.fit.theta) if start else None
     try:
-        return Pilot(
-            training, rows, kernel, *fit_problem(problem, training.bind(kernel), geometry, effort)
-        )
+        found = fit_problem(problem, cov, geometry, effort, parent=parent)
+        return Pilot(training, rows, kernel, *found)
     except FitError:
         return None
 
@@ -155,8 +159,12 @@ def choose_likelihood(
         ]
 
     def best(kind: type[Likelihood]) -> Pilot | None:
-        pilots = (run_pilot(option, kernel, deadline) for option in options(kind))
-        return max(filter(None, pilots), key=lambda pilot: pilot.merit, default=None)
+        pilots: list[Pilot] = []
+        for option in options(kind):
+            # A series starts afresh, as a warping may bring out a cycle that the last fit missed.
+            start = pilots[0] if pilots and not training.schema.is_series else None
+            pilots += filter(None, [run_pilot(option, kernel, deadline, start)])
+        return max(pilots, key=lambda pilot: pilot.merit, default=None)
 
     plain, *others = options(kind)
     is_settled = assumed.likelihood != "auto" and not others and kind is not Count
