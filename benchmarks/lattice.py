@@ -48,7 +48,9 @@ def beside_celerite(n):
 
     def theirs():
         terms = celerite2.terms
-        gp = celerite2.GaussianProcess(terms.RealTerm(a=1, c=1) + terms.Matern32Term(sigma=1, rho=1))
+        gp = celerite2.GaussianProcess(
+            terms.RealTerm(a=1, c=1) + terms.Matern32Term(sigma=1, rho=1)
+        )
         gp.compute(data.X[:, 0], diag=np.exp(LOG_NOISE))
         return gp.log_likelihood(data.y)
 

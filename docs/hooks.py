@@ -22,7 +22,9 @@ def on_files(files, config):
 
 
 def on_page_markdown(markdown, **_):
-    return re.sub("<!-- help -->", lambda _: "".join(map(_help, get_command(app).commands)), markdown)
+    return re.sub(
+        "<!-- help -->", lambda _: "".join(map(_help, get_command(app).commands)), markdown
+    )
 
 
 def _help(name):

@@ -14,9 +14,22 @@ from gpsmith._search.openings import openings
 from gpsmith._search.trials import Proposal
 
 MOVE_ODDS = {
-    "prune": 2.5, "cycle": 0.8, "map": 0.8, "add": 0.6, "drop": 0.6, "remove": 0.4,
-    "shift": 0.3, "effect": 0.3, "untie": 0.3, "swap": 0.2, "interaction": 0.2,
-    "widen": -0.5, "replace": -0.7, "scale": -0.8, "split": -0.8, "confine": -0.8,
+    "prune": 2.5,
+    "cycle": 0.8,
+    "map": 0.8,
+    "add": 0.6,
+    "drop": 0.6,
+    "remove": 0.4,
+    "shift": 0.3,
+    "effect": 0.3,
+    "untie": 0.3,
+    "swap": 0.2,
+    "interaction": 0.2,
+    "widen": -0.5,
+    "replace": -0.7,
+    "scale": -0.8,
+    "split": -0.8,
+    "confine": -0.8,
 }
 FACTOR_ODDS = {"RQ": -0.2, "MAT52": -0.6, "C": -1.5}
 PERIODIC_IN_TABLES = -1.2

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpsmith._discovery.averaging import as_member, finalists
+from gpsmith._discovery.budget import Schedule, budget
 from gpsmith._discovery.pilot import choose_likelihood
 from gpsmith._discovery.preparing import SEARCH_ROWS, Request, prepare
 from gpsmith._discovery.refitting import refit, with_sites
@@ -16,7 +17,6 @@ from gpsmith._discovery.table_members import search_members, whole_members
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.inference.protocol import Effort
-from gpsmith._gp.problem import Problem
 from gpsmith._kernels.expression import Kernel
 from gpsmith._model.member import Member
 from gpsmith._model.model import Model
@@ -24,9 +24,6 @@ from gpsmith._model.training import Training
 from gpsmith._search.checkpoint import Checkpoint, fingerprint
 from gpsmith._search.loop import Plan, get_ready, run_search
 from gpsmith._search.trials import Evaluation, Outcome
-
-_LARGE_BUDGET = 24  # a large table's error rests on its final fits
-_LEAST_BUDGET = 32
 
 
 class Discovery(NamedTuple):
@@ -55,41 +52,41 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
     )
     geometry, is_default = scorer.geometry, request.is_default
     is_final = len(rows) == len(training.rows) and whole.inference.keeps_search_fits
+    schedule = Schedule.of(started, request.seconds, 0 if is_final else len(training.rows))
     plan = Plan(
         max_evaluations=request.max_evaluations
-        or _budget(scorer.problem, request, options is not None, is_large),
+        or budget(scorer.problem, request.seconds, options is not None, is_large),
         seed=seed,
-        deadline=started + (0.55 if not is_final else 0.88) * request.seconds,
+        deadline=schedule.searched,
         batch_size=request.batch_size,
         n_jobs=request.n_jobs,
         checkpoint=checkpoint,
         verbose=request.verbose,
     )
     run = run_search(request.strategy.propose, scorer, scorer.grammar, plan, scorer)
+    if run.ending == "interrupt":
+        schedule = schedule.ending_now()
     if options:
-        weighed, last = (
-            time.time() if run.ending == "interrupt" else started + share * request.seconds
-            for share in (0.95 if is_final else 0.62, 0.85)
-        )
-        members = search_members(options, scorer, rows, run.trials, weighed)
+        members = search_members(options, scorer, rows, run.trials, schedule.weighed)
         if not is_final:
             added = [training, *options.others] if is_default else []
-            seconds = 0.04 * request.seconds
-            members = whole_members(members, added, request.n_inducing, seconds, geometry, last)
-        return Discovery(Model(tuple(members)), run.trials, seed, run.notes())
-    if not is_final:
-        seconds = 0.04 * request.seconds
-        whole = training.problem(training.choose_inference(request.n_inducing, seconds=seconds))
-    members = finalists(training, whole, run.trials, few=not is_final)
-    last = time.time() if run.ending == "interrupt" else started + 0.85 * request.seconds
-    if is_final:
-        members = [with_sites(member) for member in members]
+            members = whole_members(
+                members, added, request.n_inducing, schedule.one_pass, geometry, schedule.refitted
+            )
+        model = Model(tuple(members))
     else:
-        members = _refit_all(members, geometry, last)
-    model = Model(tuple(members), widened=True)
-    if is_default and request.n_inducing in ("auto", None) and run.ending != "interrupt":
-        model = with_parts(model, started + 0.95 * request.seconds)
-    return Discovery(model, run.trials, seed, run.notes())
+        if not is_final:
+            inference = training.choose_inference(request.n_inducing, seconds=schedule.one_pass)
+            whole = training.problem(inference)
+        members = finalists(training, whole, run.trials, few=not is_final)
+        if is_final:
+            members = [with_sites(member) for member in members]
+        else:
+            members = _refit_all(members, geometry, schedule.refitted)
+        model = Model(tuple(members), widened=True)
+        if is_default and request.n_inducing in ("auto", None) and run.ending != "interrupt":
+            model = with_parts(model, started + 0.95 * request.seconds)
+    return Discovery(model, run.trials, seed, run.notes() + schedule.notes(run.ending))
 
 
 def _open_checkpoint(training: Training, request: Request) -> Checkpoint | None:
@@ -112,21 +109,6 @@ def _open_checkpoint(training: Training, request: Request) -> Checkpoint | None:
     return Checkpoint(
         request.checkpoint, settings, request.seed, seed_is_given=request.seed_is_given
     )
-
-
-def _budget(problem: Problem, request: Request, is_table: bool, is_large: bool) -> int:
-    """With a time limit, the search uses its time. A table's members take a share of it."""
-    if math.isfinite(request.seconds):
-        return 10_000
-    if is_large:
-        return _LARGE_BUDGET
-    if is_table and problem.needs_refining and not problem.likelihood.n_classes:
-        return _LEAST_BUDGET  # counts and heavy tails take several turns for each fit
-    budget = np.interp(
-        len(problem.observed.y), [500, SEARCH_ROWS], [80, 40] if is_table else [120, 60]
-    )
-    # Each of several classes costs a factorisation. This shares the loss between time and breadth.
-    return max(int(budget / math.sqrt(len(problem.sites))), _LEAST_BUDGET)
 
 
 def _refit_all(members: list[Member], geometry: Geometry, deadline: float) -> list[Member]:

@@ -103,7 +103,7 @@ class Fitter:
         return whole.take(rows, whole.inference.for_search(rows))
 
     @cached_property
-    def _geometry(self) -> Geometry:
+    def geometry(self) -> Geometry:
         return Geometry(self._problem.observed.X)
 
     @cached_property
@@ -139,7 +139,7 @@ class Fitter:
             problem = start.problem if start.fitter is self else problem  # with its sites
         extra = self._jacobian - sum(part.price for part in parts)
         effort, parent = effort._replace(bar=effort.bar - extra), Parent(cov, prior.clip(theta))
-        fit, problem = fit_problem(problem, cov, self._geometry, effort, parent=parent, prior=prior)
+        fit, problem = fit_problem(problem, cov, self.geometry, effort, parent=parent, prior=prior)
         values, shifts = (
             {name: vector[place] for name, place in places.items()}
             for vector in (fit.theta, fit.theta - own)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 from gpsmith._discovery.pilot import Assumptions, beats_counts, tails_pay
@@ -17,13 +18,14 @@ from gpsmith._discovery.structural.lessons import Experience, Lessons
 from gpsmith._discovery.structural.likelihoods import label, likelihoods_for
 from gpsmith._discovery.structural.mixing import mix, on_columns
 from gpsmith._discovery.structural.parts import STYLES, Catalogue, Known, Part
+from gpsmith._discovery.structural.proposals import proposed_parts
 from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.likelihoods.student import Student
 from gpsmith._gp.linalg import FitError
 from gpsmith._model.model import Model
 from gpsmith._model.training import Training
 
-_MOST_SHIFTS, _MOST_PERIODS = 8, 2
+_MOST_SHIFTS, _MOST_PERIODS, _MOST_PROPOSALS = 8, 2, 2
 _OPTIONS_SHARE = 0.6  # of the time and of the fits; the rest is for the other forms
 _WHOLE_STEPS = 0.25  # of a cycle's drift over the span, within which a period is tried as whole
 
@@ -167,8 +169,17 @@ class _Search:
                 break
         if seeks_periods and catalogue.periods:
             self._seek_periods()
+        if seeks_periods and self._may_fit(_OPTIONS_SHARE):
+            self._ask_generator()
         if self.assumed.likelihood == "auto" and self._may_fit():
             self._doubt_far_rows()
+
+    def _ask_generator(self) -> None:
+        """Its terms have no prior that suits forecasting, so they must also forecast better."""
+        for part in islice(proposed_parts(self.forms[0]), _MOST_PROPOSALS):
+            forms, parts = self.forms, self.parts
+            if self._try(part) and self.forms[0].rolled.error >= forms[0].rolled.error:
+                self.forms, self.parts = forms, parts
 
     def _seek_periods(self) -> None:
         catalogue = self.catalogue
