@@ -27,6 +27,9 @@ CRITERIA = ("auto", "bic", "holdout")
 
 _FACTOR_PRICE = 1.0  # minus the log prior of an expression, per factor
 _FLAT_ODDS = 2.0  # for "no structure", which faces the luckiest of all the other candidates
+# Times √rows, as the evidence's scatter is: a gain that is not worth another step. With Newton's
+# short last step, it took a third off the time on eight tables, and added 0.6% to their error.
+_TOLERANCE = 0.005
 _DENSE_ROWS = 1000
 _MAP_STEPS = 8  # each costs twice the usual; a map's edits go on from where it stopped
 _STOP_MARGIN = 2.0  # a fit that can come this near its parent's evidence is worth finishing
@@ -57,7 +60,8 @@ class GPScorer:
             problem = self._sites_of(parent)
             if job.may_stop and self.follows_evidence and inherited.evidence is not None:
                 bar = inherited.evidence - _STOP_MARGIN
-        effort = Effort(bar=bar, deadline=job.deadline)
+        tolerance = _TOLERANCE * math.sqrt(len(problem.observed.y))
+        effort = Effort(tolerance=tolerance, bar=bar, deadline=job.deadline)
         if any(parameter.role == "mixing" for parameter in cov.parameters):
             effort = effort._replace(max_iter=_MAP_STEPS)
         if self.problem.inference.suits(cov) or len(self.problem.observed.y) <= _DENSE_ROWS:

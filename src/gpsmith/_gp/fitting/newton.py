@@ -18,6 +18,7 @@ from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats
 
 _LARGEST_RADIUS = 2.0  # in natural steps
+_LAST_STEP = 4.0  # tolerances. The promise after a step is mostly under a quarter of its gain
 
 
 class Fit(NamedTuple):
@@ -82,6 +83,9 @@ def newton_fit(
             if gain > 0:
                 point = trial
                 break
+        if max(promise, gain) < _LAST_STEP * effort.tolerance:
+            # So short a step hardly changes the curvature, which costs thrice the value to find.
+            return Fit(point.theta, point.value, fit.log_evidence + gain, n_steps)
 
 
 def _step(gradient: Floats, H: Floats, theta: Floats, prior: Prior, limits: Floats) -> Floats:

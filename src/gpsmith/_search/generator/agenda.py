@@ -69,8 +69,8 @@ class Agenda:
         records = self._records[keys[rows]]
         records[..., 0] = np.log1p(records[..., 0])
         search = [math.log1p(gap), math.log(len(self._context.seen) / 20), self._sight is None]
-        blocks = [menu.features[rows], records.reshape(len(rows), -1), [search] * len(rows)]
-        return np.hstack(blocks, dtype=np.float32)
+        blocks = menu.features[rows], records.reshape(len(rows), -1), np.array([search] * len(rows))
+        return np.hstack(blocks).astype(np.float32)
 
     def record(self, edit: Edit, parent: Evaluation) -> float:
         """Take note of a scored edit, and return its gain."""

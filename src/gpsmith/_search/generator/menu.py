@@ -31,6 +31,9 @@ KINDS = (
     *("LIN", "PER", "MAP", "RQ", "SE", "MAT52", "MAT32", "MAT12"),
     *("CAT", "C", "WN", "BEFORE", "AFTER"),
 )
+_WIDTHS: tuple[Role, ...] = "lengthscale", "roughness", "closeness"
+_IN_STEPS: tuple[Role, ...] = "lengthscale", "period", "width"
+_AS_THEY_ARE: dict[Role, int] = {"period": 6, "alpha": 7, "origin": 8, "place": 8}
 _N_SCALES, _N_FIT, _N_COLUMN = 9, 9, 3
 # The leading features, which come from a GP's fit and so are 0 for a black box.
 N_SEEN = (
@@ -185,15 +188,15 @@ def _named(edit: Edit) -> tuple[str, ...]:
 def _scales(menu: Menu, theta: Floats, roles: dict[Role, list[int]], geometry: Geometry) -> Floats:
     """Describe a factor's fitted values, on scales that do not depend on the data's size."""
     out, parameters = np.zeros(_N_SCALES), menu.cov.parameters
-    for role in ("lengthscale", "roughness", "closeness"):
+    for role in _WIDTHS:
         if indices := roles.get(role):
             values = theta[indices]
             out[:3] = values.min() / 2, values.max() / 2, np.mean(values > 3)  # which do nothing
-    for place, role in ((3, "lengthscale"), (4, "period"), (5, "width")):
+    for place, role in enumerate(_IN_STEPS, 3):
         if indices := roles.get(role):
             i = indices[int(np.argmin(theta[indices]))]
             out[place] = (theta[i] - math.log(geometry.resolution[parameters[i].column])) / 4
-    for place, role in ((6, "period"), (7, "alpha"), (8, "origin"), (8, "place")):
+    for role, place in _AS_THEY_ARE.items():
         if indices := roles.get(role):
             out[place] = squash(theta[indices].min())
     return out

@@ -67,7 +67,7 @@ class Editor:
         self._rows, target = sampled_rows(context, settings.n_sampled_rows)
         # The generator already knows when growth pays, so only what a policy learns counts here.
         self._policies = {moves: Policy(n_traits, target, 0.5) for moves in (NEW_TERM, NEW_FACTOR)}
-        self._scaling: tuple[Floats, Floats] | None = None
+        self._scaling: tuple[Floats, float] | None = None
 
     def forecast(self, offers: Offers) -> tuple[Floats, Floats]:
         """Return each edit's log odds of passing the marks, and its traits."""
@@ -78,7 +78,7 @@ class Editor:
         size = max(_SHORTLIST, 4 * self.context.batch_size)
         best = np.argsort(-worth(odds, offers.gaps), kind="stable")[:size]
         edits, odds, gaps = [offers.edits[i] for i in best], odds[best], offers.gaps[best]
-        self._scaling = self._scaling or (traits.mean(axis=0), traits.std() or 1.0)
+        self._scaling = self._scaling or (traits.mean(axis=0), float(traits.std()) or 1.0)
         traits = (traits[best] - self._scaling[0]) / self._scaling[1]
         directions = on_sphere(traits - traits.mean(axis=0)) / math.sqrt(traits.shape[1])
 
@@ -100,9 +100,10 @@ class Editor:
             )
             i = picks[k]
             chance = float(expit(odds[i, RAISED] + changes[k]))
-            choices.append(Choice(*edits[i], odds[i], chance, traits[i], Z[k], held))
+            chosen, menu = edits[i]
+            choices.append(Choice(chosen, menu, odds[i], chance, traits[i], Z[k], held))
             shares *= 1 - _OVERLAP * np.maximum(directions @ directions[i], 0.0) ** 2
-            shares[[edit.kernel == edits[i][0].kernel for edit, _ in edits]] = 0.0
+            shares[[edit.kernel == chosen.kernel for edit, _ in edits]] = 0.0
         return choices
 
     def _reluctance(self, edits: list[tuple[Edit, Menu]], thetas: Floats) -> Floats:
