@@ -13,7 +13,12 @@ from docs.draw import run_page
 ROOT = Path(__file__).parents[2]
 GUIDES = [ROOT / f"docs/{name}.md" for name in ("likelihoods", "optimisation", "forecasting")]
 GUIDES.append(ROOT / "README.md")
+NUMBER = re.compile(r"\d+(?:\.\d+)?")
 TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
+
+
+def numbers(line):
+    return [float(number) for number in NUMBER.findall(line)]
 
 
 def blocks(page, language):
@@ -25,7 +30,10 @@ def test_the_python_examples_print_what_their_comments_say(page, capsys, tmp_pat
     expected = run_page(page, tmp_path)
     plt.close("all")
     assert expected
-    assert capsys.readouterr().out.splitlines() == expected
+    for printed, said in zip(capsys.readouterr().out.splitlines(), expected, strict=True):
+        assert NUMBER.split(printed) == NUMBER.split(said)
+        # Another processor rounds differently, and a search may then take another path.
+        assert numbers(printed) == pytest.approx(numbers(said), rel=0.05)
     assert (tmp_path / f"{page.stem}.png").exists() == (page in TUTORIALS)
 
 

@@ -28,7 +28,7 @@ class KernelSearchRegressor(KernelSearch, Regression):
         The factors to combine, such as ["SE", "PER(t)"]. By default "auto" uses all that suit the
         data, and the other strategies SE, RQ, LIN and PER, with CAT for categories.
     max_evaluations : int or "auto"
-        How many candidates to fit. "auto" is 60 to 120, or as many as `max_time` allows.
+        How many candidates to fit. "auto" is 24 to 60, or as many as `max_time` allows.
     max_time : float, optional
         Seconds, the final fit included.
     n_inducing, warping, transform, likelihood, bounds
