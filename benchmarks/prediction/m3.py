@@ -9,10 +9,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from benchmarks.prediction.forecast_sets import TUNED
 from benchmarks.prediction.scores import search_and_score
 from benchmarks.store import Store
 
-N_TUNING = 100
+N_TUNING = TUNED["m3_monthly"]
 
 
 def read(path):
@@ -36,7 +37,7 @@ def main(path, most=1428):
     table = pd.DataFrame(
         [store.get(s.series_id.iloc[0], partial(score, s)) for s in read(path)[: int(most)]]
     )
-    for name, part in {"all": table, "not tuned on": table[N_TUNING:]}.items():
+    for name, part in {"not tuned on": table[N_TUNING:], "all": table}.items():
         print(
             f"{name}: {len(part)} series, MASE {part.mase.mean():.3f}, "
             f"covered {part.covered.mean():.1%}, {part.seconds.mean():.1f} CPU seconds each"

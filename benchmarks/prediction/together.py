@@ -1,26 +1,26 @@
 """Fit many series together: M3's monthly ones beside their fits alone, or made-up ones by number.
 
-python -m benchmarks.prediction.together m3 FOLDER      (after benchmarks.prediction.forecasts)
+python -m benchmarks.prediction.together m3 FOLDER
 python -m benchmarks.prediction.together scale COUNT    (a process for each count)
 """
 
 import resource
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.prediction.forecast_sets import QUANTILES, TUNED, read_tasks
-from benchmarks.prediction.forecasts import measured
+from benchmarks.prediction.forecasts import measured, run
 from benchmarks.store import Store
 from gpsmith import Forecaster
 
 
 def timed(table, horizon):
-    Forecaster().fit(table[table.unique_id == table.unique_id.iloc[0]]).forecast(
-        1
-    )  # loads the code
+    first = table[table.unique_id == table.unique_id.iloc[0]]
+    Forecaster().fit(first).forecast(1)  # loads the code
     before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
     forecast = Forecaster(random_state=0).fit(table).forecast(horizon, quantiles=QUANTILES)
     grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
@@ -33,14 +33,17 @@ def m3(folder):
     forecast, seconds, _ = timed(table, tasks[0].horizon)
     quantiles = {name: rows.iloc[:, 5:].to_numpy() for name, rows in forecast.groupby("unique_id")}
     together = pd.DataFrame({task.name: task.score([quantiles[task.name]]) for task in tasks}).T
-    alone = measured(Store("forecasts-gpsmith"), "m3_monthly", tasks)
+    store = Store("forecasts-gpsmith")
+    for task in tasks:
+        store.get(("m3_monthly", task.name), partial(run, "gpsmith", task))
+    alone = measured(store, "m3_monthly", tasks)
     for name, scores, total in (
         ("alone", alone, alone.seconds.sum()),
         ("together", together, seconds),
     ):
         means = scores[["loss", "mase", "covered"]]
-        print(f"{name}: {len(scores)} series in {total:.1f} s", means.mean().round(4).to_dict())
-        print("  not tuned on:", means[TUNED["m3_monthly"] :].mean().round(4).to_dict())
+        print(f"{name}, not tuned on:", means[TUNED["m3_monthly"] :].mean().round(4).to_dict())
+        print(f"  all {len(scores)} series, in {total:.1f} s:", means.mean().round(4).to_dict())
 
 
 def scale(count, n=24):
