@@ -10,7 +10,9 @@ import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from scipy.stats import norm
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import train_test_split
 
@@ -24,10 +26,15 @@ def split(path):
 
 
 def score_first_release(path):
-    """That version has `predict` alone."""
+    """That version has no `predict_mean`, and its density is a warped normal one."""
     (X, y, X_test, y_test), start = split(path), time.process_time()
-    prediction = KernelSearchRegressor(random_state=0).fit(X, y).predict(X_test)
-    return {"rmse": rmse(prediction, y_test), "seconds": time.process_time() - start}
+    search = KernelSearchRegressor(random_state=0).fit(X, y)
+    prediction, seconds = search.predict(X_test), time.process_time() - start
+    mean, variance = search._model.moments(search._inputs(X_test))
+    target, y_test = search._model.training.target, y_test.to_numpy()
+    densities = norm.logpdf(target.standardise(y_test), mean, np.sqrt(variance))
+    log_density = float(np.mean(densities + np.log(target.slope(y_test))))
+    return {"rmse": rmse(prediction, y_test), "log_density": log_density, "seconds": seconds}
 
 
 def score(path):
