@@ -5,8 +5,6 @@ import time
 import gpsmith
 from benchmarks.store import RESULTS, Store
 
-EVALUATIONS, FEW_EVALUATIONS = 40, 12  # of a search; the latter from 2,000 rows
-
 
 def fitted(name, X, y, fitter, noise=None, **options):
     """Return the model as it is loaded from its file, and the CPU seconds of its fit."""
@@ -20,8 +18,7 @@ def fitted(name, X, y, fitter, noise=None, **options):
             model.fit(X.assign(**{y.name: y}))
         else:
             kind = "KernelSearchClassifier" if fitter == "classifier" else "KernelSearchRegressor"
-            budget = EVALUATIONS if len(y) < 2000 else FEW_EVALUATIONS
-            model = getattr(gpsmith, kind)(max_evaluations=budget, random_state=0)
+            model = getattr(gpsmith, kind)(random_state=0)
             model.fit(X, y, *([] if noise is None else [noise]))
         model.save(path)
         return time.process_time() - start

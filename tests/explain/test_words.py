@@ -67,7 +67,7 @@ def test_the_slow_part_of_a_cycle_is_its_average_over_a_period():
 def test_a_shift_has_its_date_and_size(kernel):
     model = fit(kernel, MONTHS, 30 - 8 * (STEPS >= 40) + 0.5 * noise())
     assert labels(model) == ["Shift"]
-    shift = figures("drops by about #, from # to #, in 2008-05", model)
+    shift = figures("drops by about #, from # to #, in May 2008", model)
     assert shift == pytest.approx([8, 30, 22], abs=0.4)
 
 
@@ -75,7 +75,7 @@ def test_a_smooth_term_is_described_by_what_it_does():
     assert labels(fit("SE", MONTHS, 0.1 * STEPS + noise())) == ["Linear trend"]
     arch = fit("SE", MONTHS, 30 - (STEPS - 60) ** 2 / 200 + 0.5 * noise())
     assert figures(
-        "rises by about # until around 20(?:09-1|10-0).*, then falls by #", arch
+        "rises by about # until around (?:.*ber 2009|.*ary 2010), then falls by #", arch
     ) == pytest.approx([18, 17.4], abs=1)
     K = np.exp(-0.5 * (STEPS[:, None] - STEPS) ** 2 / 3**2) + 0.01 * np.eye(120)
     waves = fit("SE", MONTHS, np.linalg.cholesky(K) @ noise())

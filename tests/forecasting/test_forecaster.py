@@ -120,8 +120,9 @@ def test_the_plot_and_the_report(tmp_path):
     pyplot.close(figure)
     model.report(tmp_path / "report.html", 10, table)
     page = (tmp_path / "report.html").read_text()
-    for words in "The backtest", "Holidays", "Covariate &lt;b&gt;price", "Covariate offer":
+    for words in "The backtest", "Effect of &lt;b&gt;price", "Effect of offer":
         assert words in page
+    assert "No clear effect:</b> the holidays." in page
     assert "<b>price" not in page
 
 

@@ -114,6 +114,8 @@ class BaseAccount:
             for j, c in enumerate(inputs)
             if j not in named and c.name not in self.hints.titles
         ]
+        told = {name for each in self.statements for name in each.finding.columns}
+        idle += [what for what, made in self.hints.asked.items() if told.isdisjoint(made)]
         if idle and self.has_structure:
             lines.append(Line(f"No clear effect: {listed(idle)}."))
         return lines

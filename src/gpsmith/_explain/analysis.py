@@ -19,6 +19,7 @@ from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats, Ints
 
 _PROBES = 400  # rows at which the parts are compared with the model's function
+_LONGEST_NAME = 40  # characters; a longer one is a title, which only the summary repeats
 
 
 def _straightened(warping: Warping) -> Warping:
@@ -42,6 +43,8 @@ class ModelAnalysis:
         self.model, self.terms, self.hints, self.function = model, terms, hints, function
         self.training, self.member = model.training, model.members[0]
         self.warping, self.name = self.member.likelihood.warping, self.training.target_name
+        if len(self.name) > _LONGEST_NAME:
+            self.name = "the value"
         if time is not None and self.warping.bend != Warping().bend:
             self.warping = _straightened(self.warping)
         self.names = [column.name for column in self.training.inputs]
@@ -92,7 +95,10 @@ class ModelAnalysis:
         odds, is_warped = dict(self.verdict.odds), self.warping.transform is not None
         for claim in self.claims("cycle"):
             if not claim.is_known:
-                odds[claim] = rivals.against_neighbours(self.split, claim, odds[claim])
+                odds[claim] = min(
+                    rivals.against_neighbours(self.split, claim, odds[claim]),
+                    rivals.against_spells(self.split, claim, self.wander),
+                )
         if is_warped and self.member.likelihood.fits_noise and self.claims("interaction"):
             for claim, plain in rivals.unwarped(self.split, self.restore).items():
                 odds[claim] = min(odds[claim], plain)
@@ -111,6 +117,11 @@ class ModelAnalysis:
     def signal(self) -> Floats:
         """The rows without their noise."""
         return self.rows.y - (self.rows.noise + self.rows.extra) * self.split.pull
+
+    @cached_property
+    def wander(self) -> Floats:
+        """What no claim takes of the signal."""
+        return self.signal - self.split.fit
 
     @cached_property
     def level(self) -> Floats:

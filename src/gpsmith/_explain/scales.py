@@ -37,16 +37,16 @@ class Scale:
         self.low, self.high = float(values[0]), float(values[-1])
         self.span = self.high - self.low
         self.gap = float(np.median(np.diff(values))) if len(values) > 1 else 0.0
-        self._holds_years = bool(
+        self.holds_years = bool(
             self.column.kind == "number"
             and _TIME_NAME.fullmatch(self.name)
             and _YEARS[0] <= self.value(self.low) <= self.value(self.high) <= _YEARS[1]
         )
-        self._unit = "year" if self._holds_years else self.name.lower().removesuffix("s")
+        self._unit = "year" if self.holds_years else self.name.lower().removesuffix("s")
         self.days = 1.0 if self.column.kind == "date" else DAYS.get(self._unit)
 
     def assumption(self) -> list[str]:
-        guessed = self._holds_years and self.name.lower() != "year"
+        guessed = self.holds_years and self.name.lower() != "year"
         return [f"Column {self.name!r} is read as calendar years."] if guessed else []
 
     def value(self, x: float) -> float:
@@ -67,7 +67,7 @@ class Scale:
         if self.column.knee:  # values near the anchor need more digits
             reach = self.span * (self.value(x + 1e-3) - self.value(x)) / 1e-3
         text = position(self.value(x), min(reach, 100 * gap) if self._is_series else reach)
-        return text.replace(",", "") if self._holds_years else text
+        return text.replace(",", "") if self.holds_years else text
 
     def date(self, moment: np.datetime64) -> str:
         gap = self.gap * self.column.scale
@@ -75,7 +75,7 @@ class Scale:
         return str(moment.astype(f"M8[{unit if gap > 6e-4 else 'ms'}]")).replace("T", " ")
 
     def place(self, x: float) -> str:
-        is_dated = self.column.kind == "date" or self._holds_years
+        is_dated = self.column.kind == "date" or self.holds_years
         return self.point(x) if is_dated else f"{self.name} = {self.point(x)}"
 
     def length(self, x: float, digits: int = 3) -> str:

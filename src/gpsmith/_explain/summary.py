@@ -6,7 +6,10 @@ from gpsmith._explain.findings import LIKELY, VERY_LIKELY, Statement
 from gpsmith._explain.words import listed
 
 _CLAUSES = 3  # in a sentence
-_SHARED = re.compile(r"(rises|falls) with |is about \S+ (higher|lower) on ")  # by several clauses
+_SLIGHT = 0.05  # of the largest column's effect; what is smaller waits for the lines
+_SHARED = re.compile(  # the start that several clauses may have in common
+    r"(rises|falls) with |is about \S+ (higher|lower) on |repeats |depends "
+)
 
 
 def _varied(found: list[Statement]) -> list[Statement]:
@@ -34,6 +37,8 @@ def summary(subject: str, found: list[Statement], closing: str) -> str:
     stated = [each for each in found if each.finding.confidence >= LIKELY]
     wander = [each for each in stated if each.finding.kind == "variation"]
     of_columns = [each for each in stated if each.columns]
+    most = max((abs(each.finding.size) for each in of_columns), default=0.0)
+    of_columns = [each for each in of_columns if abs(each.finding.size) >= _SLIGHT * most]
     of_time = [each for each in stated if not each.columns and each.finding.kind != "variation"]
     sentences: list[str] = []
     for group in filter(None, (of_time, of_columns)):
@@ -44,5 +49,5 @@ def summary(subject: str, found: list[Statement], closing: str) -> str:
             sentences[0] = f"{sentences[0][:-1]}, with no clear trend or cycle."
     largest = max(found, key=lambda each: each.part.var())
     if largest.finding.kind == "trend" and largest.finding.confidence < LIKELY:
-        closing = f"There is {largest.topic} overall, but the data cannot tell it from chance."
+        closing = f"Over the whole span it {largest.clause}, but that could be chance."
     return " ".join([*sentences, closing]).strip()

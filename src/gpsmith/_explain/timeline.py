@@ -1,6 +1,7 @@
 """Which input is time, which periods its calendar has, and each row's moment."""
 
 import re
+from calendar import month_name
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,7 @@ from gpsmith._runtime.arrays import Floats
 
 _TIME_NAME = re.compile(r"t|time(stamp)?|date|epoch|[bm]?jd|(year|month|week|day|hour)s?", re.I)
 _LEAST_TIMES = 25  # with fewer, a column such as "hour" is a place in a cycle, not a moment
+_ROUNDING = 0.1  # of a month, as February may be written 1974.08
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Hints:
     titles: Mapping[str, str] = field(default_factory=dict)  # of the columns that it made
     occasions: Mapping[str, tuple[str | None, list[str]]] = field(default_factory=dict)
     """Columns of rare labels, each with its ordinary label and the columns that go with it."""
+    asked: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """What the user gave in another form, such as holidays, and the columns made from it."""
 
 
 def time_of(training: Training) -> int | None:
@@ -87,16 +91,32 @@ class Timeline:
     def at(self, row: int) -> Any:
         return self.stamps[row] if self.has_dates else float(self.stamps[row])
 
+    def month(self, row: int) -> tuple[str, int]:
+        """Return a row's month and year, for dates and for calendar years with fractions."""
+        if self.has_dates:
+            return month_name[self.local[row].month], self.local[row].year
+        year, month = divmod(int(12 * self.stamps[row] + _ROUNDING), 12)
+        return month_name[month + 1], year
+
+    @cached_property
+    def _is_monthly(self) -> bool:
+        """Quarters count too."""
+        days = self.scale.gap * self.scale.column.scale * (self.scale.days or 0.0)
+        return (self.has_dates or self.scale.holds_years) and 27 < days < 360
+
     def place(self, row: int) -> str:
+        if self._is_monthly:
+            return "{} {}".format(*self.month(row))
         if self.has_dates:
             return self.scale.date(self.local[row].to_datetime64())
         return self.scale.place(self.rows.x[row])
 
     def when(self, row: int) -> str:
-        """Return a phrase such as "in 2020-03" or "at depth = 4"."""
+        """Return a phrase such as "in March 2020" or "at depth = 4"."""
         place = self.place(row)
-        word = {4: "in", 7: "in", 10: "on"}.get(len(place), "at") if self.has_dates else "at"
-        return f"{word} {place}"
+        if self._is_monthly or (place.isdigit() and len(place) == len("2020")):
+            return f"in {place}"
+        return f"{'on' if self.has_dates and len(place) == len('2020-03-01') else 'at'} {place}"
 
     def length(self, t: float) -> str:
         return self.scale.length(t * self.rows.span, 2)

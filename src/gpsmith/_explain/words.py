@@ -60,8 +60,24 @@ def from_to(start: float, end: float, error: float) -> str:
     >>> from_to(1360.441, 1360.178, 0.01), from_to(126.7, 512.3, 0.01), from_to(126.7, 512.3, 20)
     ('from 1,360.44 to 1,360.18', 'from 127 to 512', 'from 130 to 510')
     """
-    error = max(error, abs(end - start) / 200)
+    error = telling_apart(error, end - start)
     return f"from {level(start, error)} to {level(end, error)}"
+
+
+def telling_apart(error: float, gap: float) -> float:
+    """Bound an error, so that values this far apart differ in their last one to three digits."""
+    return float(np.clip(error, abs(gap) / 200, abs(gap) / 2.5)) or error
+
+
+def distance(start: float, end: float, error: float) -> str:
+    """Give the difference of the two ends as `from_to` writes them.
+
+    >>> from_to(18_600, 3_400, 900), distance(18_600, 3_400, 900)
+    ('from 19,000 to 3,000', '16,000')
+    """
+    error = telling_apart(error, end - start)
+    first, last = (float(level(each, error).replace(",", "")) for each in (start, end))
+    return number(abs(last - first), 4)
 
 
 def percent(share: float) -> str:

@@ -33,6 +33,7 @@ def account_of(fitted: Fitted, periods: Any) -> Account:
             (clock.places, clock.times),
             {name: features.TITLES[name] for name in made},
             {name: _OCCASIONS[name] for name in made if name in _OCCASIONS},
+            {} if inputs.holidays is None else {"the holidays": features.OF_HOLIDAYS},
         )
     return Account(fitted.model, {}, [], [], hints)
 

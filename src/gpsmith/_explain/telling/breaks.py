@@ -9,10 +9,11 @@ from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.findings import Finding, Statement, confidence, worded
 from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.weighing.jumps import SETTLED, WIDEST, far_runs
-from gpsmith._explain.words import about, deviation, from_to
+from gpsmith._explain.words import about, deviation, distance, from_to
 from gpsmith._runtime.arrays import Floats
 
-_BRIEF, _RETURN = 0.1, 0.35  # a spell's share of the span, and how nearly the level must come back
+_BRIEF, _RETURN = 0.1, 0.5  # a spell's share of the span, and of its jump the most that may stay
+_LONGEST_STRETCH = 1 / 8  # of the span; fewer stretches would not show what is usual
 _MOST_EVENTS = 5
 _EVEN = 1.5  # usual moves; a break of this size has even odds, and a smaller one is variation
 _VAGUE = 0.15  # the doubt in a shift's size, beyond which its place is unsure by some rows
@@ -25,9 +26,10 @@ class Yardstick:
     break must also stand out between whole stretches, whose averages are nearer to normal.
     """
 
-    def __init__(self, analysis: ModelAnalysis):
-        self.wander = analysis.signal - analysis.split.fit
-        self.width = w = max(round(WIDEST * len(self.wander)), SETTLED)
+    def __init__(self, analysis: ModelAnalysis, stretch: float = WIDEST):
+        self.wander = analysis.wander
+        self.steps = sum(map(analysis.split.part, analysis.claims("shift")), np.zeros(1))
+        self.width = w = max(round(stretch * len(self.wander)), SETTLED)
         sums = np.r_[0.0, np.cumsum(self.wander)]
         moves = (sums[2 * w :] - 2 * sums[w:-w] + sums[: -2 * w]) / w
         is_still = analysis.split.background.logs is None or not len(moves)
@@ -40,8 +42,10 @@ class Yardstick:
         return level[max(first - self.width, 0) : first], level[end : end + self.width]
 
     def of_shift(self, part: Floats, first: int, end: int) -> float:
-        before, after = self._sides(self.wander + part, max(first, 1), min(end, len(part) - 1))
-        return self.odds(float(np.sign(part[-1]) * (after.mean() - before.mean())))
+        """A neighbouring shift may undo this one, but cannot add to it."""
+        ends = max(first, 1), min(end, len(part) - 1)
+        sides = (self._sides(self.wander + each, *ends) for each in (part, self.steps))
+        return self.odds(min(np.sign(part[-1]) * (b.mean() - a.mean()) for a, b in sides))
 
     def of_event(self, part: Floats, first: int, end: int) -> float:
         level = self.wander + part
@@ -50,7 +54,9 @@ class Yardstick:
 
 
 def shifts(analysis: ModelAnalysis, yardstick: Yardstick) -> Iterator[Statement]:
-    """Two that soon undo each other are one event."""
+    """Two that soon undo each other are one event. One that stays must outlast the cycles."""
+    periods = [1 / claim.place for claim in analysis.claims("cycle")]
+    lasting = Yardstick(analysis, max([WIDEST, *(p for p in periods if p < _LONGEST_STRETCH)]))
     claims, split = sorted(analysis.claims("shift"), key=lambda claim: claim.place), analysis.split
     while claims:
         first = claims.pop(0)
@@ -60,7 +66,7 @@ def shifts(analysis: ModelAnalysis, yardstick: Yardstick) -> Iterator[Statement]
                 yield from _spell(analysis, yardstick, first, claims.pop(0))
                 continue
         ends = (analysis.timeline.row(first.place + side * first.width) for side in (-0.5, 0.5))
-        if (odds := yardstick.of_shift(split.part(first), *ends)) > 0:
+        if (odds := lasting.of_shift(split.part(first), *ends)) > 0:
             yield _shift(analysis, first, min(analysis.confidence(first), confidence(odds)))
 
 
@@ -76,9 +82,7 @@ def _shift(analysis: ModelAnalysis, claim: Claim, sure: float) -> Statement:
     time, (before, after), doubt = analysis.timeline, _ends(analysis, claim), analysis.doubt(claim)
     row, error = time.row(claim.place), doubt * abs(after - before)
     when = f"around {time.place(row)}" if claim.width or doubt > _VAGUE else time.when(row)
-    change = (
-        f"{'jumps' if after > before else 'drops'} by about {about(abs(after - before), error)}"
-    )
+    change = f"{'jumps' if after > before else 'drops'} by about {distance(before, after, error)}"
     sentence = f"{analysis.name} {change}, {from_to(before, after, error)}, {when}"
     if claim.width:
         sentence += f", over about {time.length(claim.width)}"

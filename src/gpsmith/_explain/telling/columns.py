@@ -15,7 +15,7 @@ from gpsmith._explain.scales import Scale
 from gpsmith._explain.telling.levels import is_straight
 from gpsmith._explain.telling.responses import Response
 from gpsmith._explain.weighing.claims import Claim
-from gpsmith._explain.words import about
+from gpsmith._explain.words import about, telling_apart
 from gpsmith._runtime.arrays import Floats
 
 UNFOLLOWED = " The model's predictions leave this out."
@@ -72,7 +72,7 @@ def along(
     response: Response, scale: Scale, grid: Floats, y: Floats, doubt: float
 ) -> tuple[float, str, str]:
     """Return the size of a curve, its sentence and its clause."""
-    error, name = max(doubt, 0.005) * float(np.ptp(y)), response.name
+    error, name = telling_apart(doubt * float(np.ptp(y)), float(np.ptp(y))), response.name
     is_category = scale.column.kind == "category"
     if len(grid) == 2:
         top = int(y.argmax()) if is_category else 1

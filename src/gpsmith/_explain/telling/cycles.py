@@ -145,7 +145,10 @@ def _correlation(a: Floats, b: Floats) -> float:
 
 def _peaks(analysis: ModelAnalysis, name: str, claim: Claim, shape: _Shape) -> str:
     time = analysis.timeline
-    if not time.has_dates or name not in ("day", "week", "year"):
+    if name == "year" and (time.has_dates or time.scale.holds_years):
+        top, bottom = (time.month(shape.rows[f(shape.curve)])[0] for f in (np.argmax, np.argmin))
+        return f"; it is highest around {top} and lowest around {bottom}" if top != bottom else ""
+    if not time.has_dates or name not in ("day", "week"):
         return ""
     stamps, curve = time.local[shape.rows], shape.curve
     if name == "week" and len(curve) > 14:
@@ -157,11 +160,7 @@ def _peaks(analysis: ModelAnalysis, name: str, claim: Claim, shape: _Shape) -> s
             return f"; the day's shape differs on {listed([_DAYS_OF_WEEK[day] for day in odd])}"
         curve = np.bincount(days, curve)[days] / np.bincount(days)[days]
     high, low = (
-        {
-            "day": f"around {stamp:%H:%M}",
-            "week": f"on {_DAYS_OF_WEEK[stamp.day_of_week]}",
-            "year": f"around {_MONTHS[stamp.month - 1]}",
-        }[name]
+        f"around {stamp:%H:%M}" if name == "day" else f"on {_DAYS_OF_WEEK[stamp.day_of_week]}"
         for stamp in stamps[[curve.argmax(), curve.argmin()]]
     )
     return f"; it is highest {high} and lowest {low}" if high != low else ""
@@ -181,7 +180,7 @@ def _picture(
         "day": {h / 24: f"{h:02}:00" for h in range(0, 25, 6)},
         "week": {i / 7: day[:3] for i, day in enumerate(_DAYS_OF_WEEK)},
         "year": {i / 12: month[0] for i, month in enumerate(_MONTHS)},
-    }.get(name if time.has_dates else "")
+    }.get(name if time.has_dates or (name == "year" and time.scale.holds_years) else "")
     if ticks:
         return Picture(f"A typical {name}", shape.phases, band, "", analysis.name, ticks)
     label = "days into the cycle" if time.has_dates else f"{time.name}, within the cycle"

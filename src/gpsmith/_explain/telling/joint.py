@@ -98,7 +98,8 @@ def beyond(response: Response, found: list[Statement]) -> Statement | None:
     )
     label = f"{'Joint effect' if major[1:] else 'Effect'} of {listed(names)}"
     sentence = (
-        f"{response.name} moves by about {response.amount(size, size / 20)}, in no simple pattern"
+        f"{'together they predict' if major[1:] else 'it predicts'} {response.name} better than "
+        f"simple effects do, over a range of about {response.amount(size, size / 20)}"
     )
     finding = Finding(
         "interaction" if major[1:] else "effect", names, worded(label, sentence, sure), size, sure

@@ -13,6 +13,7 @@ from gpsmith._runtime.arrays import Floats
 
 _STRAIGHT = 0.998  # of a curve's variance, that a line must explain; else one end is 1.4 × as steep
 _ONE_WAY = 0.6  # of a curve's range, that must lie between its ends
+_DRIFTED = 2.5  # standard deviations between a wander's ends; a straight line has 3.5
 
 
 def is_straight(t: Floats, curve: Floats) -> bool:
@@ -63,7 +64,7 @@ def variation(analysis: ModelAnalysis, shifts: list[Statement]) -> Iterator[Stat
     logs = analysis.split.background.logs
     if logs is None or analysis.verdict.variation_odds < 0:
         return
-    part, sure = analysis.signal - analysis.split.fit, confidence(analysis.verdict.variation_odds)
+    part, sure = analysis.wander.copy(), confidence(analysis.verdict.variation_odds)
     part += sum(map(analysis.split.part, analysis.claims("shift")))
     part -= sum(each.part for each in shifts)
     walk, rough, _, smooth, _ = np.exp(logs)
@@ -74,8 +75,13 @@ def variation(analysis: ModelAnalysis, shifts: list[Statement]) -> Iterator[Stat
         length = analysis.timeline.length(1 / (1 + np.count_nonzero(np.diff(part > part.mean()))))
         lasting = f"its spells above or below the usual last about {length}"
     size = plus_minus(analysis.warping, sd, float(analysis.level.mean()))
-    sentence = f"{analysis.name} wanders by about {size}, and {lasting}"
+    clause = f"wanders by about {size}"
+    sentence = f"{analysis.name} {clause}, and {lasting}"
+    if abs(part[-1] - part[0]) > _DRIFTED * sd and not (shifts or analysis.claims("trend")):
+        first, last = analysis.restore(analysis.level[[0, -1]])
+        reach = from_to(first, last, abs(last - first) / 20)
+        clause, sentence = f"drifts {reach}", f"{sentence}; in all it drifts {reach}"
     text = worded(f"{'Smooth' if is_smooth else 'Irregular'} variation", sentence, sure)
     spread = deviation(analysis.warping, sd, float(analysis.level.mean()))
     finding = Finding("variation", [analysis.timeline.name], text, spread, sure)
-    yield Statement(finding, f"wanders by about {size}", part, topic="spells of variation")
+    yield Statement(finding, clause, part, topic="spells of variation")

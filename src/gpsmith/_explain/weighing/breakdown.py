@@ -171,7 +171,11 @@ class Breakdown:
                 losses += [(self.worth([block]), [block]) for block in blocks]
         losses = sorted((each for each in losses if each[0] < 0), key=lambda each: each[0])
         yield from (self.without(blocks) for _, blocks in losses[:_TRIED])
-        promises = [self.promise(claim) for claim in self.pool.claims if claim not in banned]
+        promises = [
+            self.promise(claim)
+            for claim in self.pool.claims
+            if claim not in banned and not any(map(claim.overlaps, self.claims))
+        ]
         for gain, added in sorted(promises, key=lambda each: -each[0])[:_TRIED]:
             if gain > -1:  # a promise is only an estimate
                 yield self.variances | added

@@ -17,6 +17,11 @@ from gpsmith._runtime.arrays import Floats
 
 FIRST, FURTHER = 1.5, 2.5  # the prices of a claim's plainest block, and of each other one
 _TREND_PRICE, _SHIFT_PRICE = 0.5, 2.0
+SAME = 0.6  # repeats over the span, by which two frequencies must differ to be told apart
+NEAR = 0.015  # relative; a period this close to another is that one, drifting
+BAND = 0.15  # relative; the side peaks of a cycle that drifts lie within it
+_SLOW_BEAT = 2.0  # repeats over the span; a slower beat is only a swing that changes
+_OVERTONES = 4  # the harmonics that are often strong enough to pass for cycles of their own
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +43,16 @@ class Claim:
     place: float = 0.0  # a cycle's frequency, or the middle of a shift, in the time of `Rows.t`
     width: float = 0.0  # of a shift
     is_known: bool = False  # the calendar or the user gave the period
+
+    def overlaps(self, other: "Claim") -> bool:
+        """Say whether the two are one cycle, of which an account may hold only one telling."""
+        if self is other or not self.kind == other.kind == "cycle":
+            return False
+        slow, fast = sorted((self, other), key=lambda claim: claim.place)
+        order = round(fast.place / slow.place)
+        reach = max(SAME, NEAR * slow.place, min(_SLOW_BEAT, BAND * slow.place))
+        is_near = abs(fast.place - order * slow.place) < reach
+        return is_near and order <= (1 if fast.is_known else _OVERTONES)
 
 
 def octaves(last: int, singly: int) -> Iterable[range]:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.fft import next_fast_len, rfft
 
 from gpsmith._explain.weighing.breakdown import Breakdown
-from gpsmith._explain.weighing.claims import FIRST, FURTHER, Block, Claim, octaves
+from gpsmith._explain.weighing.claims import BAND, FIRST, FURTHER, NEAR, SAME, Block, Claim, octaves
 from gpsmith._explain.weighing.rows import Rows
 from gpsmith._runtime.arrays import Floats
 
@@ -20,8 +20,6 @@ _KNOWN_PRICE, _FREE_PRICE = 0.5, 1.5
 _HARMONICS, _ALIASED = 32, 8  # at most; and those that may pass the rows' own frequency
 _WEEK_HARMONICS = 84  # which give each hour of the week its own value
 _DRIFTS = 32  # half-waves over the span, in which a shape may change
-_SAME = 0.6  # repeats over the span
-_BAND = 0.15  # relative; the side peaks of a cycle that drifts lie within it
 _PADDING, _BINS = 8, 2**17
 
 
@@ -32,7 +30,11 @@ def _waves(t: Floats, frequencies: Sequence[float] | Floats) -> Floats:
 
 def is_harmonic(frequency: float, of: float, most: int = _HARMONICS) -> bool:
     order = round(frequency / of)
-    return 1 <= order <= most and abs(frequency - order * of) < _SAME
+    return 1 <= order <= most and abs(frequency - order * of) < SAME
+
+
+def is_calendars(frequency: float, known: Sequence[float]) -> bool:
+    return any(abs(frequency - f) < min(SAME, NEAR * f) for f in known)
 
 
 def cycle(rows: Rows, clock: Floats, frequency: float, known: Sequence[float]) -> Claim:
@@ -78,8 +80,8 @@ def is_taken(split: Breakdown, frequency: float) -> bool:
     cycles = [claim for claim in split.claims if claim.kind == "cycle"]
     for claim in cycles:
         blocks, order = split.blocks(claim), max(round(frequency / claim.place), 1)
-        reach = _BAND * claim.place if any(b.name != "shape" for b in blocks) else 0.0
-        is_near = abs(frequency - order * claim.place) < max(reach, _SAME)
+        reach = BAND * claim.place if any(b.name != "shape" for b in blocks) else 0.0
+        is_near = abs(frequency - order * claim.place) < max(reach, SAME)
         if is_near and order <= 2 * max(k for block in blocks for k in block.harmonics) + 2:
             return True
         for fast in cycles:
@@ -129,4 +131,4 @@ def correction(split: Breakdown, claim: Claim) -> tuple[float, float]:
     slope *= 2 * np.pi * (split.rows.t - 0.5)
     information = float(split.information(slope[:, None])[0])
     step = float(np.clip(slope @ split.pull / information, -0.3, 0.3))
-    return step, min(math.sqrt(split.scale / information), _BAND * claim.place)
+    return step, min(math.sqrt(split.scale / information), BAND * claim.place)

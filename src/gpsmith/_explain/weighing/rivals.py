@@ -8,7 +8,7 @@ import numpy as np
 from gpsmith._explain.weighing.background import Background
 from gpsmith._explain.weighing.breakdown import Breakdown, ClaimPool
 from gpsmith._explain.weighing.claims import Claim
-from gpsmith._explain.weighing.cycles import spectrum
+from gpsmith._explain.weighing.cycles import LEAST_REPEATS, spectrum
 from gpsmith._runtime.arrays import Floats
 
 _NEAR = 3.0  # the ratio within which a frequency is a neighbour
@@ -22,6 +22,15 @@ def against_neighbours(split: Breakdown, claim: Claim, odds: float) -> float:
     is_near &= np.abs(frequencies - claim.place) > 1
     excess = max(float(gains[is_near].mean()), 1.0) if is_near.any() else 1.0
     return min((odds + claim.price) / excess - claim.price, odds)
+
+
+def against_spells(split: Breakdown, claim: Claim, wander: Floats) -> float:
+    """Return the most that a free cycle's few repeats can prove, amid wandering of their own size.
+
+    However many rows it has, each repeat is one more look at whether the level comes back.
+    """
+    ratio = float(split.part(claim).var()) / (float(wander.var()) + 1e-300)
+    return (claim.place - LEAST_REPEATS) * max(ratio, 1.0)
 
 
 def unwarped(split: Breakdown, restore: Callable[[Floats], Floats]) -> dict[Claim, float]:

@@ -138,6 +138,8 @@ class _Weighing:
 
     def _with(self, split: Breakdown, claim: Claim) -> Breakdown:
         split = split.among([*split.pool.claims, claim])
+        if ousted := [b for each in split.claims if claim.overlaps(each) for b in each.blocks]:
+            split = Breakdown(split.pool, split.without(ousted))
         return Breakdown(split.pool, split.variances | split.promise(claim)[1]).settled(claim)
 
     def _with_shift(self, split: Breakdown | None = None) -> Breakdown | None:
@@ -169,7 +171,7 @@ class _Weighing:
         self, base: Breakdown, frequency: float, least: float = -math.inf
     ) -> Breakdown | None:
         """A period counts only if its own sine is there, or any two cycles would share one."""
-        if cycles.is_taken(base, frequency):
+        if cycles.is_taken(base, frequency) or cycles.is_calendars(frequency, self.known):
             return None
         claim = self._cycle(base.rows, frequency)
         split = self._with(base, claim)
@@ -182,7 +184,7 @@ class _Weighing:
             if other.merit < split.merit:
                 break
             split, claim = other, moved
-        if split.merit < least:
+        if split.merit < least or cycles.is_calendars(claim.place, self.known):
             return None
         split = split.refitted(claim)
         orders = {block.harmonics for block in split.blocks(claim)}
