@@ -1,6 +1,6 @@
 """The experiments of Hoang and Kingsford (2020), with ours beside them. A stopped run resumes.
 
-python -m benchmarks.paper DATA [--fits 100] [--protein-rows 2000] [--out FOLDER]
+python -m benchmarks.paper DATA [--fits 50] [--protein-rows 1000] [--out FOLDER]
 """
 
 import argparse
@@ -8,13 +8,11 @@ import functools
 from pathlib import Path
 
 from benchmarks.paper import figures, tables
-from benchmarks.paper.methods import methods_for
+from benchmarks.paper.methods import methods_for, seeds_for
 from benchmarks.paper.runs import FitCache, run
 from benchmarks.paper.tasks import REPORTED, make_task
 from benchmarks.store import RESULTS, Store
 from gpsmith._runtime.workers import one_thread
-
-SEEDS = range(10)
 
 
 def run_task(name, options):
@@ -31,7 +29,7 @@ def run_task(name, options):
         return store.get(f"{method} {seed}", compute)
 
     return {
-        method: [result(method, strategy, seed) for seed in SEEDS]
+        method: [result(method, strategy, seed) for seed in seeds_for(method)]
         for method, strategy in methods_for(name).items()
         if not options.methods or method in options.methods
     }
@@ -40,8 +38,8 @@ def run_task(name, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="a folder with paper/{diabetes,mauna_loa,protein}.csv")
-    parser.add_argument("--fits", type=int, default=100, help="the cap on each run")
-    parser.add_argument("--protein-rows", type=int, default=2000, help="0 takes them all")
+    parser.add_argument("--fits", type=int, default=50, help="the cap on each run")
+    parser.add_argument("--protein-rows", type=int, default=1000, help="0 takes them all")
     parser.add_argument("--tasks", nargs="+", default=REPORTED, choices=REPORTED)
     parser.add_argument("--methods", nargs="+", help="run only these, and print nothing")
     parser.add_argument("--out", type=Path, default=RESULTS / "paper")

@@ -48,10 +48,9 @@ def variety_and_rows(runs, path):
     distinct.legend(fontsize="x-small")
     groups = by_row_count(runs)
     for plot, field, label in ((error, "test", "relative RMSE"), (seconds, "time", "CPU seconds")):
-        values = np.array([final(group, field) for group in groups.values()])
-        plot.errorbar(
-            list(map(str, groups)), values.mean(axis=1), values.std(axis=1, ddof=1), fmt="o"
-        )
+        values = [final(group, field) for group in groups.values()]
+        means, spreads = list(map(np.mean, values)), [np.std(v, ddof=1) for v in values]
+        plot.errorbar(list(map(str, groups)), means, spreads, fmt="o")
         plot.set(xlabel="sampled rows, S", ylabel=label)
     figure.savefig(path, dpi=80)
 

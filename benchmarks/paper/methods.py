@@ -33,6 +33,13 @@ ABLATIONS = {
 }
 ROWS_TASK, ROW_COUNTS = "mauna_loa", (5, 80)  # S, beside the default
 SLOW_TASKS = ("diabetes", "protein")  # whose fits take ten times as long
+ABLATED_TASKS = ("recover-7", "mauna_loa")
+
+
+def seeds_for(method):
+    """The side experiments have half the seeds."""
+    is_side = method in (*LENGTHS, "random", "additive BO") or method.startswith("S=")
+    return range(5 if is_side else 10)
 
 
 def methods_for(task):
@@ -40,4 +47,5 @@ def methods_for(task):
         return MAIN
     counts = ROW_COUNTS if task == ROWS_TASK else ()
     rows = {f"S={s}": dtergens(trained=False, n_sampled_rows=s) for s in counts}
-    return MAIN | ABLATIONS["trained"] | ABLATIONS["untrained"] | LENGTHS | rows
+    ablations = ABLATIONS["untrained"] if task in ABLATED_TASKS else {}
+    return MAIN | ABLATIONS["trained"] | ablations | LENGTHS | rows

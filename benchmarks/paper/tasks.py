@@ -61,7 +61,7 @@ class Task:
     test_error: Callable  # of (cov, theta); the search never sees it
 
 
-def make_task(name, folder, protein_rows=2000, seed=2020):
+def make_task(name, folder, protein_rows=1000, seed=2020):
     rng = np.random.default_rng(seed)
     if name in SYNTHETIC:
         return _recovery(name, SYNTHETIC[name], 200, 100, rng)
