@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from explain.samples import MONTHS, SEASON, STEPS, field, fit, noise, shop, stated, table
+from scipy.ndimage import gaussian_filter1d
+from sklearn.datasets import load_iris
 
 import gpsmith
 from gpsmith import Forecaster, GPClassifier, GPRegressor
@@ -167,6 +169,33 @@ def test_many_series_have_findings_by_name():
         "growing": "trend",
     }
     assert model.findings_["growing"] == model["growing"].findings_
+    assert "A rise: growing. (1 of 2 series)" in model.describe()
+
+
+def test_days_that_cannot_be_told_apart_are_named_together_or_not_at_all():
+    days = DAYS[:140]
+    for lifted, words in (
+        ([5], "on Saturday."),
+        ([5, 6], "on Saturday and Sunday, and lowest on weekdays."),
+    ):
+        y = 5 * days["day"].dt.day_of_week.isin(lifted) + noise(140)
+        [cycle] = stated(fit("PER", days, y, max_iter=1), "cycle")
+        assert f"it is highest {words}" in cycle.text
+
+
+def test_classes_that_hardly_overlap_are_told_by_the_way_their_columns_go():
+    iris = load_iris(as_frame=True)
+    X = iris.data.iloc[:, 2:].set_axis(["length", "width"], axis=1)
+    summary = GPClassifier("SE").fit(X, iris.target_names[iris.target]).describe().splitlines()[0]
+    assert re.search("“virginica” rises with (length and width|width and length)", summary)
+
+
+def test_a_day_whose_shape_keeps_changing_is_one_cycle():
+    hours = pd.date_range("2024-01-01", periods=24 * 40, freq="h")
+    t = np.arange(len(hours))
+    sizes = 1 + 4 * gaussian_filter1d(noise((2, len(t))), 24)
+    y = 10 * sizes[0] * wave(t, 24) + 4 * sizes[1] * wave(t, 12) + 0.3 * noise(len(t), 1)
+    assert periods(fit("C", pd.DataFrame({"time": hours}), y)) == [1]
 
 
 def test_ordinary_rows_are_not_called_outliers():

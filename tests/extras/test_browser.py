@@ -4,6 +4,7 @@ import os
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from explain.samples import (
     MARKUP,
@@ -12,7 +13,9 @@ from explain.samples import (
     SEASON,
     STEPS,
     awkward_table_model,
+    field,
     noise,
+    shop,
     study,
     table,
 )
@@ -28,11 +31,22 @@ QUIET = [
     "--disable-quic",
 ]
 CHARTS = {  # the least number in each section
-    "series": {"fit": 1, "components": 2, "checks": 4, "search": 2},
+    "series": {"fit": 1, "time": 2, "components": 2, "checks": 4, "search": 2},
     "table": {"fit": 2, "effects": 4, "interactions": 1, "components": 2, "checks": 2},
     "classes": {"fit": 2, "effects": 2, "search": 2},
-    "forecast": {"forecast": 1},
+    "map": {"fit": 2, "map": 1},
+    "forecast": {"forecast": 1, "backtest": 1, "time": 1},
+    "holidays": {"forecast": 1, "backtest": 1, "time": 1, "effects": 2},
+    "counts": {"forecast": 1, "time": 2},
+    "many": {"forecasts": 3},
     "study": {"progress": 1, "graph": 1, "effects": 4},
+}
+WORDS = {  # the others have both awkward names
+    "series": (MARKUP, "A typical year"),
+    "map": ("Map of lon and lat",),
+    "forecast": (MARKUP, "A typical year"),
+    "holidays": ("Easter Monday", "Effect of price", "A typical week"),
+    "counts": ("Poisson", "A typical day", "A typical week"),
 }
 
 
@@ -52,6 +66,13 @@ def reports(tmp_path_factory):
     series.fit(X, (0.1 * STEPS + 3 * SEASON + noise()))
     rows, y = table(120)
     labels = np.array([MARKUP, MATHEMATICS, "high"])[np.digitize(y, np.quantile(y, [0.3, 0.6]))]
+    hours = pd.date_range("2024-01-01", periods=24 * 21, freq="h")
+    rate = np.exp(1 + np.sin(hours.hour / 24 * 2 * np.pi) - (hours.day_of_week > 4))
+    counts = pd.Series(np.random.default_rng(0).poisson(rate), hours, name="calls")
+    shops = pd.concat(
+        MONTHS.assign(shop=name, sales=1e5 * (9 + i * SEASON + noise(seed=i)))
+        for i, name in enumerate([MARKUP, MATHEMATICS, "north"])
+    )
     subjects = {
         "series": series,
         "table": awkward_table_model(),
@@ -59,6 +80,10 @@ def reports(tmp_path_factory):
         "forecast": Forecaster(random_state=0).fit(
             MONTHS.assign(**{MARKUP: 9 + 3 * SEASON + noise()})
         ),
+        "map": field(),
+        "holidays": shop(),
+        "counts": Forecaster(max_evaluations=3).fit(counts),
+        "many": Forecaster(series="shop", max_evaluations=2).fit(shops),
         "study": study(),
     }
     for name, subject in subjects.items():
@@ -81,8 +106,7 @@ def test_a_report_opens_whole_and_offline(browser, reports, name, width):
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator("section").first.get_attribute("id") == "finding"
     text = page.inner_text("body")
-    assert MARKUP in text
-    assert name in ("series", "forecast") or MATHEMATICS in text
+    assert all(words in text for words in WORDS.get(name, (MARKUP, MATHEMATICS)))
     assert events == []
     assert [url for url in requests if not url.startswith("data:")] == [address]
     page.close()

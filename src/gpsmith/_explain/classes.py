@@ -65,7 +65,10 @@ class ClassAccount(BaseAccount):
             )
             chance = ClassResponse(analysis, self.influence)
             subject = "" if len(functions) == 1 else f"{chance.name} "
-            found += [each._replace(clause=subject + each.clause) for each in statements(chance)]
+            found += [
+                each._replace(of_class=chance.of_class, subject=subject)
+                for each in statements(chance)
+            ]
         found.sort(key=lambda each: (each.finding.confidence, abs(each.finding.size)))
         return in_order(list({frozenset(each.columns): each for each in found}.values()))
 

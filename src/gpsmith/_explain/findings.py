@@ -67,6 +67,8 @@ class Statement(NamedTuple):
     picture: Picture | None = None
     columns: tuple[int, ...] = ()  # but for time
     topic: str = ""  # the same for its like in another series, as in "a weekly cycle"
+    of_class: int = 1  # the class whose chance it follows
+    subject: str = ""  # of the clause, where that is not the summary's
 
 
 class Line(NamedTuple):

@@ -13,7 +13,9 @@ _SHARED = re.compile(  # the start that several clauses may have in common
 
 
 def _varied(found: list[Statement]) -> list[Statement]:
-    """Take the largest few. A second shift or event waits until the other patterns are told."""
+    """Take the largest few, with one interaction at most. A second shift or event comes last."""
+    pairs = [each for each in found if each.finding.kind == "interaction"]
+    found = [each for each in found if all(each is not pair for pair in pairs[1:])]
     kinds = [each.finding.kind for each in found]
     is_more = [kind in ("shift", "event") and kind in kinds[:i] for i, kind in enumerate(kinds)]
     return [found[i] for i in sorted(range(len(found)), key=is_more.__getitem__)[:_CLAUSES]]
@@ -27,13 +29,13 @@ def _sentence(subject: str, found: list[Statement]) -> str:
         if each.finding.confidence < VERY_LIKELY:
             clause = f"probably {clause}".replace("probably is ", "is probably ", 1)
         verb = shared[0] if (shared := _SHARED.match(clause)) else clause
-        objects.setdefault(verb, []).append(clause.removeprefix(verb))
+        objects.setdefault(each.subject + verb, []).append(clause.removeprefix(verb))
     *first, last = (verb + listed(names) for verb, names in objects.items())
     return f"{subject} {''.join(f'{clause}, ' for clause in first)}{'and ' * bool(first)}{last}."
 
 
 def summary(subject: str, found: list[Statement], closing: str) -> str:
-    """Time comes first, then the columns. `found` holds at least one likely finding."""
+    """Time and the columns each get a sentence. `found` holds at least one likely finding."""
     stated = [each for each in found if each.finding.confidence >= LIKELY]
     wander = [each for each in stated if each.finding.kind == "variation"]
     of_columns = [each for each in stated if each.columns]
@@ -41,7 +43,8 @@ def summary(subject: str, found: list[Statement], closing: str) -> str:
     of_columns = [each for each in of_columns if abs(each.finding.size) >= _SLIGHT * most]
     of_time = [each for each in stated if not each.columns and each.finding.kind != "variation"]
     sentences: list[str] = []
-    for group in filter(None, (of_time, of_columns)):
+    groups = filter(None, (of_time, of_columns))
+    for group in sorted(groups, key=lambda group: -sum(each.part.var() for each in group)):
         sentences.append(_sentence("It" if sentences else subject, group))
     if wander and len(sentences) < 2:
         sentences.append(_sentence("Beyond that it" if sentences else subject, wander))

@@ -1,6 +1,5 @@
 """What a Forecaster knows that helps to describe a series, and the words for many series."""
 
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -39,21 +38,22 @@ def account_of(fitted: Fitted, periods: Any) -> Account:
 
 
 def of_many(fits: dict[Any, Fitted], account: Callable[[Any], Account]) -> tuple[str, list[Line]]:
-    """Count the series that share each pattern; of very many, in a random sample."""
-    names, counts = list(fits), Counter[str]()
+    """Name the series that share each pattern; of very many, in a random sample."""
+    names, holders = list(fits), dict[str, list[str]]()
     read = [names[i] for i in sample_rows(len(names), _READ_SERIES)]
     for name in read:
         stated = [each for each in account(name).statements if each.finding.confidence >= LIKELY]
-        counts.update(dict.fromkeys((each.topic for each in stated), 1))
+        for topic in dict.fromkeys(each.topic for each in stated):
+            holders.setdefault(topic, []).append(str(name))
         fits[name].released()
     whole = f"the {len(names):,} series"
     if len(read) < len(names):
         whole = f"{len(read)} series picked at random from the {len(names):,}"
-    common = counts.most_common(_LISTED)
-    led = [f"{n} {'has' if n == 1 else 'have'} {pattern}" for pattern, n in common[:_LED]]
-    summary = (
-        f"Of {whole}, {listed(led) or 'none has a clear pattern'}. Each has a model of its own; "
-        "see forecaster[name].describe()."
-    )
-    lines = [Line(f"{p[0].upper()}{p[1:]}: in {n} of {len(read)} series.") for p, n in common]
-    return summary, lines
+    common = sorted(holders.items(), key=lambda item: -len(item[1]))[:_LISTED]
+    led = [f"{len(own)} {'have' if own[1:] else 'has'} {topic}" for topic, own in common[:_LED]]
+    summary = f"Of {whole}, {listed(led) or 'none has a clear pattern'}."
+    lines = [
+        Line(f"{topic[0].upper()}{topic[1:]}: {listed(own)}.", f"{len(own)} of {len(read)} series")
+        for topic, own in common
+    ]
+    return f"{summary} Each has a model of its own.", lines

@@ -25,6 +25,7 @@ def outlier_notes(fitted: Fitted) -> list[str]:
         notes.append(f"Left out as outliers: {', '.join(map(spell, times[-_NAMED:]))}{more}.")
     if n := len(rows) - len(far):
         notes.append(
-            f"The fit passed over {counted(n, 'far row')}, no further off than chance allows."
+            f"The fit skipped {counted(n, 'far row')} to be safe, though chance could give "
+            f"{'it' if n == 1 else 'them'}."
         )
     return notes

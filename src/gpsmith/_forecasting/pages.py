@@ -16,6 +16,7 @@ from gpsmith._forecasting.series import Series, spell
 from gpsmith._report.charts.drawing import PLAIN, Chart, Panel, short
 from gpsmith._report.charts.finding_panels import finding_sections
 from gpsmith._report.charts.forecast_panels import backtest_chart, forecast_chart
+from gpsmith._report.model_page import model_table
 from gpsmith._report.page import PageTable, Section, write_page
 from gpsmith._report.templating import call
 from gpsmith._runtime.files import PathLike, check_writable
@@ -78,7 +79,8 @@ def write_report(
 ) -> None:
     check_writable(path)
     horizon = _usual_horizon(forecaster) if horizon is None else horizon
-    tasks, notes = _tasks(forecaster, horizon, future)
+    tasks, cautions = _tasks(forecaster, horizon, future)
+    notes = [] if None in tasks else cautions
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
             results = forecaster._backtests(horizon, level) if backtest else {}
@@ -90,6 +92,7 @@ def write_report(
     if None in tasks:
         rows = fits[None].series.observed
         panel = _forecast(*tasks[None], horizon, level)  # type: ignore[call-arg]
+        panel = panel._replace(caption=" ".join([panel.caption, *cautions]))
         account = forecaster._account(None)
         summary, lines = account.summary, account.lines
         sections = _of_one(fits[None], panel, results.get(None))
@@ -100,6 +103,10 @@ def write_report(
             tasks, key=lambda name: -results[name].ratio if name in results else math.inf
         )
         panels = [_forecast(*tasks[name], horizon, level) for name in names[:_CHARTED]]  # type: ignore[call-arg]
+        panels = [
+            panel._replace(caption=f"{forecaster._account(name).summary} {panel.caption}")
+            for name, panel in zip(names, panels, strict=False)
+        ]
         summary, lines = of_many(fits, forecaster._account)
         sections = _of_many(fits, names, results, panels)
         subtitle = f"{len(fits):,} series, by {roles.series}"
@@ -107,9 +114,10 @@ def write_report(
     if not isinstance(settings["holidays"], str | None):
         settings["holidays"] = Ellipsis
     code = f"{call('Forecaster', settings)}.fit(frame).forecast({horizon})"
+    tables = [model_table(fits[None].model)] if None in tasks else []
     sections += [
         Section("data", "The data", points=notes),
-        Section("settings", "To repeat this run", code=code),
+        Section("settings", "To repeat this run", tables=tables, code=code),
     ]
     write_page(path, f"A forecast of “{roles.target}”", subtitle, lines, sections, summary)
 
@@ -125,7 +133,9 @@ def _of_one(fitted: Fitted, panel: Panel, result: Backtest | None) -> list[Secti
         panels = [
             Panel("From each origin", "", _backtest(result, roles.time.name, roles.target), True)
         ]
-        sections.append(Section("backtest", "The backtest", result.sentences(), panels, [table]))
+        text = result.sentences()
+        text += ["It is given the covariates' actual values."] * bool(roles.covariates)
+        sections.append(Section("backtest", "The backtest", text, panels, [table]))
     return sections
 
 

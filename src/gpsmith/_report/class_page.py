@@ -1,12 +1,14 @@
 """The report of a classifier, and its main figure."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gpsmith._explain.classes import ClassAccount, LeftOutClasses
+from gpsmith._explain.findings import Statement
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import counted, listed
 from gpsmith._report.charts.drawing import (
@@ -20,7 +22,7 @@ from gpsmith._report.charts.drawing import (
     name_ticks,
     short,
 )
-from gpsmith._report.charts.maps import map_sections
+from gpsmith._report.charts.maps import Average, map_sections
 from gpsmith._report.charts.search_panels import search_section
 from gpsmith._report.model_page import data_section, figure_of, settings_section
 from gpsmith._report.page import PageTable, Section, write_page
@@ -48,9 +50,7 @@ def write_model_page(
         )
         panels = [_effect(account, j, words) for j, words in effects.items()]
         sections.append(Section("effects", "Each column's effect", [text], panels))
-    k = 1 if len(account.labels) == 2 else int(account.left_out.shares.argmax())
-    label = f"chance of “{account.labels[k]}” (%)"
-    sections += map_sections(account, lambda *at: 100 * account.influence.chances(*at)[:, k], label)
+    sections += map_sections(account, partial(_chance, account))
     sections.append(_check_section(account))
     if account.trials:
         sections.append(search_section(account))
@@ -61,6 +61,12 @@ def write_model_page(
     )
     title = f"What decides “{training.target_name}”"
     write_page(path, title, subtitle, account.lines, sections, account.summary)
+
+
+def _chance(account: ClassAccount, statement: Statement) -> tuple[Average, str]:
+    k = statement.of_class
+    label = f"chance of “{account.labels[k]}” (%)"
+    return lambda *at: 100 * account.influence.chances(*at)[:, k], label
 
 
 def _overview(account: ClassAccount) -> list[Panel]:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from gpsmith._explain.account import Account, BaseAccount
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import counted, listed, percent
+from gpsmith._model.model import Model
 from gpsmith._report.charts import series_panels, table_panels
 from gpsmith._report.charts.check_panels import check_section
 from gpsmith._report.charts.drawing import Panel
@@ -74,7 +75,7 @@ def _column_sections(account: Account) -> list[Section]:
         "need not be causes."
     )
     maps, panels = (
-        map_sections(account, account.response.average, name),
+        map_sections(account, lambda _: (account.response.average, name)),
         table_panels.effect_panels(account),
     )
     return [Section("effects", "Each column's effect", [effects], panels)] * bool(panels) + maps
@@ -112,15 +113,18 @@ def data_section(account: BaseAccount, reading: Sequence[str]) -> Section:
     return Section("data", "The data", points=[*reading, used, *account.notes])
 
 
-def settings_section(account: BaseAccount, recipe: str) -> Section:
-    member = account.model.members[0]
+def model_table(model: Model) -> PageTable:
+    member = model.members[0]
     rows = [
         ["Kernel", str(member.kernel)],
         ["Likelihood", member.likelihood.describe()],
-        ["Warping of the target", account.training.warping.curve.words or "none"],
+        ["Warping of the target", model.training.warping.curve.words or "none"],
         ["Inference", member.inference.describe()],
     ]
+    return PageTable([], rows)
+
+
+def settings_section(account: BaseAccount, recipe: str) -> Section:
     text = "The same data, version and settings give the same result, unless a time limit is set."
-    return Section(
-        "settings", "To repeat this run", [text], tables=[PageTable([], rows)], code=recipe
-    )
+    tables = [model_table(account.model)]
+    return Section("settings", "To repeat this run", [text], tables=tables, code=recipe)

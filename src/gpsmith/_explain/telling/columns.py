@@ -19,7 +19,7 @@ from gpsmith._explain.words import about, telling_apart
 from gpsmith._runtime.arrays import Floats
 
 UNFOLLOWED = " The model's predictions leave this out."
-_ONE_WAY = 0.7  # of a curve's range, that must lie between its ends
+ONE_WAY = 0.7  # of a curve's range, that must lie between its ends
 FOLLOWED = 1 / 3  # of an effect, that the model must hold
 _POINTS, _ROWS = 16, 40  # along a column, and the rows that each averages over
 _MOST_OCCASIONS, _LEAST_Z = 12, 2.0
@@ -34,7 +34,9 @@ def _own_curve(response: Response, claim: Claim, grid: Floats) -> Floats:
     B = np.hstack([block.basis[rows] - block.basis.mean(axis=0) for block in blocks])
     curve = B @ np.concatenate([split.weights_of(block) for block in blocks])
     reach = 1.96 * split.error(blocks, B) * np.array([[-1], [0], [1]])
-    return response.restore(analysis.signal.mean() + curve + reach)
+    part = split.part(claim)
+    others = np.quantile(analysis.signal - part + part.mean(), (np.arange(_ROWS) + 0.5) / _ROWS)
+    return response.restore(others[:, None, None] + curve + reach).mean(axis=0)
 
 
 def effect(response: Response, claim: Claim) -> Statement:
@@ -80,7 +82,7 @@ def along(
         gap = f"{response.amount(abs(size), error)} {'higher' if size > 0 else 'lower'}"
         clause = f"is about {gap} where {scale.name} is {here}"
         return size, f"{name} {clause} than where it is {there}, on average", clause
-    if not is_category and abs(y[-1] - y[0]) >= _ONE_WAY * np.ptp(y) > 0:
+    if not is_category and abs(y[-1] - y[0]) >= ONE_WAY * np.ptp(y) > 0:
         verb = "rises" if y[-1] > y[0] else "falls"
         sentence = (
             f"as {scale.name} goes from {scale.point(grid[0])} to {scale.point(grid[-1])}, {name} "
@@ -114,7 +116,7 @@ def interaction(response: Response, claim: Claim) -> Statement:
         spread = np.triu(np.ptp(steps, axis=2))
         start, end = divmod(int(spread.argmax()), len(spread))
         changes, error = steps[start, end], analysis.doubt(claim) * spread.max()
-        if spread.max() > FOLLOWED * size / 2:
+        if spread.max() > FOLLOWED * size:
             size = float(spread.max())
             first, second = (
                 f"{'+' if changes[i] >= 0 else '−'}{response.amount(abs(changes[i]), error)} where "

@@ -9,8 +9,9 @@ import numpy as np
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.findings import Finding, Picture, Statement, worded
 from gpsmith._explain.scales import DAYS
+from gpsmith._explain.weighing.breakdown import Breakdown
 from gpsmith._explain.weighing.claims import Claim
-from gpsmith._explain.weighing.cycles import correction
+from gpsmith._explain.weighing.cycles import correction, drifts, with_lower_harmonics
 from gpsmith._explain.words import about, digits_for, from_to, listed
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -18,6 +19,7 @@ _RHYTHMS = {"hour": "Hourly", "day": "Daily", "week": "Weekly", "year": "Yearly"
 _WINDOWS, _PHASES = 24, 366
 _GROWTH = 1.5  # the ratio of sizes that counts as a change
 _CLEAR = 0.12  # the doubt in a swing, below which its peak is named
+_TIED = 3.5  # standard errors; the range of five equal days stays within it nine times in ten
 _DAYS_OF_WEEK, _MONTHS = [*day_name], [*month_name][1:]
 
 
@@ -47,8 +49,7 @@ def _phases(analysis: ModelAnalysis, name: str, frequency: float) -> Floats:
     return ((analysis.rows.t + origin) * frequency + 1e-9) % 1
 
 
-def _shape(analysis: ModelAnalysis, claims: list[Claim], phases: Floats) -> _Shape | None:
-    split = analysis.split
+def _shape(split: Breakdown, claims: list[Claim], phases: Floats) -> _Shape | None:
     blocks = [block for claim in claims for block in split.blocks(claim) if block.name == "shape"]
     if not blocks:
         return None
@@ -69,11 +70,11 @@ def cycle(analysis: ModelAnalysis, claim: Claim) -> Statement:
         period = DAYS[_name(analysis, claim)] / time.scale.days / order
         every = time.scale.every(period / time.scale.column.scale)
     elif not claim.is_known:
-        drifts = any(block.name == "drift" for block in blocks)
-        digits = 2 if drifts else digits_for(claim.place, correction(split, claim)[1], 4)
-        every = time.scale.every(length, max(digits, 2), roughly=drifts)
+        roughly = drifts(split, claim)
+        digits = 2 if roughly else digits_for(claim.place, correction(split, claim)[1], 4)
+        every = time.scale.every(length, max(digits, 2), roughly=roughly)
     phases = _phases(analysis, name, frequency)
-    shape = _shape(analysis, [claim], phases)
+    shape = _shape(split, [claim], phases)
     times, levels, sizes = _sizes(analysis, claim, frequency, shape)
     doubt, size = _doubt(analysis, claim, shape), float(np.median(sizes))
     sentence = f"{analysis.name} repeats {every}, with {_swing(times, levels, sizes, doubt)}"
@@ -158,12 +159,25 @@ def _peaks(analysis: ModelAnalysis, name: str, claim: Claim, shape: _Shape) -> s
         odd = np.unique(days)[spreads > 1.5 * np.median(spreads)]
         if len(odd) and np.mean(spreads**2) > curve.var() / 3:
             return f"; the day's shape differs on {listed([_DAYS_OF_WEEK[day] for day in odd])}"
-        curve = np.bincount(days, curve)[days] / np.bincount(days)[days]
-    high, low = (
-        f"around {stamp:%H:%M}" if name == "day" else f"on {_DAYS_OF_WEEK[stamp.day_of_week]}"
-        for stamp in stamps[[curve.argmax(), curve.argmin()]]
-    )
-    return f"; it is highest {high} and lowest {low}" if high != low else ""
+    if name == "week":
+        return _days(stamps.day_of_week.to_numpy(), shape)
+    high, low = (f"{stamp:%H:%M}" for stamp in stamps[[curve.argmax(), curve.argmin()]])
+    return f"; it is highest around {high} and lowest around {low}" if high != low else ""
+
+
+def _days(days: Ints, shape: _Shape) -> str:
+    """Name the highest and the lowest days, each with those that cannot be told from it."""
+    known = np.unique(days)
+    means = np.array([shape.curve[days == day].mean() for day in known])
+    error = shape.errors.mean() / math.sqrt(len(days) / len(known))
+    tie, told = min(_TIED * error, np.ptp(means) / 2), []
+    for word, gaps in (("highest", means.max() - means), ("lowest", means - means.min())):
+        tied = known[gaps < tie].tolist()
+        if tied == [0, 1, 2, 3, 4]:
+            told.append(f"{word} on weekdays")
+        elif 0 < len(tied) <= 3:
+            told.append(f"{word} on {listed([_DAYS_OF_WEEK[day] for day in tied])}")
+    return f"; it is {(', and ' if ' and ' in ''.join(told) else ' and ').join(told)}" * bool(told)
 
 
 def _picture(
@@ -172,7 +186,8 @@ def _picture(
     """A typical week is drawn with its days."""
     time = analysis.timeline
     days = [c for c in analysis.claims("cycle") if name == "week" and _name(analysis, c) == "day"]
-    if (shape := _shape(analysis, [claim, *days], phases)) is None:
+    split = with_lower_harmonics(analysis.split, claim) if name else analysis.split
+    if (shape := _shape(split, [claim, *days], phases)) is None:
         return None
     reach = 1.96 * shape.errors * np.array([[-1], [0], [1]])
     band = analysis.restore(analysis.level.mean() + shape.curve + reach)

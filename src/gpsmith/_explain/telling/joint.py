@@ -6,7 +6,9 @@ import re
 import numpy as np
 
 from gpsmith._explain.findings import LIKELY, Finding, Statement, confidence, worded
+from gpsmith._explain.influence import column_grid
 from gpsmith._explain.scales import Scale
+from gpsmith._explain.telling.columns import FOLLOWED, ONE_WAY
 from gpsmith._explain.telling.responses import Response
 from gpsmith._explain.weighing.jumps import left_out
 from gpsmith._explain.words import listed
@@ -23,6 +25,7 @@ _AXES = [  # eastwards, and northwards
     ),
 ]
 _PLACES, _ROWS = 300, 12  # rows at which a field is compared, and those that each averages over
+_POINTS, _PROBED = 8, 40  # likewise along one column
 _MAJOR = 0.05  # of the influence
 _TRIMMED = 0.98  # the share of the errors that are compared
 
@@ -97,14 +100,28 @@ def beyond(response: Response, found: list[Statement]) -> Statement | None:
         np.ptp(response.restore(np.quantile(latent.mean[analysis.function], [0.02, 0.98])))
     )
     label = f"{'Joint effect' if major[1:] else 'Effect'} of {listed(names)}"
+    ways = {analysis.names[j]: _way(response, j, size) for j in major}
+    clauses = [
+        f"{way} {listed([name for name in names if ways[name] == way])}"
+        for way in dict.fromkeys(ways.values())
+    ]
     sentence = (
-        f"{'together they predict' if major[1:] else 'it predicts'} {response.name} better than "
-        f"simple effects do, over a range of about {response.amount(size, size / 20)}"
-    )
+        f"{response.name} {listed(clauses)}, over a range of about "
+        f"{response.amount(size, size / 20)}"
+    ) + "; the data cannot tell how much each does alone" * bool(major[1:])
     finding = Finding(
         "interaction" if major[1:] else "effect", names, worded(label, sentence, sure), size, sure
     )
     unnamed = [j for j in major if j not in named]
     sd = math.sqrt(influence.shares[unnamed].sum() * latent.mean[analysis.function].var())
-    clause = f"depends on {listed([analysis.names[j] for j in unnamed])}"
-    return Statement(finding, clause, sd * np.array([-1.0, 1.0]), columns=tuple(major))
+    return Statement(finding, listed(clauses), sd * np.array([-1.0, 1.0]), columns=tuple(major))
+
+
+def _way(response: Response, j: int, size: float) -> str:
+    """Say which way the model's prediction goes with a column, if it clearly goes one way."""
+    training = response.analysis.training
+    y = response.average([j], column_grid(training, j, _POINTS), _PROBED)
+    least = ONE_WAY * max(float(np.ptp(y)), FOLLOWED * size)
+    if training.inputs[j].kind == "category" or abs(y[-1] - y[0]) < least:
+        return "depends on"
+    return "rises with" if y[-1] > y[0] else "falls with"

@@ -13,6 +13,8 @@ from gpsmith._runtime.arrays import Floats
 
 _STRAIGHT = 0.998  # of a curve's variance, that a line must explain; else one end is 1.4 × as steep
 _ONE_WAY = 0.6  # of a curve's range, that must lie between its ends
+_VAGUE = 0.15  # the doubt in a trend, beyond which any bend may be only the warping's
+_LEAST_BEND = 0.02  # of the change, by which the first half's share must be off a half
 _DRIFTED = 2.5  # standard deviations between a wander's ends; a straight line has 3.5
 
 
@@ -26,6 +28,7 @@ def trend(analysis: ModelAnalysis, claim: Claim) -> Statement:
     y, (step, per), doubt = analysis.restore(level), time.scale.step(), analysis.doubt(claim)
     steps, change = time.scale.span / step, float(y[-1] - y[0])
     error, verb = doubt * float(np.ptp(y)), "rises" if change > 0 else "falls"
+    early = (np.interp(0.5, t, y) - y[0]) / (change or 1.0)  # the first half's share
     reach = from_to(y[0], y[-1], error)
     if analysis.claims("shift"):  # they move the ends too
         reach = f"or by about {about(abs(change), error)} in all"
@@ -41,7 +44,7 @@ def trend(analysis: ModelAnalysis, claim: Claim) -> Statement:
             f"{first} by about {about(abs(y[turn] - y[0]), error)} until around "
             f"{time.place(turn)}, then {then} by {about(abs(y[-1] - y[turn]), error)}"
         )
-    elif is_straight(t, y) or doubt > 0.15:  # then a bend that the warping makes is no finding
+    elif is_straight(t, y) or max(doubt, _LEAST_BEND) > min(abs(early - 0.5), _VAGUE):
         label = "Linear trend" if is_straight(t, y) else "Trend"
         sentence = f"{clause}, {reach}"
     elif analysis.warping.transform == "log" and is_straight(t, level) and steps >= 1:
@@ -49,9 +52,8 @@ def trend(analysis: ModelAnalysis, claim: Claim) -> Statement:
         label, clause = "Exponential trend", f"{verb} by about {about(rate, doubt * rate)}% {per}"
         sentence = f"{clause}, {reach}"
     else:
-        early = (np.interp(0.5, t, y) - y[0]) / change
-        pace = " and fastest late" if early < 0.48 else " and fastest early" if early > 0.52 else ""
-        label, sentence = "Curved trend", f"{clause} on average{pace}, {reach}"
+        pace = "late" if early < 0.5 else "early"
+        label, sentence = "Curved trend", f"{clause} on average and fastest {pace}, {reach}"
     sure, topic = analysis.confidence(claim), "a turn"
     if abs(change) > _ONE_WAY * np.ptp(y):
         topic = "a rise" if change > 0 else "a fall"

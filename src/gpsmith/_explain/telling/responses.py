@@ -45,8 +45,8 @@ class ClassResponse(Response):
     def __init__(self, analysis: ModelAnalysis, influence: Influence | None):
         super().__init__(analysis, influence)
         classes = analysis.training.schema.classes
-        self._class = analysis.function if len(classes) > 2 else 1
-        self.name = f"the chance of “{classes[self._class]}”"
+        self.of_class = analysis.function if len(classes) > 2 else 1
+        self.name = f"the chance of “{classes[self.of_class]}”"
 
     def restore(self, z: Floats) -> Floats:
         likelihood: Classes = self.analysis.member.likelihood  # type: ignore[assignment]
@@ -54,7 +54,7 @@ class ClassResponse(Response):
 
     def average(self, columns: list[int], points: Floats, rows: int) -> Floats:
         assert self.influence
-        return self.influence.chances(columns, points, rows)[:, self._class]
+        return self.influence.chances(columns, points, rows)[:, self.of_class]
 
     def value(self, value: float, error: float) -> str:
         return f"{value:.0%}"

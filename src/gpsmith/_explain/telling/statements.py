@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.findings import LIKELY, Statement
 from gpsmith._explain.telling import breaks, columns, cycles, joint, levels
 from gpsmith._explain.telling.responses import Response
 from gpsmith._explain.weighing.breakdown import LEAST_ODDS
+from gpsmith._explain.weighing.claims import Claim
 
 _MOST_INTERACTIONS = 4
 
@@ -20,14 +22,13 @@ def statements(response: Response) -> list[Statement]:
             found += columns.occasions(response, claim)
         else:
             found.append(columns.effect(response, claim))
-    pairs = [c for c in analysis.claims("interaction") if analysis.odds[c] > math.log(LEAST_ODDS)]
-    pairs.sort(key=lambda claim: -analysis.split.part(claim).var())
+    pairs = sorted(_standing(analysis, "interaction"), key=lambda c: -analysis.split.part(c).var())
     found += [columns.interaction(response, claim) for claim in pairs[:_MOST_INTERACTIONS]]
     if response.influence:
         found += filter(None, [joint.beyond(response, found)])
     else:
         found += [levels.trend(analysis, claim) for claim in analysis.claims("trend")]
-        found += [cycles.cycle(analysis, claim) for claim in analysis.claims("cycle")]
+        found += [cycles.cycle(analysis, claim) for claim in _standing(analysis, "cycle")]
         yardstick = breaks.Yardstick(analysis)
         shifts = list(breaks.shifts(analysis, yardstick))
         found += [*shifts, *breaks.spikes(analysis, yardstick), *levels.variation(analysis, shifts)]
@@ -38,6 +39,11 @@ def statements(response: Response) -> list[Statement]:
             found = [each for each in found if all(each is not part for part in parts)]
             found.append(joint.field(response, pair, parts))
     return in_order(found)
+
+
+def _standing(analysis: ModelAnalysis, kind: str) -> list[Claim]:
+    """Return the claims that no later rival has beaten."""
+    return [c for c in analysis.claims(kind) if analysis.odds[c] > math.log(LEAST_ODDS)]
 
 
 def _compared(statement: Statement, held: float) -> Statement:

@@ -45,7 +45,7 @@ class ClaimPool:
 
 
 class Breakdown:
-    def __init__(self, pool: ClaimPool, variances: Variances):
+    def __init__(self, pool: ClaimPool, variances: Variances, updates: int = _UPDATES):
         self.pool, self.rows, self.background = pool, pool.rows, pool.background
         blocks = [block for block in pool.owners if block in variances]
         self.used: Ints = np.concatenate([[0], *(pool.places[block] for block in blocks)])
@@ -55,7 +55,7 @@ class Breakdown:
             b: np.arange(k) + i for b, i, k in zip(blocks, starts[1:], sizes[1:], strict=True)
         }
         lam, pulls = np.array([np.inf, *map(variances.__getitem__, blocks)]), pool.G[self.used, -1]
-        for update in range(_UPDATES + 1):
+        for update in range(updates + 1):
             L = dpotrf(G + np.diag(np.repeat(1 / lam, sizes) + _RIDGE * G.diagonal()), lower=True)[
                 0
             ]
@@ -64,7 +64,7 @@ class Breakdown:
             self.weights = self._root.T @ self._v
             self.squares = max(float(pool.G[-1, -1] - self._v @ self._v), 0.0)
             self.scale = self.rows.scale(self.squares)
-            if update < _UPDATES:  # MacKay (1992)
+            if update < updates:  # MacKay (1992)
                 known = sizes - np.add.reduceat((self._root**2).sum(axis=0), starts) / lam
                 energy = np.add.reduceat(self.weights**2, starts) / self.scale
                 lam[1:] = (energy / np.maximum(known, 1e-6))[1:] + 1e-30

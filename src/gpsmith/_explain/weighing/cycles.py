@@ -75,6 +75,23 @@ def with_beats(slow: Claim, fast: Claim, clock: Floats) -> Claim:
     return replace(slow, blocks=(*slow.blocks, Block("beats", _waves(clock, beats), 3.0, (1,))))
 
 
+def drifts(split: Breakdown, claim: Claim) -> bool:
+    return any(block.name == "drift" for block in split.blocks(claim))
+
+
+def with_lower_harmonics(split: Breakdown, claim: Claim) -> Breakdown:
+    """Give each unused harmonic the variance of the next one in use, for drawing.
+
+    Wandering hides the low harmonics of a sharp peak, and the high ones alone would ring.
+    """
+    added, variance = {}, 0.0
+    for block in (block for block in reversed(claim.blocks) if block.name == "shape"):
+        variance = split.variances.get(block, variance)
+        if variance and block not in split.variances:
+            added[block] = variance
+    return Breakdown(split.pool, split.variances | added, updates=0) if added else split
+
+
 def is_taken(split: Breakdown, frequency: float) -> bool:
     """Say whether a peak is a harmonic, a side peak or a beat of a cycle in use."""
     cycles = [claim for claim in split.claims if claim.kind == "cycle"]

@@ -8,7 +8,7 @@ import numpy as np
 from gpsmith._explain.weighing.background import Background
 from gpsmith._explain.weighing.breakdown import Breakdown, ClaimPool
 from gpsmith._explain.weighing.claims import Claim
-from gpsmith._explain.weighing.cycles import LEAST_REPEATS, spectrum
+from gpsmith._explain.weighing.cycles import LEAST_REPEATS, drifts, spectrum
 from gpsmith._runtime.arrays import Floats
 
 _NEAR = 3.0  # the ratio within which a frequency is a neighbour
@@ -31,6 +31,22 @@ def against_spells(split: Breakdown, claim: Claim, wander: Floats) -> float:
     """
     ratio = float(split.part(claim).var()) / (float(wander.var()) + 1e-300)
     return (claim.place - LEAST_REPEATS) * max(ratio, 1.0)
+
+
+def is_side_peak(split: Breakdown, claim: Claim) -> bool:
+    """Say whether a drifting cycle is weaker than the changes in stronger cycles' shapes.
+
+    A cycle whose shape changes spreads power between its harmonics. A steady period stands out
+    from that as a line, but one that drifts is itself a spread, and only its size can tell.
+    """
+    power, changes = float(split.part(claim).var()), 0.0
+    for other in split.claims if drifts(split, claim) else ():
+        if other.kind == "cycle" and other.place < 2 * claim.place and drifts(split, other):
+            whole = split.part(other)
+            if whole.var() > power:
+                steady = [b for b in split.blocks(other) if b.name == "shape"]
+                changes += np.var(whole - sum(b.basis @ split.weights_of(b) for b in steady))
+    return power < changes
 
 
 def unwarped(split: Breakdown, restore: Callable[[Floats], Floats]) -> dict[Claim, float]:

@@ -53,7 +53,7 @@ def check_section(account: Account) -> Section:
     if not training.schema.is_curve and (
         n := len(training.rows) - len(np.unique(training.data.X, axis=0))
     ):
-        text.append(f"{n:,} rows repeat another row's inputs, which makes them easier to predict.")
+        text.append(f"Rows that repeat another's inputs, and so are easier to predict: {n:,}.")
     header = ["Held out", "Error (RMS)", *(f"In the {level:.0%} band" for level in _LEVELS)]
     rows = [[name, *_figures(training, test)] for name, test in tests.items()]
     return Section("checks", "Can it be trusted?", text, panels, [PageTable(header, rows)])

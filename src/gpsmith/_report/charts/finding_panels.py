@@ -36,7 +36,7 @@ def finding_sections(account: Account) -> list[Section]:
     effects = [
         Panel(
             each.picture.title,
-            each.finding.text if each.finding.kind == "effect" else "Against a usual row.",
+            each.finding.text if each.finding.kind == "effect" else "Each against an ordinary day.",
             picture_chart(each.picture, is_change=each.finding.kind == "event"),
         )
         for each in stated
@@ -55,27 +55,28 @@ def finding_sections(account: Account) -> list[Section]:
 
 def _level(account: Account) -> Chart:
     analysis = account.response.analysis
-    x, split = analysis.timeline.local.to_numpy(), analysis.split
-    parts = [split.part(c) for c in split.claims if c.kind in ("trend", "shift")]
+    x = analysis.timeline.local.to_numpy()
+    stated = [s for s in account.statements if s.finding.confidence >= LIKELY and not s.columns]
+    kinds = [each.finding.kind for each in stated]
+    parts = [each.part for each in stated if each.finding.kind in ("trend", "shift")]
+    is_bare = all(claim.kind in ("trend", "shift") for claim in analysis.split.claims)
     named = sum((part - part.mean() for part in parts), np.full(len(x), analysis.level.mean()))
     y = analysis.restore(analysis.level + analysis.rows.y - analysis.signal)
     shown = np.unique(np.linspace(0, len(x) - 1, _LINE_POINTS).astype(int))
     events = [
         analysis.timeline.stamps.searchsorted(each.finding.at)
-        for each in account.statements
-        if each.finding.kind == "event" and not each.columns and each.finding.confidence >= LIKELY
+        for each in stated
+        if each.finding.kind == "event"
     ]
 
     def draw(ax: Axes) -> None:
         if analysis.member.likelihood.fits_noise:
-            dots(ax, x, y, GREY, label="data, less cycles" if analysis.claims("cycle") else "data")
-        if any(each.finding.kind == "variation" for each in account.statements):
+            dots(ax, x, y, GREY, label="data" if is_bare else "data, less the rest")
+        if {"variation", "event"}.intersection(kinds):
             level = analysis.restore(analysis.level)[shown]
             ax.plot(x[shown], level, color=BLUE, lw=0.9, label="level", rasterized=True)
         if parts:
-            label = " and ".join(
-                k + "s" * (k == "shift") for k in _LEVEL_KINDS if analysis.claims(k)
-            )
+            label = " and ".join(["trend"] * ("trend" in kinds) + ["shifts"] * ("shift" in kinds))
             ax.plot(x[shown], analysis.restore(named)[shown], color=ORANGE, lw=1.8, label=label)
         if events:
             ax.plot(x[events], y[events], "o", mfc="none", color=ORANGE, ms=8, label="events")

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gpsmith._explain.account import BaseAccount
-from gpsmith._explain.findings import LIKELY
+from gpsmith._explain.findings import LIKELY, Statement
 from gpsmith._explain.influence import column_grid
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.telling.joint import coordinates
@@ -23,7 +23,10 @@ _PREDICTIONS = 8000  # for a chart
 Average = Callable[[list[int], Floats, int], Floats]  # of columns at points, over so many rows
 
 
-def map_sections(account: BaseAccount, average: Average, label: str) -> list[Section]:
+def map_sections(
+    account: BaseAccount, shown: Callable[[Statement], tuple[Average, str]]
+) -> list[Section]:
+    """`shown` gives what a finding's colours stand for, and its name."""
     training, field = account.training, coordinates(account.training)
     sections = {
         True: Section("map", "The map", panels=[]),
@@ -32,15 +35,15 @@ def map_sections(account: BaseAccount, average: Average, label: str) -> list[Sec
     for each in account.statements:
         if len(each.columns) == 2 and each.finding.confidence >= LIKELY:
             is_field = each.columns == field
-            chart = _chart(training, each.columns, average, label, is_field)
+            chart = _chart(training, each.columns, *shown(each), is_field)
             title = " with ".join(each.finding.columns)
             panel = Panel(title, each.finding.text, chart, is_field, 1.5 if is_field else 1.0)
             sections[is_field] = sections[is_field]._replace(
                 panels=[*sections[is_field].panels, panel]
             )
     text = (
-        f"The average predicted {label} as two columns move. Dots mark the data; far from them, "
-        "the colours are guesses."
+        "The average prediction as two columns move. Dots mark the data; far from them, the "
+        "colours are guesses."
     )
     return [each._replace(paragraphs=[text]) for each in sections.values() if each.panels]
 

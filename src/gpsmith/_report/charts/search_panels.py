@@ -20,8 +20,8 @@ def search_section(account: BaseAccount) -> Section:
     text = (
         f"The search fitted {counted(len(account.trials), 'candidate')}"
         f"{f', of which {n_failed:,} failed' * bool(n_failed)}. A higher score is better. "
-        "Predictions average the good candidates in the table, and the first of them is the one "
-        "described above. They descend from each other, so their agreement is a guide, not a test."
+        "Predictions average the good candidates in the table, and the first of them is the "
+        "chosen one. They descend from each other, so their agreement is a guide, not a test."
     )
     score_of = {trial.kernel: trial.score for trial in trials}
     rows = [
