@@ -193,7 +193,7 @@ def test_classes_that_hardly_overlap_are_told_by_the_way_their_columns_go():
 def test_a_day_whose_shape_keeps_changing_is_one_cycle():
     hours = pd.date_range("2024-01-01", periods=24 * 40, freq="h")
     t = np.arange(len(hours))
-    sizes = 1 + 4 * gaussian_filter1d(noise((2, len(t))), 24)
+    sizes = 1 + 4 * gaussian_filter1d(noise((2, len(t))), 12)
     y = 10 * sizes[0] * wave(t, 24) + 4 * sizes[1] * wave(t, 12) + 0.3 * noise(len(t), 1)
     assert periods(fit("C", pd.DataFrame({"time": hours}), y)) == [1]
 

@@ -94,9 +94,8 @@ class ModelAnalysis:
         """Each claim's log odds, against the strongest of its rivals."""
         odds, is_warped = dict(self.verdict.odds), self.warping.transform is not None
         for claim in self.claims("cycle"):
-            if not claim.is_known and rivals.is_side_peak(self.split, claim):
-                odds[claim] = -math.inf
-            elif not claim.is_known:
+            odds[claim] = min(odds[claim], rivals.against_changes(self.split, claim))
+            if not claim.is_known:
                 odds[claim] = min(
                     rivals.against_neighbours(self.split, claim, odds[claim]),
                     rivals.against_spells(self.split, claim, self.wander),

@@ -108,13 +108,18 @@ def beyond(response: Response, found: list[Statement]) -> Statement | None:
     sentence = (
         f"{response.name} {listed(clauses)}, over a range of about "
         f"{response.amount(size, size / 20)}"
-    ) + "; the data cannot tell how much each does alone" * bool(major[1:])
+    )
+    unnamed = [j for j in major if j not in named]
+    unclear = [analysis.names[j] for j in unnamed]
+    if major[1:]:
+        sentence += f"; the data cannot tell what {listed(unclear)} would do alone"
     finding = Finding(
         "interaction" if major[1:] else "effect", names, worded(label, sentence, sure), size, sure
     )
-    unnamed = [j for j in major if j not in named]
     sd = math.sqrt(influence.shares[unnamed].sum() * latent.mean[analysis.function].var())
-    return Statement(finding, listed(clauses), sd * np.array([-1.0, 1.0]), columns=tuple(major))
+    way, *others = {ways[name] for name in unclear}
+    clause = f"{'depends on' if others else way} {listed(unclear)}"
+    return Statement(finding, clause, sd * np.array([-1.0, 1.0]), columns=tuple(major))
 
 
 def _way(response: Response, j: int, size: float) -> str:

@@ -1,5 +1,6 @@
 """Accounts without a claim that the search's own family does not hold."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -7,10 +8,12 @@ import numpy as np
 
 from gpsmith._explain.weighing.background import Background
 from gpsmith._explain.weighing.breakdown import Breakdown, ClaimPool
-from gpsmith._explain.weighing.claims import Claim
+from gpsmith._explain.weighing.claims import BAND, Claim
 from gpsmith._explain.weighing.cycles import LEAST_REPEATS, drifts, spectrum
 from gpsmith._runtime.arrays import Floats
 
+_REACH = 8.0  # how many times slower a cycle may be and still meet a faster one, as a week a day
+_BESIDE = 6.0  # repeats over the span, which gives a line about ten independent neighbours
 _NEAR = 3.0  # the ratio within which a frequency is a neighbour
 _STEP = 1e-3  # of the standardised target, for a warping's slope
 
@@ -33,20 +36,41 @@ def against_spells(split: Breakdown, claim: Claim, wander: Floats) -> float:
     return (claim.place - LEAST_REPEATS) * max(ratio, 1.0)
 
 
-def is_side_peak(split: Breakdown, claim: Claim) -> bool:
-    """Say whether a drifting cycle is weaker than the changes in stronger cycles' shapes.
+def against_changes(split: Breakdown, claim: Claim) -> float:
+    """Return a cycle's odds against being the changes in a stronger one's shape.
 
-    A cycle whose shape changes spreads power between its harmonics. A steady period stands out
-    from that as a line, but one that drifts is itself a spread, and only its size can tell.
+    Those spread power between the stronger one's harmonics. A steady period stands out from that
+    as lines. One that drifts is itself a spread, and only its size and its distance can tell.
     """
     power, changes = float(split.part(claim).var()), 0.0
-    for other in split.claims if drifts(split, claim) else ():
-        if other.kind == "cycle" and other.place < 2 * claim.place and drifts(split, other):
-            whole = split.part(other)
-            if whole.var() > power:
-                steady = [b for b in split.blocks(other) if b.name == "shape"]
+    is_spread = drifts(split, claim) and not claim.is_known
+    for other in split.claims:
+        whole = split.part(other)
+        if other.kind == "cycle" and whole.var() > power:
+            if is_spread and abs(claim.place / other.place - 1) < BAND:
+                return -math.inf
+            steady = [b for b in split.blocks(other) if b.name == "shape"]
+            if drifts(split, other) and other.place < _REACH * claim.place:
                 changes += np.var(whole - sum(b.basis @ split.weights_of(b) for b in steady))
-    return power < changes
+    if power > changes:
+        return math.inf
+    return -math.inf if is_spread else _as_lines(split, claim)
+
+
+def _as_lines(split: Breakdown, claim: Claim) -> float:
+    """Return the odds of a cycle's harmonics, taking the power between them for the noise."""
+    frequencies, gains = spectrum(Breakdown(split.pool, split.without(claim.blocks)))
+    is_between = np.abs((frequencies + 1) % claim.place) > 2
+    odds = -claim.price
+    for block in (block for block in split.blocks(claim) if block.name == "shape"):
+        ratios = []
+        for line in claim.place * np.array(block.harmonics):
+            if not (near := gains[is_between & (np.abs(frequencies - line) < _BESIDE)]).size:
+                return math.inf  # too few repeats to look between the lines
+            ratios.append(np.interp(line, frequencies, gains) / max(near.mean(), 1.0))
+        ratio = max(float(np.mean(ratios)), 1.0)
+        odds += max(len(ratios) * (ratio - 1 - math.log(ratio)) - block.price, 0.0)
+    return odds
 
 
 def unwarped(split: Breakdown, restore: Callable[[Floats], Floats]) -> dict[Claim, float]:
