@@ -37,7 +37,7 @@ def test_findings_are_data_and_do_not_follow_the_kernel(kernel):
     assert shift.at == MONTHS["month"][70]
     assert min(each.confidence for each in model.findings_) > 0.95
     assert all(each.text in model.describe() for each in model.findings_)
-    assert ("leave this out" in trend.text) == (kernel == "C")
+    assert ("show little of this" in trend.text) == (kernel == "C")
 
 
 def test_a_day_whose_shape_differs_at_weekends_is_two_cycles():
@@ -146,6 +146,25 @@ def test_holidays_and_covariates_are_in_the_users_units_and_share_the_variance()
     lines = model.describe().splitlines()
     [weekly] = [line for line in lines if line.startswith("Weekly cycle")]
     assert float(weekly.rpartition("(")[2].partition("%")[0]) < 15  # it is all that time does
+
+
+def test_holidays_that_do_the_same_share_a_line_but_not_a_finding():
+    days = DAYS["day"][:300]
+    fairs = pd.DataFrame({"date": days[20::50], "name": [f"Fair {c}" for c in "ABCDEF"]})
+    frame = pd.DataFrame({"day": days, "y": 400 - 90 * days.isin(fairs["date"]) + noise(300)})
+    model = Forecaster(holidays=fairs, max_evaluations=2).fit(frame)
+    assert sum(each.columns == ["holiday name"] for each in stated(model, "event")) == 6
+    summary, *lines = model.describe().splitlines()
+    assert "and 4 more such days" in summary
+    assert [line.count("Fair") for line in lines if "lower than usual" in line] == [6]
+
+
+@pytest.mark.parametrize("size", [0.5, 1000])
+def test_the_scatter_of_counts_is_their_standard_deviation(size):
+    y = np.random.default_rng(0).negative_binomial(size, size / (size + 9), 300)
+    model = GPRegressor("C", likelihood="count").fit(DAYS[:300], y)
+    assert model.findings_[-1].size == pytest.approx(y.std(), rel=0.15)
+    assert "%" not in model.describe().splitlines()[0]
 
 
 def test_counts_and_classes_have_findings_in_their_own_terms():

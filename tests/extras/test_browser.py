@@ -105,6 +105,8 @@ def test_a_report_opens_whole_and_offline(browser, reports, name, width):
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator("section").first.get_attribute("id") == "finding"
+    labels = page.locator("#settings td:first-child").all()
+    assert all(label.bounding_box()["width"] > 60 for label in labels)  # so that no word breaks
     text = page.inner_text("body")
     assert all(words in text for words in WORDS.get(name, (MARKUP, MATHEMATICS)))
     assert events == []

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gpsmith._explain.alike import together
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.directions import direction_clauses
 from gpsmith._explain.findings import LIKELY, Finding, Line, Statement, sureness
@@ -102,7 +103,7 @@ class BaseAccount:
             lines.append(
                 Line(f"Columns that matter, by their share of the influence: {listed(shares)}.")
             )
-        for each in self.statements:
+        for each in together(self.statements):
             share = [f"{percent(each.part.var() / total)} of the variance"] if total else []
             lines.append(Line(each.finding.text, "; ".join([*share, sureness(each.finding)])))
         if self.time is None and self.has_structure:
@@ -179,7 +180,7 @@ class Account(BaseAccount):
         if self.has_structure and self.time is None:
             closing = self._accuracy()
         if self.has_structure:
-            return summary(name, self.statements, closing)
+            return summary(name, together(self.statements), closing)
         y = self.training.observed.y
         level = position(float(np.median(y)), 3 * float(np.ptp(y)))
         inputs = listed([c.name for c in self.training.inputs if c.name not in self.hints.titles])

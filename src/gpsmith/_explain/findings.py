@@ -69,6 +69,7 @@ class Statement(NamedTuple):
     topic: str = ""  # the same for its like in another series, as in "a weekly cycle"
     of_class: int = 1  # the class whose chance it follows
     subject: str = ""  # of the clause, where that is not the summary's
+    occasion: str = ""  # a holiday's name or the like, which starts the text and ends the clause
 
 
 class Line(NamedTuple):

@@ -8,7 +8,7 @@ from gpsmith._explain.words import listed
 _CLAUSES = 3  # in a sentence
 _SLIGHT = 0.05  # of the largest column's effect; what is smaller waits for the lines
 _SHARED = re.compile(  # the start that several clauses may have in common
-    r"(rises|falls) with |is about \S+ (higher|lower) on |repeats |depends "
+    r"(rises|falls) with |repeats |depends "
 )
 
 

@@ -18,7 +18,7 @@ from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.words import about, telling_apart
 from gpsmith._runtime.arrays import Floats
 
-UNFOLLOWED = " The model's predictions leave this out."
+UNFOLLOWED = " The model's predictions show little of this."
 ONE_WAY = 0.7  # of a curve's range, that must lie between its ends
 FOLLOWED = 1 / 3  # of an effect, that the model must hold
 _POINTS, _ROWS = 16, 40  # along a column, and the rows that each averages over
@@ -166,7 +166,6 @@ def occasions(response: Response, claim: Claim) -> Iterator[Statement]:
         amount = f"about {about(abs(size), error, 2)} {'higher' if size > 0 else 'lower'}"
         text = worded(name[0].upper() + name[1:], f"{analysis.name} is {amount} than usual", sure)
         finding = Finding("event", [column.name], text, size, sure)
-        yield Statement(
-            finding, f"is {amount} on {name}", own, picture, claim.columns, f"an effect of {name}"
-        )
+        clause, topic = f"is {amount} on {name}", f"an effect of {name}"
+        yield Statement(finding, clause, own, picture, claim.columns, topic, occasion=name)
         picture = None

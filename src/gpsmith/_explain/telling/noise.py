@@ -8,6 +8,7 @@ from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.findings import Finding, Statement, confidence
 from gpsmith._explain.weighing.jumps import left_out
 from gpsmith._explain.words import deviation, listed, number, plus_minus
+from gpsmith._gp.likelihoods.protocol import Latent
 
 _CHANGE = 1.5  # the ratio of standard deviations that counts as a change
 _PRICE = 4.0  # of a changing noise, whose two or three parameters were fitted to these rows
@@ -20,6 +21,11 @@ def noise(analysis: ModelAnalysis, has_structure: bool) -> Statement:
     if analysis.rows.time is None and has_structure:
         variance = float(np.mean(member.noise(analysis.rows.X)))
     size = plus_minus(warping, math.sqrt(variance), level)
+    spread = deviation(warping, math.sqrt(variance), level)
+    if not member.likelihood.fits_noise:  # a count's scatter follows from its mean
+        known = Latent(np.array([[level]]), np.zeros((1, 1)), np.zeros(1))
+        spread = math.sqrt(member.likelihood.predictive(known).variance()[0])
+        size = f"±{number(spread, 2)}"
     text = f"Noise: {member.likelihood.scatter(size)}"
     if member.likelihood.fits_noise and warping.transform in ("log", "power") and "%" not in text:
         text += f", and more where {name} is high"
@@ -29,15 +35,11 @@ def noise(analysis: ModelAnalysis, has_structure: bool) -> Statement:
             if analysis.rows.time is not None
             else (", on top of the noise that was given")
         )
-    finding = Finding(
-        "noise",
-        [],
-        f"{text}.{_change(analysis)}",
-        deviation(warping, math.sqrt(variance), level),
-        confidence(np.inf),
-    )
+    finding = Finding("noise", [], f"{text}.{_change(analysis)}", spread, confidence(np.inf))
     values = "Most values" if member.likelihood.name == "student" else "Single values"
     clause = f"{values} scatter by about {size} around that."
+    if has_structure and not member.likelihood.fits_noise:
+        clause = f"Single counts scatter by about {size} at the usual level, and more above it."
     return Statement(finding, clause, math.sqrt(variance) * np.array([-1.0, 1.0]))
 
 

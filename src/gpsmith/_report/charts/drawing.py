@@ -84,8 +84,8 @@ def finish(ax: Axes, x_label: str, y_label: str) -> None:
         )
 
 
-def name_ticks(axis: Any, names: Sequence[str]) -> None:
-    labels = [short(name, 20) for name in names]
+def name_ticks(axis: Any, names: Sequence[str], width: int = 20) -> None:
+    labels = [short(name, width) for name in names]
     slanted = axis.axis_name == "x" and len(labels) * max(map(len, labels)) > 36
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     axis.set_ticks(np.arange(len(labels)), labels, **slant, **PLAIN)

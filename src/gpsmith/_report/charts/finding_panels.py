@@ -21,6 +21,7 @@ from gpsmith._report.page import Section
 
 _LEVEL_KINDS = "trend", "shift", "event", "variation"
 _LINE_POINTS = 1500
+_DAY_WIDTH = 32  # characters; "the day before" takes 15 of them
 
 
 def finding_sections(account: Account) -> list[Section]:
@@ -92,7 +93,7 @@ def picture_chart(picture: Picture, *, is_change: bool = False) -> Chart:
         if is_change:
             ax.barh(range(len(x)), band[1], height=0.65, color=BLUE, alpha=0.6)
             ax.hlines(range(len(x)), band[0], band[2], color=BLUE)
-            name_ticks(ax.yaxis, x)
+            name_ticks(ax.yaxis, x, _DAY_WIDTH)
             ax.set_ylim(max(len(x), 3) - 0.4, -0.6)
             finish(ax, picture.y_label, "")
             return

@@ -21,7 +21,7 @@ def search_section(account: BaseAccount) -> Section:
         f"The search fitted {counted(len(account.trials), 'candidate')}"
         f"{f', of which {n_failed:,} failed' * bool(n_failed)}. A higher score is better. "
         "Predictions average the good candidates in the table, and the first of them is the "
-        "chosen one. They descend from each other, so their agreement is a guide, not a test."
+        "chosen one."
     )
     score_of = {trial.kernel: trial.score for trial in trials}
     rows = [
