@@ -61,6 +61,7 @@ nav:
       - changelog.md
   - Methods and evidence:
       - benchmarks.md
+      - findings-benchmark.md
       - dtergens.md
       - paper.md
       - optimisation-method.md

@@ -13,9 +13,13 @@ _SHARED = re.compile(  # the start that several clauses may have in common
 
 
 def _varied(found: list[Statement]) -> list[Statement]:
-    """Take the largest few, with one interaction at most. A second shift or event comes last."""
+    """Take the largest few. A second shift or event comes last.
+
+    The clauses of interactions and of special days are long, so there is one of each at most.
+    """
     pairs = [each for each in found if each.finding.kind == "interaction"]
-    found = [each for each in found if all(each is not pair for pair in pairs[1:])]
+    days = [each for each in found if each.occasion]
+    found = [each for each in found if all(each is not more for more in pairs[1:] + days[1:])]
     kinds = [each.finding.kind for each in found]
     is_more = [kind in ("shift", "event") and kind in kinds[:i] for i, kind in enumerate(kinds)]
     return [found[i] for i in sorted(range(len(found)), key=is_more.__getitem__)[:_CLAUSES]]
