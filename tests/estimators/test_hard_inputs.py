@@ -198,3 +198,29 @@ def test_one_gross_outlier_is_named_and_the_season_survives(row):
 def test_a_periodic_factor_that_does_nothing_has_no_period():
     model = GPRegressor("LIN * PER", random_state=0).fit(MONTHS[:, None], MONTHS + noise(96, 2.0))
     assert model.components_[0].periods == []
+
+
+@pytest.mark.parametrize("levels", [["a", "b"], [0.0, 1.0]])
+@pytest.mark.parametrize("swing", [0, 1])
+def test_a_count_of_rows_is_time_if_it_matters_beside_an_offset_that_dwarfs_it(levels, swing):
+    which = np.random.default_rng(1).integers(2, size=96)
+    X = pd.DataFrame({"t": MONTHS, "instrument": np.array(levels)[which]})
+    y = 1000 * which + swing * np.sin(MONTHS / 3) + noise(96, 0.2)
+    model = KernelSearchRegressor(max_evaluations=3, random_state=0).fit(X, y)
+    assert ("Ignored column 't'" in model.describe()) == (not swing)
+
+
+def test_a_kernel_with_hundreds_of_parameters_gets_the_evidence_of_a_newton_fit(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 1)) + 0.05 * rng.normal(size=(60, 110))
+    y = np.sin(X.mean(axis=1)) + noise(60, 0.1)
+
+    def score():
+        search = KernelSearchRegressor(
+            strategy="greedy", base_kernels=["SE"], max_evaluations=1, warping=None, random_state=0
+        )
+        return search.fit(X, y).candidates_[0].score
+
+    by_newton = score()
+    monkeypatch.setattr("gpsmith._gp.fitting.fit._MOST_FOR_NEWTON", 50)
+    assert 0 < abs(score() - by_newton) < 1

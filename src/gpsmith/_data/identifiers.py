@@ -1,6 +1,7 @@
 """Notice columns that only name or number the rows."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,24 +14,50 @@ _ID_NAME = re.compile(
 )
 
 
-def is_identifier(column: Column, codes: Floats, y: Floats) -> bool:
+def is_identifier(
+    column: Column, codes: Floats, y: Floats, others: Iterable[tuple[Column, Floats]]
+) -> bool:
     """Say whether the column is text or whole numbers that differ in every row and mean nothing.
 
     A count of the rows may be a series' time. So unless its name gives it away, it is an
-    identifier only if neighbouring rows' targets are no more alike than any others.
+    identifier only if neighbouring rows' targets are no more alike than any others, even without
+    the effects of the `others`, which may dwarf that of time.
     """
     n, distinct = len(codes), len(np.unique(codes))
     if n < 10 or column.kind == "date":
         return False
     if column.kind == "category":
-        return distinct > 0.9 * n
+        return _names_rows(codes)
     if distinct < n or not (codes == np.round(codes)).all():
         return False
     if _ID_NAME.fullmatch(column.name):
         return True
     if codes.min() not in (0, 1) or np.ptp(codes) != n - 1:
         return False
-    power = np.abs(np.fft.rfft(y[np.argsort(codes)] - y.mean())[1:]) ** 2
-    shares = np.cumsum(power) / max(power.sum(), 1e-300)
-    # Bartlett's test of white noise, at the 5% level.
+    order = np.argsort(codes)
+    return _is_white(y[order]) and _is_white(_without_effects(y, others)[order])
+
+
+def _names_rows(codes: Floats) -> bool:
+    return len(np.unique(codes)) > 0.9 * len(codes)
+
+
+def _without_effects(y: Floats, columns: Iterable[tuple[Column, Floats]]) -> Floats:
+    """Take out, column by column, each category's mean and each number's slope."""
+    for column, x in columns:
+        if column.kind != "category":
+            z = np.nan_to_num((x - column.centre) / column.scale)
+            y = y - z * (z @ y) / (z @ z)
+        elif not _names_rows(x):
+            levels = np.unique(x, return_inverse=True)[1]
+            y = y - (np.bincount(levels, y) / np.bincount(levels))[levels]
+    return y
+
+
+def _is_white(y: Floats) -> bool:
+    """Apply Bartlett's test of white noise, at the 5% level."""
+    power = np.abs(np.fft.rfft(y - y.mean())[1:]) ** 2
+    if not power.any():
+        return True
+    shares = np.cumsum(power) / power.sum()
     return np.abs(shares - np.linspace(0, 1, len(power) + 1)[1:]).max() < 1.36 / np.sqrt(len(power))

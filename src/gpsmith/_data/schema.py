@@ -42,9 +42,10 @@ class Schema:
         needed = {*needed, *([time] if time else [])}
         columns = [_scaled(column, x) for column, x in zip(columns, X.T, strict=True)]
         for i, column in enumerate(columns):
-            others = sum(not other.ignored for other in columns) > 1
-            wanted = drop_identifiers and others and not column.ignored
-            if wanted and column.name not in needed and is_identifier(column, X[:, i], y.values):
+            used = [j for j, other in enumerate(columns) if j != i and not other.ignored]
+            others = ((columns[j], X[:, j]) for j in used)
+            wanted = drop_identifiers and used and not (column.ignored or column.name in needed)
+            if wanted and is_identifier(column, X[:, i], y.values, others):
                 columns[i] = replace(column, ignored="identifier", levels=())
         if all(column.ignored for column in columns):
             needed = {columns[0].name}

@@ -15,6 +15,10 @@ from gpsmith._gp.linalg import FitError, reuse_freed_matrices
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats
 
+# A Newton step costs the cube of the parameters. On 172 rows of 100 columns, gradients alone got as
+# far in half the time at 300 parameters, and in a fifth to a twentieth at 600 to 800.
+_MOST_FOR_NEWTON = 300
+
 
 def fit(
     engine: Inference,
@@ -32,7 +36,8 @@ def fit(
     Under a `prior` of the caller's, the parent has the same kernel, and its theta is the start.
     """
     reuse_freed_matrices()
-    climb = newton_fit if engine.has_information else _gradient_fit
+    with_curvature = newton_fit if len(cov.parameters) <= _MOST_FOR_NEWTON else _curvature_last
+    climb = with_curvature if engine.has_information else _gradient_fit
     if prior is not None and parent is not None:
         with np.errstate(all="ignore"):
             return climb(engine, cov, geometry, prior, parent.theta, effort)
@@ -60,6 +65,21 @@ def fit(
 def bic_score(log_likelihood: float, cov: Covariance, n: int) -> float:
     """Return −BIC/2, which approximates the log evidence."""
     return log_likelihood - 0.5 * count_parameters(cov) * math.log(n)
+
+
+def _curvature_last(
+    engine: Inference,
+    cov: Covariance,
+    geometry: Geometry,
+    prior: Prior,
+    start: Floats,
+    effort: Effort,
+) -> Fit:
+    """Climb by gradients, and find the curvature once, for the same evidence as a Newton fit's."""
+    # The climb would hold its BIC against the bar, and that is far lower with so many parameters.
+    top = _gradient_fit(engine, cov, geometry, prior, start, effort._replace(bar=-math.inf))
+    found = newton_fit(engine, cov, geometry, prior, top.theta, effort._replace(max_iter=0))
+    return found._replace(n_steps=top.n_steps, finished=top.finished)
 
 
 def _gradient_fit(
