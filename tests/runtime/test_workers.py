@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 from cli.running import monthly_sales
 from runtime.workloads import assert_data_travels_once, outcome
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import gpsmith
+from gpsmith._estimators import fitting
+from gpsmith._runtime.worker_side import thread_count
 from gpsmith._runtime.workers import Pool
 from gpsmith._search.attempt import PREPARE
 
@@ -80,3 +82,28 @@ def test_a_worker_that_dies_once_costs_no_candidate(folder):
     assert [(c.kernel, c.score) for c in parallel.candidates] == [
         (c.kernel, c.score) for c in serial.candidates
     ]
+
+
+def test_a_tables_mixture_is_the_same_on_two_workers():
+    rng = np.random.default_rng(0)
+    inputs = rng.uniform(size=(60, 3))
+    target = np.exp(np.sin(4 * inputs[:, 0]) + inputs[:, 1] + 0.1 * rng.standard_t(2, size=60))
+    one, two = (
+        gpsmith.KernelSearchRegressor(max_evaluations=8, n_jobs=n_jobs, random_state=0)
+        .fit(inputs, target)
+        .predict_quantiles(inputs, [0.1, 0.9])
+        for n_jobs in (1, 2)
+    )
+    np.testing.assert_allclose(two, one, rtol=1e-10)
+
+
+@pytest.mark.parametrize(("n_rows", "threads"), [(30, 1), (1600, 2)])
+def test_only_a_large_fit_takes_more_than_one_thread(n_rows, threads, monkeypatch):
+    seen, fit_kernel = [], fitting.fit_kernel
+    monkeypatch.setattr(
+        fitting, "fit_kernel", lambda *given: seen.append(thread_count()) or fit_kernel(*given)
+    )
+    x = np.arange(float(n_rows))
+    with threadpool_limits(2):
+        gpsmith.GPRegressor(max_iter=0).fit(x[:, None], np.sin(x))
+    assert seen == [threads]

@@ -21,6 +21,7 @@ from gpsmith._kernels.expression import Kernel
 from gpsmith._model.member import Member
 from gpsmith._model.model import Model
 from gpsmith._model.training import Training
+from gpsmith._runtime.workers import one_thread
 from gpsmith._search.checkpoint import Checkpoint, fingerprint
 from gpsmith._search.loop import Plan, get_ready, run_search
 from gpsmith._search.trials import Evaluation, Outcome
@@ -47,9 +48,10 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
     # A checkpoint's scores hold for one warping, so the clock must have no say in choosing it.
     settled = math.inf if checkpoint else started + 0.25 * request.seconds
     is_released = bool(checkpoint and checkpoint.is_released)
-    training, whole, rows, scorer, options, is_large = prepare(
-        training, request, settled, as_version_1=is_released
-    )
+    with one_thread():
+        training, whole, rows, scorer, options, is_large = prepare(
+            training, request, settled, as_version_1=is_released
+        )
     geometry, is_default = scorer.geometry, request.is_default
     is_final = len(rows) == len(training.rows) and whole.inference.keeps_search_fits
     schedule = Schedule.of(started, request.seconds, 0 if is_final else len(training.rows))
@@ -67,7 +69,9 @@ def discover(training: Training, request: Request, started: float) -> Discovery:
     if run.ending == "interrupt":
         schedule = schedule.ending_now()
     if options:
-        members = search_members(options, scorer, rows, run.trials, schedule.weighed)
+        members = search_members(
+            options, scorer, rows, run.trials, schedule.weighed, request.n_jobs
+        )
         if not is_final:
             added = [training, *options.others] if is_default else []
             members = whole_members(

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from gpsmith._discovery.large_tables import best_refit, local_method
-from gpsmith._discovery.refitting import carried_over, refit
+from gpsmith._discovery.refitting import refit
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.priors import make_prior
+from gpsmith._gp.fitting.refit import carried_over
 from gpsmith._gp.fitting.sites import fit_problem
 from gpsmith._gp.fitting.starts import default_start
 from gpsmith._gp.inference.protocol import Effort

@@ -44,18 +44,15 @@ def stack(members: list[Member], most: int) -> list[Member]:
     heavy = [i for i in np.argsort(-weights, kind="stable") if i and weights[i] >= _LEAST_WEIGHT]
     kept = [0, *heavy[: most - 1]]
     weights = stacking_weights(errors[kept], probabilities[kept], prior[kept], share)
-    return [member_with_weight(members[i], w) for i, w in zip(kept, weights, strict=True)]
+    return [
+        replace(members[i], weight=float(weight)).knowing(members[i].left_out)
+        for i, weight in zip(kept, weights, strict=True)
+    ]
 
 
 def handicap(nats: float) -> float:
     """Return the factor on a prior weight that adds so much to a member's loss."""
     return math.exp(-nats / _PRIOR_STRENGTH)
-
-
-def member_with_weight(member: Member, weight: float) -> Member:
-    other = replace(member, weight=float(weight))
-    vars(other).update({k: v for k, v in vars(member).items() if k == "left_out"})
-    return other
 
 
 def stacking_weights(

@@ -3,18 +3,19 @@
 import math
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from gpsmith._discovery.averaging import as_member, rank_trials
+import numpy as np
+
+from gpsmith._discovery.averaging import rank_trials
 from gpsmith._discovery.large_tables import best_refit, by_method, fine_members, local_method, merit
 from gpsmith._discovery.likelihood_options import Options
+from gpsmith._discovery.measuring import Start, measure_all
 from gpsmith._discovery.refitting import refit
-from gpsmith._discovery.stacking import handicap, member_with_weight, stack
+from gpsmith._discovery.stacking import handicap, stack
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.inference.protocol import Effort
-from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.expression import terms_of
 from gpsmith._model.member import Member
 from gpsmith._model.training import Training
@@ -37,6 +38,7 @@ def search_members(
     rows: Ints,
     trials: list[Evaluation],
     deadline: float,
+    n_jobs: int | None,
 ) -> list[Member]:
     """Stack candidates on the `rows` that `scorer` fitted them on, and the far ones among those.
 
@@ -57,32 +59,30 @@ def search_members(
     offers += [(o, t, _OTHER_LIKELIHOOD) for o in options.others for t in [ranked[0], *plain[:2]]]
     if len(options.far):  # which may spoil every Gaussian member
         offers[2:2] = [(options.chosen, trial, _GENERAL) for trial in plain[:1]]
-    members: list[Member] = []
-    for training, trial, weight in offers:
-        if members and time.time() > deadline:
-            break
+    offers = offers[:1] if time.time() > deadline else offers
+    starts = []
+    for training, trial, _ in offers:
         problem, effort = scorer.problem, Effort(0, deadline=deadline)
         if training is not options.searched or len(options.far):
             method = problem.inference
             problem = training.problem(method).take(rows, method.on(training.data.take(rows)))
         if training is not options.searched:
             effort = Effort(max_iter=10, tolerance=0.3, deadline=deadline)
-        # Columns that were singled out from many have also seen the left-out rows.
-        weight *= handicap(scorer.grammar.naming_price(trial.kernel))
-        with suppress(*[FitError] if members else []):
-            member = refit(as_member(trial, training, problem), scorer.geometry, effort)
-            members.append(_measured(member, weight))
+        cov, theta = training.bind(trial.kernel), np.array(trial.outcome.theta)
+        starts.append(Start(problem, cov, theta, effort))
+    members, measured = [], measure_all(starts, scorer.geometry, n_jobs)
+    for (training, trial, weight), found in zip(offers, measured, strict=True):
+        if found:
+            theta, problem, left_out = found
+            # Columns that were singled out from many have also seen the left-out rows.
+            weight *= handicap(scorer.grammar.naming_price(trial.kernel))
+            member = Member.of(training, trial.kernel, theta, problem, weight)
+            members.append(member.knowing(left_out))
     return stack(members, _MANY if _needs_no_refit(len(options.chosen.rows), len(rows)) else _FEW)
 
 
 def _needs_no_refit(n_rows: int, n_searched: int) -> bool:
     return n_rows <= _NEARLY_ALL * n_searched
-
-
-def _measured(member: Member, weight: float) -> Member:
-    """Leave the rows out now, and let go of the factorisation, which most members never need."""
-    member.left_out  # noqa: B018
-    return member_with_weight(member, weight)
 
 
 def whole_members(

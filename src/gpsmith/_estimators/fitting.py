@@ -16,7 +16,7 @@ from gpsmith._estimators.base import GPEstimator
 from gpsmith._kernels.expression import Kernel, as_kernel, terms_of
 from gpsmith._model.model import Model
 from gpsmith._runtime.checks import check_choice, check_count, check_seconds, resolve_seed
-from gpsmith._runtime.workers import count_workers
+from gpsmith._runtime.workers import count_workers, threads_for
 from gpsmith._search.gp_scorer import CRITERIA
 from gpsmith._search.grammar import parse_factors
 from gpsmith._search.strategies.registry import find_method
@@ -38,8 +38,9 @@ class OneKernel(GPEstimator):
         training.choose_inference(self.n_inducing)  # and what cannot be done
         if assumed.transform == "auto" and not max_iter:
             assumed = assumed._replace(transform=None)
-        training = choose_likelihood(training, assumed, kernel)
-        member, self.n_iter_ = fit_kernel(training, kernel, self.n_inducing, max_iter, seed)
+        with threads_for(len(training.rows)):
+            training = choose_likelihood(training, assumed, kernel)
+            member, self.n_iter_ = fit_kernel(training, kernel, self.n_inducing, max_iter, seed)
         return self._adopt(Model((member,)), named=named, seed=seed)
 
 
@@ -59,7 +60,8 @@ class KernelSearch(GPEstimator):
         started, request = time.time(), self._request()
         needed = {name for k in request.base_kernels or () for name in terms_of(k)[0][0].columns}
         training, named = self._read(X, y, noise, drop_identifiers=True, needed=needed)
-        model, trials, seed, notes = discover(training, request, started)
+        with threads_for(len(training.rows)):
+            model, trials, seed, notes = discover(training, request, started)
         return self._adopt(model, named=named, seed=seed, trials=trials, notes=notes)
 
     def _request(self) -> Request:

@@ -14,6 +14,7 @@ from gpsmith._gp.likelihoods.protocol import Latent, Likelihood, Observed, Sites
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats, Ints
 
+_LEFT_OUT_ROWS = 4000  # where each one costs time
 _STEP = 0.8  # all the sites move at once, so whole steps overshoot and may never settle
 
 
@@ -64,6 +65,15 @@ class Problem:
         parts = [engine.condition(cov, theta).left_out() for engine in self.engines]
         mean, variance = (np.array([part[i] for part in parts]) for i in (1, 2))
         return Latent(mean, variance, fitted_noise(cov, theta, self.observed.X))
+
+    def left_out(
+        self, cov: Covariance, theta: Floats, posteriors: list[Posterior]
+    ) -> tuple[Ints, Latent]:
+        """Return some rows, the same for any kernel, and the belief about each from the others."""
+        parts = [posterior.left_out(_LEFT_OUT_ROWS) for posterior in posteriors]
+        mean, variance = (np.array([part[i] for part in parts]) for i in (1, 2))
+        rows = parts[0].rows
+        return rows, Latent(mean, variance, fitted_noise(cov, theta, self.observed.X[rows]))
 
     def forecast(self, cov: Covariance, theta: Floats, known: Ints, X: Floats) -> Latent:
         """Return the belief at X from the `known` rows alone."""

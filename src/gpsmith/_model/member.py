@@ -15,8 +15,6 @@ from gpsmith._kernels.expression import Kernel
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats, Ints
 
-_LEFT_OUT_ROWS = 4000  # where each one costs time
-
 
 @dataclass(frozen=True, eq=False)
 class Member:
@@ -70,11 +68,13 @@ class Member:
     @cached_property
     def left_out(self) -> tuple[Ints, Latent]:
         """Some rows, the same for every member, and the belief about each from the others."""
-        parts = [posterior.left_out(_LEFT_OUT_ROWS) for posterior in self.posteriors]
-        mean, variance = (np.array([part[i] for part in parts]) for i in (1, 2))
-        return parts[0].rows, Latent(
-            mean, variance, self.noise(self.problem.observed.X[parts[0].rows])
-        )
+        return self.problem.left_out(self.cov, self.theta, self.posteriors)
+
+    def knowing(self, left_out: tuple[Ints, Latent]) -> Self:
+        """Return a copy whose `left_out` is given, and so needs no factorisation."""
+        other = replace(self)
+        vars(other)["left_out"] = left_out
+        return other
 
     def noise(self, X: Floats) -> Floats:
         """Return the variance of the Gaussian noise at each row."""

@@ -5,7 +5,14 @@ import signal
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from functools import partial
 from multiprocessing import resource_tracker
 from numbers import Integral
@@ -19,6 +26,9 @@ from gpsmith._runtime.worker_side import Parcel, call, settle_in
 from gpsmith._runtime.worker_side import one_thread as one_thread
 
 MAX_JOBS = 1000
+# Up to here a second BLAS thread saves at most a quarter of a step, and nothing of a whole fit. If
+# other programs are using the cores, it makes a fit over three times as slow.
+_ROWS_FOR_ONE_THREAD = 1500
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -32,6 +42,11 @@ def count_workers(n_jobs: int | None) -> int:
             f"n_jobs is {n_jobs!r}. Use 1 to {MAX_JOBS:,} workers, or -1 for every core."
         )
     return int(joblib.effective_n_jobs(n_jobs))
+
+
+def threads_for(n_rows: int) -> AbstractContextManager[None]:
+    """Leave BLAS its threads only for a fit that gains by them."""
+    return one_thread() if n_rows <= _ROWS_FOR_ONE_THREAD else nullcontext()
 
 
 def on_cluster() -> bool:
