@@ -60,7 +60,8 @@ def test_holidays_that_move_are_forecast_and_named(is_listed):
     model.fit(truth[:-10] + noise(len(days) - 10, 2))
     assert truth[-10:].min() == 50
     assert_allclose(model.forecast(10)["mean"], truth[-10:], atol=5)
-    assert "Good Friday: y is about 50 lower" in model.describe()
+    assert any(f.text.startswith("Good Friday: y is about 50 lower") for f in model.findings_)
+    assert "Good Friday" in model.describe()
 
 
 @pytest.mark.parametrize("periods", ["auto", [9.3]])
