@@ -2,14 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST ?= .venv-lowest
 SEED ?= 0
+# Python compiles what it first imports, and keeps that for the hundreds of commands that tests start.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo docs test test-extras test-lowest lint bench-setup weights
 
 demo: .venv/installed
 	$(BIN)/gpsmith demo
 
+# The two processes would fight over the cores with more threads each.
 test: lint
-	$(BIN)/pytest -q -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 # These tests need Chromium, and install torch in an environment of their own.
 test-extras: .venv-extras/installed
@@ -40,7 +43,7 @@ weights: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q -e '.[dev]'
+	$(BIN)/python -m pip install -q --no-compile -e '.[dev]'
 	touch $@
 
 .venv-extras/installed: pyproject.toml

@@ -14,6 +14,7 @@ from gpsmith._explain.weighing.breakdown import Breakdown, ClaimPool
 from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.weighing.rows import Rows
 from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.workers import one_thread
 
 _MOST_COLUMNS, _PAIRED = 30, 7
 _MOST_FOUND = 8  # free cycles, and shifts
@@ -45,6 +46,7 @@ class Verdict(NamedTuple):
     variation_odds: float
 
 
+@one_thread()  # its matrices are small
 def weigh(rows: Rows, leads: Leads) -> Verdict:
     search = _Weighing(rows, leads)
     for _ in range(_ROUNDS):
