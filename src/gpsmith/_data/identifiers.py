@@ -23,12 +23,12 @@ def is_identifier(
     identifier only if neighbouring rows' targets are no more alike than any others, even without
     the effects of the `others`, which may dwarf that of time.
     """
-    n, distinct = len(codes), len(np.unique(codes))
+    n = len(codes)
     if n < 10 or column.kind == "date":
         return False
     if column.kind == "category":
         return _names_rows(codes)
-    if distinct < n or not (codes == np.round(codes)).all():
+    if len(np.unique(codes)) < n or not (codes == np.round(codes)).all():
         return False
     if _ID_NAME.fullmatch(column.name):
         return True

@@ -1,5 +1,6 @@
 """Observations, their likelihood, and the inference that solves for them through sites."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self, cast
@@ -62,15 +63,18 @@ class Problem:
 
     def cavity(self, cov: Covariance, theta: Floats) -> Latent:
         """Return the belief about each row from all the others."""
-        parts = [engine.condition(cov, theta).left_out() for engine in self.engines]
-        mean, variance = (np.array([part[i] for part in parts]) for i in (1, 2))
-        return Latent(mean, variance, fitted_noise(cov, theta, self.observed.X))
+        one_at_a_time = (engine.condition(cov, theta) for engine in self.engines)
+        return self.left_out(cov, theta, one_at_a_time, limit=None)[1]
 
     def left_out(
-        self, cov: Covariance, theta: Floats, posteriors: list[Posterior]
+        self,
+        cov: Covariance,
+        theta: Floats,
+        posteriors: Iterable[Posterior],
+        limit: int | None = _LEFT_OUT_ROWS,
     ) -> tuple[Ints, Latent]:
         """Return some rows, the same for any kernel, and the belief about each from the others."""
-        parts = [posterior.left_out(_LEFT_OUT_ROWS) for posterior in posteriors]
+        parts = [posterior.left_out(limit) for posterior in posteriors]
         mean, variance = (np.array([part[i] for part in parts]) for i in (1, 2))
         rows = parts[0].rows
         return rows, Latent(mean, variance, fitted_noise(cov, theta, self.observed.X[rows]))
