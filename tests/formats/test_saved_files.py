@@ -133,7 +133,7 @@ def test_any_model_file_loads_and_predicts_or_is_refused(content):
     assert "model.json" in message
 
 
-@settings(seeded, max_examples=50)
+@settings(seeded, max_examples=80)
 @given(content=damaged(JOURNAL))
 def test_any_checkpoint_resumes_or_is_refused(content):
     Path("run.jsonl").write_bytes(content)
