@@ -16,7 +16,8 @@ from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats
 
 # A Newton step costs the cube of the parameters. On 172 rows of 100 columns, gradients alone got as
-# far in half the time at 300 parameters, and in a fifth to a twentieth at 600 to 800.
+# far in half the time at 300 parameters. At 600 and 800 they took a twentieth and a fifth of it,
+# and ended 29 higher and 15 lower in the evidence.
 _MOST_FOR_NEWTON = 300
 
 
