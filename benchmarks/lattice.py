@@ -16,7 +16,7 @@ from benchmarks.store import markdown
 from gpsmith import Kernel
 from gpsmith._gp.data import Data
 from gpsmith._gp.inference.exact import Exact
-from gpsmith._gp.inference.lattice import Lattice
+from gpsmith._gp.inference.toeplitz import Toeplitz
 from gpsmith._gp.linalg import reuse_freed_matrices
 from gpsmith._kernels.covariance import Covariance
 
@@ -36,7 +36,7 @@ def problem(text, n):
 
 def beside_dense(text, n):
     data, *model = problem(text, n)
-    lattice, exact = (partial(kind(data).value_and_gradient, *model) for kind in (Lattice, Exact))
+    lattice, exact = (partial(kind(data).value_and_gradient, *model) for kind in (Toeplitz, Exact))
     ours = least_milliseconds(lattice, 20)
     dense = least_milliseconds(exact, 4) if n <= 2000 else np.nan
     return [text, n, f"{ours:.2f}", f"{dense:.1f}", f"{dense / ours:.0f}"]
@@ -44,7 +44,7 @@ def beside_dense(text, n):
 
 def beside_celerite(n):
     data, *model = problem("MAT12 + MAT32", n)
-    ours = partial(Lattice(data).value, *model)
+    ours = partial(Toeplitz(data).value, *model)
 
     def theirs():
         terms = celerite2.terms

@@ -11,11 +11,11 @@ from gpsmith._explain.directions import direction_clauses
 from gpsmith._explain.findings import LIKELY, Finding, Line, Statement, sureness
 from gpsmith._explain.held_out import HeldOut, leave_one_out
 from gpsmith._explain.influence import Influence
+from gpsmith._explain.narration.noise import noise
+from gpsmith._explain.narration.responses import Response
+from gpsmith._explain.narration.statements import statements
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.summary import summary
-from gpsmith._explain.telling.noise import noise
-from gpsmith._explain.telling.responses import Response
-from gpsmith._explain.telling.statements import statements
 from gpsmith._explain.term_words import described
 from gpsmith._explain.terms import Terms
 from gpsmith._explain.timeline import Hints, time_of

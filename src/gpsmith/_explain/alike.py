@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpsmith._explain.findings import LIKELY, Statement, sureness
-from gpsmith._explain.telling.statements import in_order
+from gpsmith._explain.narration.statements import in_order
 from gpsmith._explain.words import listed
 
 _NAMED = 3  # days, in a summary's clause

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from gpsmith._explain.evidence import rivals
+from gpsmith._explain.evidence.claims import Claim
+from gpsmith._explain.evidence.rows import Rows
+from gpsmith._explain.evidence.search import Leads, weigh
 from gpsmith._explain.findings import confidence
 from gpsmith._explain.influence import Influence
 from gpsmith._explain.terms import Terms
 from gpsmith._explain.timeline import Hints, Timeline
-from gpsmith._explain.weighing import rivals
-from gpsmith._explain.weighing.claims import Claim
-from gpsmith._explain.weighing.rows import Rows
-from gpsmith._explain.weighing.search import Leads, weigh
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._model.model import Model

@@ -8,9 +8,9 @@ import numpy as np
 from gpsmith._explain.account import BaseAccount
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.findings import Line, Statement
+from gpsmith._explain.narration.responses import ClassResponse
+from gpsmith._explain.narration.statements import in_order, statements
 from gpsmith._explain.summary import summary
-from gpsmith._explain.telling.responses import ClassResponse
-from gpsmith._explain.telling.statements import in_order, statements
 from gpsmith._explain.words import percent
 from gpsmith._gp.likelihoods.protocol import Latent
 from gpsmith._runtime.arrays import Floats, Ints

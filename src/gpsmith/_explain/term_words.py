@@ -9,8 +9,8 @@ from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.directions import direction_clauses
 from gpsmith._explain.findings import Statement
 from gpsmith._explain.influence import Influence
+from gpsmith._explain.narration.responses import Response
 from gpsmith._explain.scales import Scale
-from gpsmith._explain.telling.responses import Response
 from gpsmith._explain.terms import Terms
 from gpsmith._explain.words import listed, plus_minus
 from gpsmith._model.components import Component

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpsmith._explain.evidence.rows import Rows
 from gpsmith._explain.scales import DAYS, Scale
-from gpsmith._explain.weighing.rows import Rows
 from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 

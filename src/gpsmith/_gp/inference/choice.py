@@ -2,16 +2,16 @@
 
 from gpsmith._gp.data import Data
 from gpsmith._gp.inference.exact import Exact
-from gpsmith._gp.inference.lattice import Lattice
 from gpsmith._gp.inference.neighbours import Neighbours
 from gpsmith._gp.inference.protocol import Inference, Needs
 from gpsmith._gp.inference.sparse import Sparse
+from gpsmith._gp.inference.toeplitz import Toeplitz
 from gpsmith._gp.inference.windowed import Windowed
 from gpsmith._runtime.checks import check_count
 from gpsmith._runtime.memory import memory_limit
 
 # The first that offers itself is taken, unless `Needs.kept` names another that does.
-METHODS: list[type[Inference]] = [Lattice, Exact, Windowed, Sparse, Neighbours]
+METHODS: list[type[Inference]] = [Toeplitz, Exact, Windowed, Sparse, Neighbours]
 
 _MATRICES = 5  # of the largest size, that a fit holds at once
 _SURELY_FITS = 2**20  # bytes; asking the system takes longer than fitting so small a GP

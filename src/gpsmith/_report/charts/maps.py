@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from gpsmith._explain.account import BaseAccount
 from gpsmith._explain.findings import LIKELY, Statement
 from gpsmith._explain.influence import column_grid
+from gpsmith._explain.narration.joint import coordinates
 from gpsmith._explain.scales import Scale
-from gpsmith._explain.telling.joint import coordinates
 from gpsmith._gp.data import sample_rows
 from gpsmith._model.training import Training
 from gpsmith._report.charts.drawing import GREY, INK, PLAIN, Chart, Panel, finish, name_ticks, short

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpsmith._explain.analysis import ModelAnalysis
+from gpsmith._explain.evidence.claims import Claim
 from gpsmith._explain.findings import Finding, Statement, confidence, worded
-from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.words import about, deviation, from_to, plus_minus
 from gpsmith._runtime.arrays import Floats
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.interpolate import PchipInterpolator
 
-from gpsmith._explain.weighing.claims import FIRST, FURTHER, Block, Claim, octaves
+from gpsmith._explain.evidence.claims import FIRST, FURTHER, Block, Claim, octaves
 from gpsmith._runtime.arrays import Floats
 
 _DEGREE, _LEVELS = 16, 60  # of a curve; of a category, the commonest

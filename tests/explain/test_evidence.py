@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal
 
-from gpsmith._explain.weighing.background import Background
-from gpsmith._explain.weighing.breakdown import Breakdown, ClaimPool
-from gpsmith._explain.weighing.claims import Block, Claim
-from gpsmith._explain.weighing.rows import Rows
+from gpsmith._explain.evidence.background import Background
+from gpsmith._explain.evidence.breakdown import Breakdown, ClaimPool
+from gpsmith._explain.evidence.claims import Block, Claim
+from gpsmith._explain.evidence.rows import Rows
 
 N = 40
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas
 
-from gpsmith._gp.inference.lattice_algebra import Toeplitz
+from gpsmith._gp.inference.toeplitz_algebra import ToeplitzMatrix
 from gpsmith._gp.linalg import FitError, cholesky, half_log_determinant, inverse_factor
 from gpsmith._kernels.base import BASES
 from gpsmith._kernels.codes import CIRCLE, SCALED
@@ -26,7 +26,7 @@ _UNEXPLAINED = 1e-11  # of a row's variance, which Φ may leave out: a little ab
 _LEAST_ERROR_VARIANCE = 1e-10  # of T's diagonal; at 1e-8 the likelihood is off by 1e-5
 
 
-class LatticeRows(NamedTuple):
+class Grid(NamedTuple):
     """The lattice that some rows lie on."""
 
     slots: Ints  # of the rows
@@ -43,7 +43,7 @@ class LatticeRows(NamedTuple):
         return out
 
 
-def find_grid(X: Floats, time: int, most_gaps: int) -> LatticeRows | None:
+def find_grid(X: Floats, time: int, most_gaps: int) -> Grid | None:
     """Return the lattice of rows that are sorted by the column `time`, if they have one."""
     x = X[:, time]
     if len(x) < 2 or not (least := np.diff(x).min()) * (len(x) + most_gaps) > x[-1] - x[0]:
@@ -56,9 +56,7 @@ def find_grid(X: Floats, time: int, most_gaps: int) -> LatticeRows | None:
         return None
     whole = np.where(is_clock, even, X[np.searchsorted(slots, np.arange(len(even)))])
     gaps = np.setdiff1d(np.arange(len(even)), slots, assume_unique=True)
-    return LatticeRows(
-        slots, gaps, np.asfortranarray(whole), frozenset(np.flatnonzero(is_clock).tolist())
-    )
+    return Grid(slots, gaps, np.asfortranarray(whole), frozenset(np.flatnonzero(is_clock).tolist()))
 
 
 @lru_cache(maxsize=32)
@@ -96,10 +94,10 @@ def _features(cov: Covariance, A: Embedding, terms: list[int]) -> tuple[Floats, 
     raise FitError("The terms that are not stationary are of too high a rank for a lattice.")
 
 
-class LatticeScore:
+class ToeplitzScore:
     """Raises FitError where the lattice cannot hold the covariance, or would lose its precision."""
 
-    def __init__(self, grid: LatticeRows, y: Floats, cov: Covariance, theta: Floats):
+    def __init__(self, grid: Grid, y: Floats, cov: Covariance, theta: Floats):
         self.grid, self.cov, self.theta = grid, cov, theta
         if (terms := sort_terms(cov, grid.clocks)) is None:
             raise FitError(f"{cov.kernel} has a term that a lattice cannot hold.")
@@ -109,7 +107,7 @@ class LatticeScore:
         c = cov.matrix(self._first, A, terms=self._stationary)[0]
         self.noise = math.exp(theta[-1]) + cov.white(self._first)[0]
         c[0] += self.noise
-        self._c, self.T = c, (T := Toeplitz(c))
+        self._c, self.T = c, (T := ToeplitzMatrix(c))
         if T.error_variance < _LEAST_ERROR_VARIANCE * c[0]:
             raise FitError("The covariance matrix is too near to singular for a lattice.")
         self._features, self._pivots = np.empty((0, A.n)), np.empty(0, dtype=np.int64)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from gpsmith._explain.analysis import ModelAnalysis
+from gpsmith._explain.evidence.jumps import left_out
 from gpsmith._explain.findings import Finding, Statement, confidence
-from gpsmith._explain.weighing.jumps import left_out
 from gpsmith._explain.words import deviation, listed, number, plus_minus
 from gpsmith._gp.likelihoods.protocol import Latent
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpsmith._explain.analysis import ModelAnalysis
+from gpsmith._explain.evidence.claims import Claim
+from gpsmith._explain.evidence.jumps import SETTLED, WIDEST, far_runs
 from gpsmith._explain.findings import Finding, Statement, confidence, worded
-from gpsmith._explain.weighing.claims import Claim
-from gpsmith._explain.weighing.jumps import SETTLED, WIDEST, far_runs
 from gpsmith._explain.words import about, deviation, distance, from_to
 from gpsmith._runtime.arrays import Floats
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 from scipy.optimize import minimize
 
-from gpsmith._explain.weighing import kalman
-from gpsmith._explain.weighing.rows import Rows
+from gpsmith._explain.evidence import kalman
+from gpsmith._explain.evidence.rows import Rows
 from gpsmith._runtime.arrays import Floats
 
 _PRICE = 3.0  # of having any: on white noise, its five numbers gain this much once in 50 series

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaln, logsumexp
 
-from gpsmith._explain.weighing.breakdown import Breakdown
-from gpsmith._explain.weighing.claims import Claim, ramp, shift
-from gpsmith._explain.weighing.rows import Rows
+from gpsmith._explain.evidence.breakdown import Breakdown
+from gpsmith._explain.evidence.claims import Claim, ramp, shift
+from gpsmith._explain.evidence.rows import Rows
 from gpsmith._runtime.arrays import Floats
 
 FAR = 3.0  # standard deviations, beyond which a row counts for less

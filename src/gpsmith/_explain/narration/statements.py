@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from gpsmith._explain.analysis import ModelAnalysis
+from gpsmith._explain.evidence.breakdown import LEAST_ODDS
+from gpsmith._explain.evidence.claims import Claim
 from gpsmith._explain.findings import LIKELY, Statement
-from gpsmith._explain.telling import breaks, columns, cycles, joint, levels
-from gpsmith._explain.telling.responses import Response
-from gpsmith._explain.weighing.breakdown import LEAST_ODDS
-from gpsmith._explain.weighing.claims import Claim
+from gpsmith._explain.narration import breaks, columns, cycles, joint, levels
+from gpsmith._explain.narration.responses import Response
 
 _MOST_INTERACTIONS = 4
 

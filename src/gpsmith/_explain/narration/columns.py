@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpsmith._explain.evidence.claims import Claim
 from gpsmith._explain.findings import VERY_LIKELY, Finding, Picture, Statement, confidence, worded
 from gpsmith._explain.influence import column_grid
+from gpsmith._explain.narration.levels import is_straight
+from gpsmith._explain.narration.responses import Response
 from gpsmith._explain.scales import Scale
-from gpsmith._explain.telling.levels import is_straight
-from gpsmith._explain.telling.responses import Response
-from gpsmith._explain.weighing.claims import Claim
 from gpsmith._explain.words import about, telling_apart
 from gpsmith._runtime.arrays import Floats
 

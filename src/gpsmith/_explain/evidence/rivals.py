@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpsmith._explain.weighing.background import Background
-from gpsmith._explain.weighing.breakdown import Breakdown, ClaimPool
-from gpsmith._explain.weighing.claims import BAND, Claim
-from gpsmith._explain.weighing.cycles import LEAST_REPEATS, drifts, spectrum
+from gpsmith._explain.evidence.background import Background
+from gpsmith._explain.evidence.breakdown import Breakdown, ClaimPool
+from gpsmith._explain.evidence.claims import BAND, Claim
+from gpsmith._explain.evidence.cycles import LEAST_REPEATS, drifts, spectrum
 from gpsmith._runtime.arrays import Floats
 
 _REACH = 8.0  # how many times slower a cycle may be and still meet a faster one, as a week a day

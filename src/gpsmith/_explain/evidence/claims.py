@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from gpsmith._explain.weighing.rows import Rows
+from gpsmith._explain.evidence.rows import Rows
 from gpsmith._runtime.arrays import Floats
 
 FIRST, FURTHER = 1.5, 2.5  # the prices of a claim's plainest block, and of each other one

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpsmith._explain.weighing import claims, columns, cycles, jumps
-from gpsmith._explain.weighing.background import Background
-from gpsmith._explain.weighing.breakdown import Breakdown, ClaimPool
-from gpsmith._explain.weighing.claims import Claim
-from gpsmith._explain.weighing.rows import Rows
+from gpsmith._explain.evidence import claims, columns, cycles, jumps
+from gpsmith._explain.evidence.background import Background
+from gpsmith._explain.evidence.breakdown import Breakdown, ClaimPool
+from gpsmith._explain.evidence.claims import Claim
+from gpsmith._explain.evidence.rows import Rows
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.workers import one_thread
 

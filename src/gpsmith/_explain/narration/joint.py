@@ -5,12 +5,12 @@ import re
 
 import numpy as np
 
+from gpsmith._explain.evidence.jumps import left_out
 from gpsmith._explain.findings import LIKELY, Finding, Statement, confidence, worded
 from gpsmith._explain.influence import column_grid
+from gpsmith._explain.narration.columns import FOLLOWED, ONE_WAY
+from gpsmith._explain.narration.responses import Response
 from gpsmith._explain.scales import Scale
-from gpsmith._explain.telling.columns import FOLLOWED, ONE_WAY
-from gpsmith._explain.telling.responses import Response
-from gpsmith._explain.weighing.jumps import left_out
 from gpsmith._explain.words import listed
 from gpsmith._gp.data import sample_rows
 from gpsmith._model.training import Training

@@ -9,9 +9,9 @@ from gpsmith import GPRegressor, Kernel, KernelSearchRegressor, load
 from gpsmith._gp.data import Data
 from gpsmith._gp.inference.choice import choose_inference
 from gpsmith._gp.inference.exact import Exact
-from gpsmith._gp.inference.lattice import Lattice, LatticePosterior
-from gpsmith._gp.inference.lattice_algebra import Toeplitz
 from gpsmith._gp.inference.protocol import Needs
+from gpsmith._gp.inference.toeplitz import Toeplitz, ToeplitzPosterior
+from gpsmith._gp.inference.toeplitz_algebra import ToeplitzMatrix
 from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._search.gp_scorer import GPScorer
@@ -32,7 +32,7 @@ def bound(text):
 @pytest.mark.parametrize("n", [2, 3, 17, 400])
 def test_toeplitz_algebra(n):
     c = np.exp(-np.arange(n) / 7) * np.cos(np.arange(n)) + 0.1 * (np.arange(n) == 0)
-    T, dense, V = Toeplitz(c), toeplitz(c), np.random.default_rng(0).normal(size=(2, n))
+    T, dense, V = ToeplitzMatrix(c), toeplitz(c), np.random.default_rng(0).normal(size=(2, n))
     inverse = np.linalg.inv(dense)
     assert T.log_determinant == pytest.approx(np.linalg.slogdet(dense)[1])
     assert_allclose(T.solve(V), V @ inverse, atol=1e-10)
@@ -46,7 +46,7 @@ def test_toeplitz_algebra(n):
 
 def test_a_matrix_that_is_no_covariance_is_refused():
     with pytest.raises(FitError):
-        Toeplitz(np.array([1.0, 0.9, -0.9]))
+        ToeplitzMatrix(np.array([1.0, 0.9, -0.9]))
 
 
 @pytest.mark.parametrize("gaps", [0, 1, 40])
@@ -62,12 +62,12 @@ def test_a_matrix_that_is_no_covariance_is_refused():
 )
 def test_everything_matches_dense_algebra(text, gaps):
     data, (cov, theta) = rows(200, gaps), bound(text)
-    ours, dense = Lattice(data).at(cov, theta), Exact(data).at(cov, theta)
+    ours, dense = Toeplitz(data).at(cov, theta), Exact(data).at(cov, theta)
     assert ours.value == pytest.approx(dense.value, abs=1e-5)
     for a, b in zip(ours.gradient_and_information(), dense.gradient_and_information(), strict=True):
         assert_allclose(a, b, atol=1e-6 * np.abs(b).max())
-    ours, dense = (method(data).condition(cov, theta) for method in (Lattice, Exact))
-    assert isinstance(ours, LatticePosterior)
+    ours, dense = (method(data).condition(cov, theta) for method in (Toeplitz, Exact))
+    assert isinstance(ours, ToeplitzPosterior)
     new = np.array([[-1.9, 0.2, 0], [0.0123, -1, 1], [2.2, 0.5, 7]])
     assert_allclose(ours.predict(new), dense.predict(new), atol=1e-5)
     assert_allclose(ours.covariance(new), dense.covariance(new), atol=1e-5)
@@ -80,7 +80,7 @@ def test_nearly_singular_kernels(text, log_noise):
     X, (cov, theta) = rows(300, 3).X, bound(text)
     data, theta = Data(X, np.sin(3 * X[:, 0])), np.append(0 * theta[:-1], log_noise)
     expected = Exact(data).value(cov, theta)
-    assert Lattice(data).value(cov, theta) == pytest.approx(expected, abs=0.01)
+    assert Toeplitz(data).value(cov, theta) == pytest.approx(expected, abs=0.01)
 
 
 def test_the_choice():

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.fft import next_fast_len, rfft
 
-from gpsmith._explain.weighing.breakdown import Breakdown
-from gpsmith._explain.weighing.claims import BAND, FIRST, FURTHER, NEAR, SAME, Block, Claim, octaves
-from gpsmith._explain.weighing.rows import Rows
+from gpsmith._explain.evidence.breakdown import Breakdown
+from gpsmith._explain.evidence.claims import BAND, FIRST, FURTHER, NEAR, SAME, Block, Claim, octaves
+from gpsmith._explain.evidence.rows import Rows
 from gpsmith._runtime.arrays import Floats
 
 LEAST_KNOWN_REPEATS, LEAST_REPEATS = 1.5, 2.5

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gpsmith._explain.analysis import ModelAnalysis
+from gpsmith._explain.evidence.breakdown import Breakdown
+from gpsmith._explain.evidence.claims import Claim
+from gpsmith._explain.evidence.cycles import correction, drifts, with_lower_harmonics
 from gpsmith._explain.findings import Finding, Picture, Statement, worded
 from gpsmith._explain.scales import DAYS
-from gpsmith._explain.weighing.breakdown import Breakdown
-from gpsmith._explain.weighing.claims import Claim
-from gpsmith._explain.weighing.cycles import correction, drifts, with_lower_harmonics
 from gpsmith._explain.words import about, digits_for, from_to, listed
 from gpsmith._runtime.arrays import Floats, Ints
 

@@ -88,7 +88,7 @@ def _schur(c: Floats, v: Floats) -> None:
                 column[j], shifted[j] = p - reflection * q, q - reflection * p
 
 
-class Toeplitz:
+class ToeplitzMatrix:
     def __init__(self, c: Floats):
         """`c` is the first column, of at least two entries."""
         self.n, self._c = len(c), c

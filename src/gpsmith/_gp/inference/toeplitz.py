@@ -1,4 +1,4 @@
-"""Exact inference on evenly spaced times, in O(n²) time and O(n) memory. See `lattice_score.py`.
+"""Exact inference on evenly spaced times, in O(n²) time and O(n) memory. See `toeplitz_score.py`.
 
 What a lattice cannot hold, such as LIN * SE or a noise for each row, is handed to dense algebra, or
 to windows if the rows are many.
@@ -13,7 +13,6 @@ import numpy as np
 from gpsmith._gp.data import Data
 from gpsmith._gp.inference.exact import MAX_SERIES, Exact
 from gpsmith._gp.inference.expansion import Expansion
-from gpsmith._gp.inference.lattice_score import LatticeRows, LatticeScore, find_grid, sort_terms
 from gpsmith._gp.inference.protocol import (
     Effort,
     GlobalPosterior,
@@ -23,6 +22,7 @@ from gpsmith._gp.inference.protocol import (
     Posterior,
     Score,
 )
+from gpsmith._gp.inference.toeplitz_score import Grid, ToeplitzScore, find_grid, sort_terms
 from gpsmith._gp.inference.windowed import Windowed
 from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.covariance import Covariance
@@ -36,10 +36,10 @@ _STEPS = 500  # that a time limit should leave room for; each is n² of work, in
 
 
 @dataclass(frozen=True, kw_only=True)
-class LatticeExpansion(Expansion):
+class ToeplitzExpansion(Expansion):
     """It has no factor L: K⁻¹ is a difference of squares, which `whiten` applies."""
 
-    score: LatticeScore = field(repr=False)
+    score: ToeplitzScore = field(repr=False)
 
     def whiten(self, K: Floats) -> tuple[Floats, Floats]:
         K = self.score.grid.spread(K)
@@ -47,11 +47,11 @@ class LatticeExpansion(Expansion):
         return first.T, np.hstack([second, K @ self.score.R.T]).T
 
 
-class LatticePosterior(GlobalPosterior):
-    def __init__(self, data: Data, score: LatticeScore):
+class ToeplitzPosterior(GlobalPosterior):
+    def __init__(self, data: Data, score: ToeplitzScore):
         self._score, weights = score, score.alpha[score.grid.slots]
         parts = score.cov, score.theta, data.X, weights, np.empty(0)
-        super().__init__(data, LatticeExpansion(*parts, score=score))
+        super().__init__(data, ToeplitzExpansion(*parts, score=score))
 
     def whole(self) -> Expansion | None:  # type: ignore[override]
         if len(self.data.y) > MAX_SERIES:
@@ -69,8 +69,8 @@ class LatticePosterior(GlobalPosterior):
 
 
 @dataclass(frozen=True, eq=False)
-class Lattice(Inference):
-    name = "lattice"
+class Toeplitz(Inference):
+    name = "lattice"  # as saved files and the docs call it
 
     time: int = 0  # the input by which the rows are sorted
 
@@ -78,17 +78,17 @@ class Lattice(Inference):
     def offer(cls, data: Data, needs: Needs) -> Self | None:
         if needs.time is None or needs.n_inducing not in ("auto", None):
             return None
-        lattice = cls(data, needs.time)
-        if len(data.y) < _LEAST_ROWS or lattice._grid is None:
+        method = cls(data, needs.time)
+        if len(data.y) < _LEAST_ROWS or method._grid is None:
             return None
-        if needs.cov is not None and not lattice.suits(needs.cov):
+        if needs.cov is not None and not method.suits(needs.cov):
             return None
         # Only a kernel that is known to suit can be promised to stay exact.
         is_sure = needs.n_inducing == "auto" or needs.cov or len(data.y) <= MAX_SERIES
-        return lattice if is_sure else None
+        return method if is_sure else None
 
     @cached_property
-    def _grid(self) -> LatticeRows | None:
+    def _grid(self) -> Grid | None:
         n = len(self.data.y)
         if self.data.has_row_noise or n > _MOST_ROWS:
             return None
@@ -103,11 +103,11 @@ class Lattice(Inference):
     def suits(self, cov: Covariance) -> bool:
         return self._grid is not None and sort_terms(cov, self._grid.clocks) is not None
 
-    def _score(self, cov: Covariance, theta: Floats) -> LatticeScore | None:
+    def _score(self, cov: Covariance, theta: Floats) -> ToeplitzScore | None:
         if self._grid is None:
             return None
         try:
-            return LatticeScore(self._grid, self.data.y, cov, theta)
+            return ToeplitzScore(self._grid, self.data.y, cov, theta)
         except FitError:
             return None
 
@@ -120,7 +120,9 @@ class Lattice(Inference):
 
     def condition(self, cov: Covariance, theta: Floats) -> Posterior:
         score = self._score(cov, theta)
-        return LatticePosterior(self.data, score) if score else self._fallback.condition(cov, theta)
+        return (
+            ToeplitzPosterior(self.data, score) if score else self._fallback.condition(cov, theta)
+        )
 
     def settled(self, cov: Covariance, theta: Floats) -> Inference:  # type: ignore[override]
         return self if self.suits(cov) else self._fallback

@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from gpsmith._explain.weighing.background import Background
-from gpsmith._explain.weighing.claims import Block, Claim
+from gpsmith._explain.evidence.background import Background
+from gpsmith._explain.evidence.claims import Block, Claim
 from gpsmith._runtime.arrays import Floats, Ints
 
 LEAST_ODDS = 0.25  # of a claim that is kept; it is then true once in five times
