@@ -7,8 +7,8 @@ import numpy as np
 
 from gpsmith._discovery.structural.fitting import Form
 from gpsmith._discovery.structural.parts import Catalogue
-from gpsmith._gp.fitting.spectrum import find_periods
 from gpsmith._runtime.arrays import Floats, Ints
+from gpsmith._stats.spectrum import find_periods
 
 _JUMP, _OUTLIER = 4.0, 3.5  # robust standard deviations
 _LEAST_ROWS = 8

@@ -14,6 +14,7 @@ from numpy.polynomial.legendre import legvander
 
 from gpsmith._explain.evidence.rows import Rows
 from gpsmith._runtime.arrays import Floats
+from gpsmith._stats.spectrum import is_harmonic
 
 FIRST, FURTHER = 1.5, 2.5  # the prices of a claim's plainest block, and of each other one
 _TREND_PRICE, _SHIFT_PRICE = 0.5, 2.0
@@ -45,14 +46,13 @@ class Claim:
     is_known: bool = False  # the calendar or the user gave the period
 
     def overlaps(self, other: "Claim") -> bool:
-        """Say whether the two are one cycle, of which an account may hold only one telling."""
+        """Say whether the two are one cycle, which an account may hold only once."""
         if self is other or not self.kind == other.kind == "cycle":
             return False
         slow, fast = sorted((self, other), key=lambda claim: claim.place)
-        order = round(fast.place / slow.place)
         reach = max(SAME, NEAR * slow.place, min(_SLOW_BEAT, BAND * slow.place))
-        is_near = abs(fast.place - order * slow.place) < reach
-        return is_near and order <= (1 if fast.is_known else _OVERTONES)
+        highest = 1 if fast.is_known else _OVERTONES
+        return is_harmonic(fast.place, slow.place, resolution=reach, highest=highest)
 
 
 def octaves(last: int, singly: int) -> Iterable[range]:

@@ -14,6 +14,7 @@ from gpsmith._explain.evidence.breakdown import Breakdown
 from gpsmith._explain.evidence.claims import BAND, FIRST, FURTHER, NEAR, SAME, Block, Claim, octaves
 from gpsmith._explain.evidence.rows import Rows
 from gpsmith._runtime.arrays import Floats
+from gpsmith._stats.spectrum import is_harmonic
 
 LEAST_KNOWN_REPEATS, LEAST_REPEATS = 1.5, 2.5
 _KNOWN_PRICE, _FREE_PRICE = 0.5, 1.5
@@ -28,9 +29,8 @@ def _waves(t: Floats, frequencies: Sequence[float] | Floats) -> Floats:
     return np.hstack([np.cos(phases), np.sin(phases)])
 
 
-def is_harmonic(frequency: float, of: float, most: int = _HARMONICS) -> bool:
-    order = round(frequency / of)
-    return 1 <= order <= most and abs(frequency - order * of) < SAME
+def is_multiple(frequency: float, of: float, highest: int = _HARMONICS) -> bool:
+    return is_harmonic(frequency, of, resolution=SAME, highest=highest)
 
 
 def is_calendars(frequency: float, known: Sequence[float]) -> bool:
@@ -47,7 +47,7 @@ def cycle(rows: Rows, clock: Floats, frequency: float, known: Sequence[float]) -
     t, blocks = clock if is_known else rows.t, []
     for group in octaves(max(last, 1 if is_known else _ALIASED), 4):
         own = tuple(
-            k for k in group if k == 1 or not any(is_harmonic(k * frequency, f) for f in faster)
+            k for k in group if k == 1 or not any(is_multiple(k * frequency, f) for f in faster)
         )
         if own:
             basis = _waves(t, frequency * np.array(own))
@@ -96,14 +96,14 @@ def is_taken(split: Breakdown, frequency: float) -> bool:
     """Say whether a peak is a harmonic, a side peak or a beat of a cycle in use."""
     cycles = [claim for claim in split.claims if claim.kind == "cycle"]
     for claim in cycles:
-        blocks, order = split.blocks(claim), max(round(frequency / claim.place), 1)
+        blocks = split.blocks(claim)
         reach = BAND * claim.place if any(b.name != "shape" for b in blocks) else 0.0
-        is_near = abs(frequency - order * claim.place) < max(reach, SAME)
-        if is_near and order <= 2 * max(k for block in blocks for k in block.harmonics) + 2:
+        highest = 2 * max(k for block in blocks for k in block.harmonics) + 2
+        if is_harmonic(frequency, claim.place, resolution=max(reach, SAME), highest=highest):
             return True
         for fast in cycles:
             offset = abs(frequency - round(frequency / fast.place) * fast.place)
-            if claim.place < fast.place / 3 < frequency and is_harmonic(offset, claim.place, 3):
+            if claim.place < fast.place / 3 < frequency and is_multiple(offset, claim.place, 3):
                 return True
     return False
 

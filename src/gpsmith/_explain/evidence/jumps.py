@@ -11,6 +11,7 @@ from gpsmith._explain.evidence.breakdown import Breakdown
 from gpsmith._explain.evidence.claims import Claim, ramp, shift
 from gpsmith._explain.evidence.rows import Rows
 from gpsmith._runtime.arrays import Floats
+from gpsmith._stats.robust import robust_std
 
 FAR = 3.0  # standard deviations, beyond which a row counts for less
 SETTLED = 3  # rows on either side of a shift, without which it may as well be an outlier
@@ -88,7 +89,9 @@ def reweighted(split: Breakdown) -> Rows:
     """Give each far row the extra noise that makes it an ordinary one."""
     errors, variances = left_out(split)
     z = np.abs(errors) / np.sqrt(variances)
-    usual = max(np.quantile(z, 0.8) / 1.2816, math.sqrt(split.rows.least_scale / split.scale))
+    usual = max(
+        robust_std(z, 0.8, interpolate=True), math.sqrt(split.rows.least_scale / split.scale)
+    )
     is_far = z > FAR * usual
     if split.background.logs is not None:  # it drags its neighbours' predictions along
         padded = np.pad(np.where(split.rows.extra > 0, 0.0, z), 1)

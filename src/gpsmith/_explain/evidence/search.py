@@ -165,7 +165,7 @@ class _Weighing:
             for claim in self.split.pool.claims
             if claim.kind != "cycle"
             or claim.is_known
-            or not cycles.is_harmonic(claim.place, frequency, 2 * _FOLDS[-1])
+            or not cycles.is_multiple(claim.place, frequency, 2 * _FOLDS[-1])
         ]
         return self._with_cycle(self.split.among(rest), frequency, self.split.merit + _FOLD_PRICE)
 
@@ -199,7 +199,7 @@ class _Weighing:
                 for fast in self._found("cycle"):
                     last = max(k for block in claim.blocks for k in block.harmonics)
                     ratio = fast.place / claim.place
-                    if ratio > 3 and not cycles.is_harmonic(fast.place, claim.place, last):
+                    if ratio > 3 and not cycles.is_multiple(fast.place, claim.place, last):
                         claim = cycles.with_beats(claim, fast, self.clock)
             offered.append(claim)
         if offered != split.pool.claims:

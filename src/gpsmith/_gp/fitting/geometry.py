@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gpsmith._gp.fitting.spectrum import Peak, find_periods
 from gpsmith._runtime.arrays import Floats, Ints
+from gpsmith._stats.spectrum import Peak, find_periods
 
 
 class Geometry:

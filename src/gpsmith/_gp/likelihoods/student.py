@@ -13,8 +13,9 @@ from scipy.special import gammainccinv, gammaincinv, gammaln, logsumexp, ndtr, n
 from gpsmith._gp.likelihoods.distributions import TAIL, Distribution, Rows
 from gpsmith._gp.likelihoods.gaussian import Gaussian, WarpedNormal, log_normal
 from gpsmith._gp.likelihoods.protocol import Latent, Observed, Sites, climb
-from gpsmith._gp.likelihoods.warping import Warping, robust_spread
+from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._runtime.arrays import Floats
+from gpsmith._stats.robust import robust_std
 
 LEAST_DEGREES, MOST_DEGREES = 1.0, 40.0  # from Cauchy's tails to nearly Gaussian ones
 _USUAL_DEGREES = 4.0  # the centre of a lognormal prior of spread 1
@@ -111,7 +112,7 @@ class Student(Gaussian):
         """Far values have no say in the scale."""
         warped = self.warping.warp(y)
         middle = np.median(warped)
-        if reach := _USUAL_REACH * robust_spread(warped - middle):
+        if reach := _USUAL_REACH * robust_std(warped - middle):
             y = self.warping.curve.inverse(np.clip(warped, middle - reach, middle + reach))
         return super().scaled_to(y)
 

@@ -172,8 +172,3 @@ def rests_on_zero(y: Floats) -> bool:
     """Say whether a target is never negative and piles up at its low end, as amounts do."""
     piles_up = np.median(y) - y.min() < 0.4 * np.ptp(y) or np.sum(y == 0) > 2
     return bool(len(y) >= 10 and y.min() >= 0 and piles_up)
-
-
-def robust_spread(deviations: Floats) -> float:
-    """Estimate a standard deviation from the nearest 90% of the deviations."""
-    return float(np.quantile(np.abs(deviations), 0.9, method="lower")) / 1.645

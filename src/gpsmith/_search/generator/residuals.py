@@ -9,13 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpsmith._gp.fitting.geometry import Geometry
-from gpsmith._gp.fitting.spectrum import Peak, find_periods
 from gpsmith._runtime.arrays import Floats, Ints
 from gpsmith._search.grammar import Grammar
+from gpsmith._stats.spectrum import NOISE_STRENGTH, Peak, find_periods, is_harmonic
 
 N_ALONG, N_OVERALL, N_CYCLES = 9, 4, 8  # the lengths of the summaries
 _BINS, _PAIR_BINS = 9, 3
-_CLEAR_PEAK = 10.0  # what noise alone reaches
 
 
 def squash(x: Floats | float) -> Floats:
@@ -98,18 +97,18 @@ class Residuals:
         j = max(map(grammar.columns.index, numbers), key=lambda j: (geometry.peaks[j] or none)[0])
         known = geometry.peaks[j]
         left = (find_periods(grammar.X[:, j], self._z, geometry.resolution[j], 1) or none)[0]
-        free = [peak for peak in known if not _is_harmonic(peak.period, fitted)]
+        free = [peak for peak in known if not _divides_any(peak.period, fitted)]
         best_free = max(free or none)
         return np.array(
             [
-                math.log1p(left.strength / _CLEAR_PEAK),
+                math.log1p(left.strength / NOISE_STRENGTH),
                 math.log1p(geometry.span[j] / left.period) / 3,
-                _is_harmonic(left.period, fitted),
-                _is_harmonic(left.period, [peak.period for peak in known]),
-                math.log1p((known or none)[0].strength / _CLEAR_PEAK),
-                math.log1p(best_free.strength / _CLEAR_PEAK),
+                _divides_any(left.period, fitted),
+                _divides_any(left.period, [peak.period for peak in known]),
+                math.log1p((known or none)[0].strength / NOISE_STRENGTH),
+                math.log1p(best_free.strength / NOISE_STRENGTH),
                 math.log1p(geometry.span[j] / best_free.period) / 3,
-                sum(peak.strength > _CLEAR_PEAK for peak in free),
+                sum(peak.strength > NOISE_STRENGTH for peak in free),
             ]
         )
 
@@ -123,6 +122,5 @@ def _excess(bins: Ints, z: Floats) -> float:
     )
 
 
-def _is_harmonic(period: float, of: Sequence[float]) -> bool:
-    orders = (other / period for other in of)
-    return any(0.5 < order < 8.5 and abs(order / round(order) - 1) < 0.02 for order in orders)
+def _divides_any(period: float, of: Sequence[float]) -> bool:
+    return any(is_harmonic(other / period, 1.0, error=0.02, highest=8) for other in of)

@@ -1,5 +1,6 @@
-"""Likely periods of a target along one column."""
+"""The periodogram of a target along one column, its peaks, and a test for harmonics."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,13 +8,30 @@ import scipy  # which imports its parts when they are first used
 
 from gpsmith._runtime.arrays import Floats
 
+NOISE_STRENGTH = 10.0  # of a peak, which noise alone reaches
 _OVERSAMPLING = 8  # frequencies per cycle over the span
 _MAX_BINS = 2**17
 
 
 class Peak(NamedTuple):
-    strength: float  # power over that of nearby frequencies; noise alone reaches about 10
+    strength: float  # power over that of nearby frequencies
     period: float
+
+
+def is_harmonic(
+    frequency: float,
+    fundamental: float,
+    *,
+    resolution: float = 0.0,
+    error: float = 0.0,
+    highest: float = math.inf,
+) -> bool:
+    """Say whether `frequency` is k times `fundamental`, for a whole k from 1 to `highest`.
+
+    It may miss by `resolution`, plus k times the `error` of the fundamental. All are frequencies.
+    """
+    k = max(round(frequency / fundamental), 1)
+    return bool(k <= highest and abs(frequency - k * fundamental) < resolution + k * error)
 
 
 def find_periods(x: Floats, y: Floats, resolution: float, count: int) -> list[Peak]:
@@ -44,11 +62,12 @@ def find_periods(x: Floats, y: Floats, resolution: float, count: int) -> list[Pe
     # Power alone favours slow drift, and strength alone sharp harmonics, so rank by both.
     tops = tops[np.argsort(-np.sqrt(power[tops]) * strength[tops])[: 8 * count]]
 
-    def is_harmonic(i: int, of: int) -> bool:
-        order = round(cycles[i] / cycles[of])
-        return 2 <= order <= 6 and strength[of] > 10 and abs(cycles[i] / order - cycles[of]) < 0.2
+    def is_overtone(i: int, of: int) -> bool:
+        if strength[of] <= NOISE_STRENGTH or cycles[i] < 1.5 * cycles[of]:
+            return False
+        return is_harmonic(cycles[i], cycles[of], error=0.2, highest=6)
 
-    kept = [i for i in tops if not any(is_harmonic(i, j) for j in tops[power[tops] > power[i]])]
+    kept = [i for i in tops if not any(is_overtone(i, j) for j in tops[power[tops] > power[i]])]
     # The first peak may be a harmonic of a weaker one, which then comes next.
-    kept[1:] = sorted(kept[1:], key=lambda j: not is_harmonic(kept[0], j))
+    kept[1:] = sorted(kept[1:], key=lambda j: not is_overtone(kept[0], j))
     return [Peak(float(strength[i]), float(span / cycles[i])) for i in kept[:count]]
