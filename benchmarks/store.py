@@ -1,9 +1,10 @@
 """Results: kept as lines of JSON, so that a benchmark resumes, and printed as Markdown."""
 
 import json
+import os
 from pathlib import Path
 
-RESULTS = Path(__file__).parent / "results"
+RESULTS = Path(os.environ.get("GPSMITH_RESULTS") or Path(__file__).parent / "results")
 
 
 class Store:

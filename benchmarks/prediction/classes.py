@@ -11,9 +11,9 @@ import argparse
 import time
 from pathlib import Path
 
-import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score
 
+from benchmarks.prediction.given_splits import read_split
 from benchmarks.prediction.scores import geometric_mean
 from benchmarks.store import Store, markdown
 from gpsmith import KernelSearchClassifier
@@ -28,17 +28,22 @@ PEERS = {  # logistic regression, extra trees, CatBoost; TabPFN-3
 FLOOR = 0.8  # of a ratio, so that one easy table cannot carry the mean
 
 
+def error(chances, y):
+    return log_loss(y, chances) if chances.shape[1] > 2 else 1 - roc_auc_score(y, chances[:, 1])
+
+
 def score(path):
-    frame = pd.read_csv(path)
-    train, test = (
-        frame[frame["split"] == part].drop(columns="split") for part in ("train", "test")
-    )
+    X, y, X_test, y_test = read_split(path)
     start = time.process_time()
-    model = KernelSearchClassifier(random_state=0).fit(train.iloc[:, :-1], train.iloc[:, -1])
-    chances, y = model.predict_proba(test.iloc[:, :-1]), test.iloc[:, -1]
+    model = KernelSearchClassifier(random_state=0).fit(X, y)
+    chances = model.predict_proba(X_test)
     seconds = time.process_time() - start
-    error = log_loss(y, chances) if chances.shape[1] > 2 else 1 - roc_auc_score(y, chances[:, 1])
-    return {"error": error, "rows": len(train), "seconds": seconds, "kernel": str(model.kernel_)}
+    return {
+        "error": error(chances, y_test),
+        "rows": len(X),
+        "seconds": seconds,
+        "kernel": str(model.kernel_),
+    }
 
 
 def main():

@@ -27,7 +27,23 @@ SETS = {
     "epf_pjm": ("covariates/epf_pjm.csv.gz", "h", 24),
     "m3_monthly": ("series/m3_monthly.csv", "MS", 12),
 }
-_WINDOWS = {"bike_daily": (6, 30), "epf_be": (20, 24), "epf_pjm": (20, 24)}  # how many, how long
+# Other series, for choosing defaults. Their paths are within the folder `tuning`.
+TUNING_SETS = {
+    "m1_yearly": ("collections/m1_yearly.csv.gz", "YS", 1),
+    "tourism_yearly": ("collections/tourism_yearly.csv.gz", "YS", 1),
+    "m1_quarterly": ("collections/m1_quarterly.csv.gz", "QS", 4),
+    "tourism_quarterly": ("collections/tourism_quarterly.csv.gz", "QS", 4),
+    "m1_monthly": ("collections/m1_monthly.csv.gz", "MS", 12),
+    "tourism_monthly": ("collections/tourism_monthly.csv.gz", "MS", 12),
+    "hospital": ("collections/hospital.csv.gz", "MS", 12),
+    **{name: SETS[name] for name in ("car_parts", "m4_hourly", "m4_weekly", "nn5_daily")},
+    "epf_fr": ("covariates/epf_fr.csv.gz", "h", 24),
+    "epf_np": ("covariates/epf_np.csv.gz", "h", 24),
+}
+# How many windows are forecast, and how long each is.
+_WINDOWS = {"bike_daily": (6, 30)} | dict.fromkeys(
+    ["epf_be", "epf_pjm", "epf_fr", "epf_np"], (20, 24)
+)
 
 
 class Task(NamedTuple):
@@ -62,9 +78,9 @@ class Task(NamedTuple):
         return dict(zip(["loss", "mase", "covered"], np.mean(rows, axis=0).tolist(), strict=True))
 
 
-def read_tasks(folder, name):
+def read_tasks(folder, name, sets=SETS):
     """Return a set's series in a fixed random order. Those without dates get made-up ones."""
-    path, frequency, lag = SETS[name]
+    path, frequency, lag = sets[name]
     table = pd.read_csv(Path(folder, path))
     if name in _WINDOWS:
         count, horizon = _WINDOWS[name]

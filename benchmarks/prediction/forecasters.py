@@ -12,7 +12,7 @@ _LEVELS = [20, 40, 60, 80]
 _HISTORY = 8760  # rows for the statistical peers, which refit at every origin
 
 
-def gpsmith(task):
+def gpsmith(task, levels=QUANTILES):
     """Fit before the first origin, and update before the others."""
     from gpsmith import Forecaster
 
@@ -20,8 +20,8 @@ def gpsmith(task):
     for origin in task.origins:
         if origin > task.origins[0]:
             forecaster.update(task.past(origin).tail(task.horizon))
-        table = forecaster.forecast(task.horizon, task.future(origin), quantiles=QUANTILES)
-        yield table[[f"q{q}" for q in QUANTILES]].to_numpy()
+        table = forecaster.forecast(task.horizon, task.future(origin), quantiles=levels)
+        yield table[[f"q{q}" for q in levels]].to_numpy()
 
 
 def release(task):

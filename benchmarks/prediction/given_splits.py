@@ -37,10 +37,14 @@ PEERS = pd.DataFrame(
 ).T
 
 
-def score(path):
+def read_split(path):
     frame = pd.read_csv(path)
     is_train = frame.pop("split") == "train"
-    return search_and_score(*parts(frame[is_train], frame[~is_train]))
+    return parts(frame[is_train], frame[~is_train])
+
+
+def score(path):
+    return search_and_score(*read_split(path))
 
 
 def main(folder):

@@ -27,10 +27,13 @@ def timed(table, horizon):
     return forecast, time.process_time() - start, grown / 1024
 
 
+def as_one_table(tasks):
+    return pd.concat([task.past(task.origins[0]).assign(unique_id=task.name) for task in tasks])
+
+
 def m3(folder):
     tasks = read_tasks(folder, "m3_monthly")
-    table = pd.concat([task.past(task.origins[0]).assign(unique_id=task.name) for task in tasks])
-    forecast, seconds, _ = timed(table, tasks[0].horizon)
+    forecast, seconds, _ = timed(as_one_table(tasks), tasks[0].horizon)
     quantiles = {name: rows.iloc[:, 5:].to_numpy() for name, rows in forecast.groupby("unique_id")}
     together = pd.DataFrame({task.name: task.score([quantiles[task.name]]) for task in tasks}).T
     store = Store("forecasts-gpsmith")
