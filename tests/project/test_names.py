@@ -1,0 +1,13 @@
+"""A name in the source means one thing."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import gpsmith
+
+
+def test_no_two_classes_share_a_name():
+    sources = (path.read_text("utf-8") for path in Path(gpsmith.__file__).parent.rglob("*.py"))
+    names = Counter(name for text in sources for name in re.findall(r"(?m)^class ([A-Z]\w*)", text))
+    assert [name for name, count in names.items() if count > 1] == []
