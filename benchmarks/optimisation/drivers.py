@@ -6,12 +6,7 @@ All start from the centre of the space, and nine more points of their own choice
 import warnings
 from functools import partial
 
-INITIAL = 10
-
-
-def rounds(task):
-    """Return how many trials are asked for before each set of results."""
-    return [1] * INITIAL + [task.batch] * ((task.evaluations - INITIAL) // task.batch)
+from benchmarks.optimisation.schedule import rounds
 
 
 def with_gpsmith(task, evaluate, seed):
@@ -76,7 +71,7 @@ def with_gp_sampler(task, evaluate, seed):
 
 
 def with_torch(name, task, evaluate, seed):
-    from benchmarks.optimisation import torch_peers
+    from benchmarks.optimisation import torch_peers  # torch is slow to import
 
     getattr(torch_peers, name)(task, evaluate, seed)
 

@@ -9,7 +9,8 @@ from functools import cache, partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from benchmarks.optimisation.drivers import DRIVERS, INITIAL, applies
+from benchmarks.optimisation.drivers import DRIVERS, applies
+from benchmarks.optimisation.schedule import INITIAL
 from benchmarks.optimisation.tasks import LARGE, SMALL, TASKS
 from benchmarks.store import Store, markdown
 

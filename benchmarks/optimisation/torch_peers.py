@@ -21,7 +21,7 @@ from botorch.utils.multi_objective.box_decompositions import FastNondominatedPar
 from gpytorch.mlls import ExactMarginalLogLikelihood
 from torch.quasirandom import SobolEngine
 
-from benchmarks.optimisation.drivers import INITIAL, rounds
+from benchmarks.optimisation.schedule import INITIAL, rounds
 
 torch.set_default_dtype(torch.float64)
 torch.set_num_threads(1)

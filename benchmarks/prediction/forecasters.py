@@ -24,17 +24,6 @@ def gpsmith(task, levels=QUANTILES):
         yield table[[f"q{q}" for q in levels]].to_numpy()
 
 
-def release(task):
-    """The regressor, as the first release's command used it: on the time alone."""
-    from gpsmith import KernelSearchRegressor
-
-    (origin,) = task.origins
-    past, future = task.past(origin), task.future(origin)[["ds"]]
-    search = KernelSearchRegressor(random_state=0).fit(past[["ds"]], past.y)
-    lower, upper = zip(*(search.predict_interval(future, p / 100) for p in _LEVELS), strict=True)
-    yield np.column_stack([*lower[::-1], search.predict(future), *upper])
-
-
 @functools.cache
 def _chronos():
     import torch
@@ -91,4 +80,4 @@ def prophet(task):
         yield np.quantile(draws, QUANTILES, axis=1).T
 
 
-METHODS = {f.__name__: f for f in (gpsmith, release, chronos2, autoets, mstl, prophet)}
+METHODS = {f.__name__: f for f in (gpsmith, chronos2, autoets, mstl, prophet)}

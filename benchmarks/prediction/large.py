@@ -1,8 +1,6 @@
 """The default search beside 100 extra trees on a random 90/10 split, and how it keeps max_time.
 
-python -m benchmarks.prediction.large [--max-time SECONDS | --first-release] FILE...
-
---first-release needs version 0.1.0 on the path.
+python -m benchmarks.prediction.large [--max-time SECONDS] FILE...
 """
 
 import argparse
@@ -10,9 +8,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from scipy.stats import norm
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import train_test_split
 
@@ -23,18 +19,6 @@ from gpsmith import KernelSearchRegressor
 
 def split(path):
     return parts(*train_test_split(pd.read_csv(path), test_size=0.1, random_state=0))
-
-
-def score_first_release(path):
-    """That version has no `predict_mean`, and its density is a warped normal one."""
-    (X, y, X_test, y_test), start = split(path), time.process_time()
-    search = KernelSearchRegressor(random_state=0).fit(X, y)
-    prediction, seconds = search.predict(X_test), time.process_time() - start
-    mean, variance = search._model.moments(search._inputs(X_test))
-    target, y_test = search._model.training.target, y_test.to_numpy()
-    densities = norm.logpdf(target.standardise(y_test), mean, np.sqrt(variance))
-    log_density = float(np.mean(densities + np.log(target.slope(y_test))))
-    return {"rmse": rmse(prediction, y_test), "log_density": log_density, "seconds": seconds}
 
 
 def score(path):
@@ -56,15 +40,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--max-time", type=float)
-    parser.add_argument("--first-release", action="store_true")
     options = parser.parse_args()
-    store = Store("large-first-release" if options.first_release else "large")
-    method = score_first_release if options.first_release else score
+    store = Store("large")
     for path in options.files:
         if options.max_time:
             print(path.stem, overrun(path, options.max_time), flush=True)
         else:
-            print(path.stem, store.get(path.stem, partial(method, path)), flush=True)
+            print(path.stem, store.get(path.stem, partial(score, path)), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,10 @@
 """One search of one task: its best score after each fit, its test error and its time."""
 
-import json
-import os
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from gpsmith import Kernel
 from gpsmith._search.loop import Plan, run_search
-from gpsmith._search.trials import Evaluation, Job, Outcome
 
 
 def search(scorer, strategy, batch_size, fits, error=None):
@@ -38,25 +30,3 @@ def search(scorer, strategy, batch_size, fits, error=None):
         "error": error and error(run.best),
         "kernel": str(run.best.kernel),
     }
-
-
-def release(scorer, folder, fits, error):
-    """Give the release the rows as we prepared them, and score its best fit by our criterion."""
-    grammar = scorer.grammar
-    frame = pd.DataFrame(grammar.X, columns=grammar.columns)
-    for name in grammar.categorical:
-        frame[name] = "level " + frame[name].astype(str)
-    frame["(target)"] = scorer.target
-    printed = subprocess.run(
-        [sys.executable, "-P", Path(__file__).with_name("release.py"), str(fits)],
-        input=frame.to_json(orient="table", double_precision=15),
-        env=os.environ | {"PYTHONPATH": str(folder)},
-        stdout=subprocess.PIPE,
-        text=True,
-        check=True,
-    )
-    text, theta, seconds = json.loads(printed.stdout)
-    kernel = Kernel.parse(text)
-    theirs = Evaluation(kernel, Outcome(0.0, tuple(theta)), 0.0)
-    trial = theirs._replace(outcome=scorer(Job(kernel, theirs)))
-    return {"seconds": seconds, "scores": [trial.score], "error": error(trial), "kernel": text}
