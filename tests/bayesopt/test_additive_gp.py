@@ -10,15 +10,20 @@ from scipy import integrate, stats
 from sklearn.gaussian_process.kernels import RBF
 
 from gpsmith._bayesopt.acquisition.bound import lowest_bound
-from gpsmith._bayesopt.acquisition.criteria import Chance, Improvement, Worth, _log_unit_improvement
-from gpsmith._bayesopt.acquisition.volume import VolumeGain, undominated_boxes
+from gpsmith._bayesopt.acquisition.criteria import (
+    Acquisition,
+    ExpectedImprovement,
+    Feasibility,
+    _log_unit_improvement,
+)
+from gpsmith._bayesopt.acquisition.volume import HypervolumeImprovement, undominated_boxes
 from gpsmith._bayesopt.graphs.graph import joining
 from gpsmith._bayesopt.graphs.scoring import GraphLikelihood
 from gpsmith._bayesopt.graphs.screening import screen
 from gpsmith._bayesopt.spaces.space import Space
-from gpsmith._bayesopt.surrogate.belief import Belief, Change
 from gpsmith._bayesopt.surrogate.fitting import FITTERS, fit, scheduled_effort
 from gpsmith._bayesopt.surrogate.models import CliqueModel, LayeredModel, observed
+from gpsmith._bayesopt.surrogate.posterior import Change, Posterior
 from gpsmith._bayesopt.surrogate.warping import likeliest_warp, standardised
 from gpsmith._gp.linalg import cholesky
 
@@ -46,7 +51,7 @@ def points(space, n, rng):
 
 
 def conditioned(model, X, z):
-    return Belief(model, X, z, cholesky(model.gram(X))[0])
+    return Posterior(model, X, z, cholesky(model.gram(X))[0])
 
 
 def assert_gradient(function, x, entries=slice(None), h=1e-6):
@@ -111,15 +116,15 @@ def test_fits_move_from_the_start_and_get_better_late_in_the_run(fitter, rng):
 
 def test_levels_and_changes_match_the_dense_posterior(model, rng):
     X, z, new = points(MIXED, 20, rng), rng.standard_normal(20), points(MIXED, 4, rng)
-    belief = conditioned(model, X, z)
+    posterior = conditioned(model, X, z)
     K = model.gram(np.vstack([X, X[7], new])) - model.noise_variance * np.eye(25)
     gain = np.linalg.solve(model.gram(X), K[:20, 20:]).T
-    for posterior, anchor in (belief, 0), (Change(belief, 7), -1):
+    for each, anchor in (posterior, 0), (Change(posterior, 7), -1):
         contrast = np.column_stack([np.full(4, anchor), np.eye(4)])
         covariance = contrast @ (K[20:, 20:] - gain @ K[:20, 20:]) @ contrast.T
-        expected = contrast @ gain @ z, belief.scale * np.sqrt(covariance.diagonal())
-        assert_allclose(posterior.at(new), expected, atol=1e-9)
-        assert_allclose(np.transpose([posterior.with_gradients(x)[:2] for x in new]), expected)
+        expected = contrast @ gain @ z, posterior.scale * np.sqrt(covariance.diagonal())
+        assert_allclose(each.at(new), expected, atol=1e-9)
+        assert_allclose(np.transpose([each.with_gradients(x)[:2] for x in new]), expected)
 
 
 def test_a_pending_point_loses_its_uncertainty_and_keeps_its_mean(model, rng):
@@ -133,29 +138,31 @@ def test_a_pending_point_loses_its_uncertainty_and_keeps_its_mean(model, rng):
 def test_the_gradient_of_a_sum_of_every_criterion(model, rng):
     X = points(MIXED, 20, rng)
     a, b, c = (conditioned(model, X, z) for z in rng.standard_normal((3, 20)))
-    volume = VolumeGain([a, b, c], rng.standard_normal((5, 3)), np.full(3, 2.0), 0.7)
-    chances = Chance(b, 0.2, 1.0, 10.0, 0.1), Chance(c, -0.3, -1.0)
-    worth = Worth([Improvement(Change(a, 3), 1.5), *chances, volume])
+    volume = HypervolumeImprovement([a, b, c], rng.standard_normal((5, 3)), np.full(3, 2.0), 0.7)
+    chances = Feasibility(b, 0.2, 1.0, 10.0, 0.1), Feasibility(c, -0.3, -1.0)
+    acquisition = Acquisition([ExpectedImprovement(Change(a, 3), 1.5), *chances, volume])
     for x in points(MIXED, 3, rng):
-        assert worth.with_gradient(x)[0] == pytest.approx(worth(x[None])[0])
-        assert_gradient(worth.with_gradient, x, ~MIXED.categorical)
-        assert_gradient(lambda x: chances[1].room(x, 2.0), x, ~MIXED.categorical)
+        assert acquisition.with_gradient(x)[0] == pytest.approx(acquisition(x[None])[0])
+        assert_gradient(acquisition.with_gradient, x, ~MIXED.categorical)
+        assert_gradient(lambda x: chances[1].slack(x, 2.0), x, ~MIXED.categorical)
 
 
 @pytest.mark.parametrize("count", [2, 3, 4])
 def test_the_gain_in_hypervolume_matches_moocore_on_draws(count, rng):
     X, model = points(MIXED, 20, rng), LayeredModel(MIXED)
-    beliefs = [conditioned(model, X, z) for z in 0.3 * rng.standard_normal((count, 20))]
+    posteriors = [conditioned(model, X, z) for z in 0.3 * rng.standard_normal((count, 20))]
     front, reference, x = (
         rng.normal(0.3, 0.5, (8, count)),
         np.full(count, 1.2),
         points(MIXED, 1, rng),
     )
-    mean, sd = np.hstack([belief.at(x) for belief in beliefs])
+    mean, sd = np.hstack([posterior.at(x) for posterior in posteriors])
     draws = stats.qmc.MultivariateNormalQMC(mean, np.diag(sd**2), rng=0).random(4096)
     volumes = [moocore.hypervolume(np.vstack([front, y]), ref=reference) for y in draws]
     expected = np.mean(volumes) - moocore.hypervolume(front, ref=reference)
-    assert np.exp(VolumeGain(beliefs, front, reference)(x)[0]) == pytest.approx(expected, rel=0.02)
+    assert np.exp(HypervolumeImprovement(posteriors, front, reference)(x)[0]) == pytest.approx(
+        expected, rel=0.02
+    )
     low, high = undominated_boxes(front, reference)
     assert (low < high).all()
 
@@ -179,8 +186,8 @@ def test_the_confidence_bound_is_minimised_as_by_brute_force(moving, rng):
     model = CliqueModel(space, joining([(0, 1), (1, 2), (2, 3), (0, 3)]))
     every = np.array(list(space.every_point()))
     X, z = every[rng.permutation(16)[:7]], rng.standard_normal(7)
-    belief, bounds = conditioned(model, X, z), np.zeros(16)
-    change = Change(belief, z.argmin())
+    posterior, bounds = conditioned(model, X, z), np.zeros(16)
+    change = Change(posterior, z.argmin())
     for term in model.kernel.terms:
         log_variance, *logs = model.term_weights(term)
         rows = np.vstack([X, change.anchor, every])[:, term.scope]
@@ -188,7 +195,7 @@ def test_the_confidence_bound_is_minimised_as_by_brute_force(moving, rng):
         d = K[8:, :7] - K[7, :7]
         gain = np.linalg.solve(model.gram(X), d.T).T
         variance = 2 * (K[7, 7] - K[7, 8:]) - (gain * d).sum(axis=1)
-        bounds += gain @ z - 1.5 * belief.scale * np.sqrt(variance)
+        bounds += gain @ z - 1.5 * posterior.scale * np.sqrt(variance)
     fixed = [i for i in range(4) if i not in moving]
     bounds[(every[:, fixed] != change.anchor[fixed]).any(axis=1)] = np.inf
     assert_allclose(lowest_bound(change, moving, 1.5, rng), every[bounds.argmin()])

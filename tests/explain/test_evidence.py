@@ -37,7 +37,7 @@ def test_the_filter_solves_as_the_dense_covariance_does(seed):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_claims_odds_are_a_ratio_of_marginal_likelihoods_less_its_price(seed):
+def test_a_claims_odds_are_a_ratio_of_marginal_likelihoods_less_its_penalty(seed):
     background, K = made_up(seed)
     rows, B = background.rows, background.rows.t[:, None] ** [1, 2]
     block = Block("curve", B, 0.5)

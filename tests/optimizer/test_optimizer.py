@@ -71,9 +71,9 @@ def test_a_stall_makes_leaps_more_frequent_and_bolder():
 
     def leaps(y):
         values = iter(y)
-        outlook = told(lambda x: next(values), 12, 100)._analysis()._outlook
-        moves = [choose_move(outlook, 99, rng) for _ in range(300)]
-        return [move.boldness for move in moves if move.kind == "leap"]
+        posterior = told(lambda x: next(values), 12, 100)._analysis()._posterior
+        moves = [choose_move(posterior, 99, rng) for _ in range(300)]
+        return [move.exploration for move in moves if move.kind == "leap"]
 
     usual, stalled = leaps(falling), leaps(np.maximum(falling, -70))
     assert len(stalled) > len(usual)

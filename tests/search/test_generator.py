@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from gpsmith import Kernel, KernelSearchRegressor
 from gpsmith._search.generator.agenda import Agenda
-from gpsmith._search.generator.network import RAISED, shipped_network, worth
+from gpsmith._search.generator.network import RAISED, expected_utility, shipped_network
 from gpsmith._search.trials import Context, Evaluation, Job
 from training import learning, tasks
 from training.gathering import at_random
@@ -24,8 +24,8 @@ def favourites(X, y, start):
     kernel = Kernel.parse(start)
     seen = {kernel: Evaluation(kernel, scorer(Job(kernel)), 0.0)}
     offers = Agenda(Context(scorer.grammar, seen, None, 1, scorer)).offers()
-    merits = worth(shipped_network()(offers.features)[0], offers.gaps)
-    ranked = [offers.edits[i][0] for i in np.argsort(-merits)]
+    utilities = expected_utility(shipped_network()(offers.features)[0], offers.gaps)
+    ranked = [offers.edits[i][0] for i in np.argsort(-utilities)]
     return [edit for edit in ranked if edit.move != "begin"][:3]
 
 
@@ -64,7 +64,7 @@ def test_the_shipped_weights_tell_which_edits_help_and_training_can_fit_the_same
 
 def test_the_worth_of_a_sure_gain_rises_with_it_and_falls_with_the_gap():
     sure = np.where(np.tri(10, dtype=bool), 30.0, -30.0)  # row i passes the first i + 1 marks
-    at_best, behind = (worth(sure, np.full(10, gap)) for gap in (0.0, 5.0))
+    at_best, behind = (expected_utility(sure, np.full(10, gap)) for gap in (0.0, 5.0))
     assert_allclose(at_best[:RAISED], 0.0, atol=1e-4)
     assert (np.diff(at_best) > 0).all()
     assert (behind[RAISED:] < at_best[RAISED:]).all()

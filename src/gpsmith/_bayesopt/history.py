@@ -68,10 +68,10 @@ class History:
         return self.eligible & ~self.failed & (goal.excess(self.Y) == 0)
 
     def ranking(self, goal: Goal) -> Ints:
-        """Order the rows: the feasible ones by merit, then the others by how near they come."""
+        """Order the rows: the feasible ones by objective, then the others by how near they come."""
         objectives = np.nan_to_num(self.Y[:, : goal.n_objectives])
-        merit = objectives[:, 0] if goal.n_objectives == 1 else moocore.pareto_rank(objectives)
-        return np.lexsort((merit, ~self.eligible, goal.excess(self.Y), self.failed))
+        rank = objectives[:, 0] if goal.n_objectives == 1 else moocore.pareto_rank(objectives)
+        return np.lexsort((rank, ~self.eligible, goal.excess(self.Y), self.failed))
 
     def progress(self, goal: Goal) -> Floats:
         """Return a number for each row, which is below all earlier ones if that trial gained."""

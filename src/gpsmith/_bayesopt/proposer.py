@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpsmith._bayesopt.acquisition.candidates import Region
+from gpsmith._bayesopt.acquisition.candidates import TrustRegion
 from gpsmith._bayesopt.acquisition.moves import choose_move, leap, step
 from gpsmith._bayesopt.graphs.edge_sampling import random_forest
 from gpsmith._bayesopt.graphs.graph import Graph
 from gpsmith._bayesopt.history import Goal, History
-from gpsmith._bayesopt.outlook import Outlook, chance_of_success
 from gpsmith._bayesopt.restarts import Restart
 from gpsmith._bayesopt.spaces.design import design_size, first_design, random_points
 from gpsmith._bayesopt.spaces.space import Space
+from gpsmith._bayesopt.study_posterior import StudyPosterior, chance_of_success
 from gpsmith._bayesopt.surrogate.learning import GraphLearner, Learnt
 from gpsmith._bayesopt.surrogate.models import AdditiveModel
 from gpsmith._runtime.arrays import Floats
@@ -55,7 +55,7 @@ class Proposer:
         self._converged = _CONVERGED * min(1.0, _CONVERGED_DIMENSION / space.dimension) ** 3
 
     def propose(self, history: History, learnt: Learnt | None, turn: int) -> Suggestion:
-        """`turn` counts the trials so far, and selects the random numbers."""
+        """Return the next point. `turn` counts the trials so far, and seeds the random numbers."""
         rng, history = np.random.default_rng([self._seed, 0, turn]), history.without_penalties()
         with one_thread():
             begun = len(history) + len(history.pending) >= design_size(self._space)
@@ -75,13 +75,13 @@ class Proposer:
                 learnt = self._updated(history, learnt)
         return [model.graph for model in self._models(history, learnt)]
 
-    def outlook(self, history: History, learnt: Learnt | None) -> Outlook | None:
-        """Return what the finished trials show, or None while they are too few or all equal."""
+    def posterior(self, history: History, learnt: Learnt | None) -> StudyPosterior | None:
+        """Return the posterior given the finished trials, or None if too few or all equal."""
         if not _can_model(history):
             return None
         history = replace(history, pending=history.pending[:0])
         with one_thread():
-            return self._outlook(history, self._updated(history.without_penalties(), learnt))
+            return self._posterior(history, self._updated(history.without_penalties(), learnt))
 
     def _updated(self, history: History, learnt: Learnt | None) -> Learnt:
         if learnt is not None and not self._learner.is_due(learnt, history):
@@ -96,66 +96,67 @@ class Proposer:
             return [m.with_graph(random_forest(self._space.dimension, rng), {}) for m in models]
         return models
 
-    def _outlook(self, history: History, learnt: Learnt) -> Outlook:
+    def _posterior(self, history: History, learnt: Learnt) -> StudyPosterior:
         part = replace(history.modelled(self._goal), pending=history.pending[-_MAX_PENDING:])
         success = []
         if part.failed.any():
             success.append(chance_of_success(part, self._learner.failure_model(learnt)))
-        return Outlook(self._goal, part, self._models(history, learnt), success)
+        return StudyPosterior(self._goal, part, self._models(history, learnt), success)
 
     def _search(
         self, history: History, learnt: Learnt, rng: np.random.Generator
     ) -> tuple[Floats, int]:
-        """The less a step promises, the more often the turn goes to a search for a better basin.
+        """Return ranked candidates and their run. The less a step gains, the more often explore.
 
-        Bold leaps find those of an additive function, and restarts those of any other.
+        Leaps find the better basins of an additive function, and restarts those of any other.
         """
-        outlook = self._outlook(history, learnt)
-        share = max(math.sqrt(self._promise(outlook, rng) / self._converged), _LEAST_MAIN_SHARE)
+        posterior = self._posterior(history, learnt)
+        gain = self._expected_gain(posterior, rng)
+        share = max(math.sqrt(gain / self._converged), _LEAST_MAIN_SHARE)
         if rng.random() < share:
-            return self._move(outlook, rng), 0
-        if rng.random() < _MOST_LEAPS * outlook.beliefs[0].model.additive_share(rng) ** 2:
-            row = outlook.leaders[0]
-            move = leap(outlook.active(row), bool(outlook.limits), True, rng)
-            return Region(outlook, row, move, rng).ranked_points(), 0
-        return self._restart(history, outlook, rng)
+            return self._move(posterior, rng), 0
+        if rng.random() < _MOST_LEAPS * posterior.outcomes[0].model.additive_share(rng) ** 2:
+            row = posterior.incumbents[0]
+            move = leap(posterior.active(row), bool(posterior.limits), True, rng)
+            return TrustRegion(posterior, row, move, rng).ranked_points(), 0
+        return self._restart(history, posterior, rng)
 
     def _restart(
-        self, history: History, main: Outlook, rng: np.random.Generator
+        self, history: History, main: StudyPosterior, rng: np.random.Generator
     ) -> tuple[Floats, int]:
         """Take a step in the latest restart or, if that one is over, in a new one."""
         latest = max(history.runs.max(), history.pending_runs.max(initial=1))
         for number in itertools.count(int(latest)):
-            restart = Restart(number, self._goal, history, main.beliefs[0].model, rng)
+            restart = Restart(number, self._goal, history, main.outcomes[0].model, rng)
             if restart.is_retracing:
                 continue
             if not restart.is_ready:
                 break
             # What was learnt in one basin misleads in another, so the models start afresh.
             part = restart.history.modelled(self._goal)
-            own = Outlook(self._goal, part, self._learner.afresh(part), main.success)
-            if self._promise(own, rng) > self._converged:
+            own = StudyPosterior(self._goal, part, self._learner.afresh(part), main.success)
+            if self._expected_gain(own, rng) > self._converged:
                 move = step(self._space.dimension)
-                return Region(own, own.leaders[0], move, rng).ranked_points(), number
+                return TrustRegion(own, own.incumbents[0], move, rng).ranked_points(), number
             if len(part.pending) or number > latest:
                 break
         return restart.fresh_points(main.success), number
 
-    def _promise(self, outlook: Outlook, rng: np.random.Generator) -> float:
+    def _expected_gain(self, posterior: StudyPosterior, rng: np.random.Generator) -> float:
         """Return the expected gain of a step, or infinity if the run is plainly not over."""
-        if self._goal.n_objectives > 1 or not outlook.feasible.any():
+        if self._goal.n_objectives > 1 or not posterior.feasible.any():
             return math.inf
-        values = np.where(outlook.feasible, outlook.means[:, 0], np.inf)
-        earlier = values[: len(outlook.history) - self._space.dimension // 2 - 2]
+        values = np.where(posterior.feasible, posterior.means[:, 0], np.inf)
+        earlier = values[: len(posterior.history) - self._space.dimension // 2 - 2]
         lately = earlier.min(initial=np.inf) - values.min()
-        if lately > _PLAINLY_GAINING * self._converged and not len(outlook.history.pending):
+        if lately > _PLAINLY_GAINING * self._converged and not len(posterior.history.pending):
             return math.inf
-        region = Region(outlook, outlook.leaders[0], step(self._space.dimension), rng)
-        return math.exp(min(region.promise(), 0.0))
+        region = TrustRegion(posterior, posterior.incumbents[0], step(self._space.dimension), rng)
+        return math.exp(min(region.best_acquisition(), 0.0))
 
-    def _move(self, outlook: Outlook, rng: np.random.Generator) -> Floats:
-        row = int(rng.choice(outlook.leaders))
-        return Region(outlook, row, choose_move(outlook, row, rng), rng).ranked_points()
+    def _move(self, posterior: StudyPosterior, rng: np.random.Generator) -> Floats:
+        row = int(rng.choice(posterior.incumbents))
+        return TrustRegion(posterior, row, choose_move(posterior, row, rng), rng).ranked_points()
 
     def _first_new(
         self, ranked: Iterable[Floats], history: History, rng: np.random.Generator

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpsmith._bayesopt.acquisition.criteria import Chance
+from gpsmith._bayesopt.acquisition.criteria import Feasibility
 from gpsmith._bayesopt.history import Goal, History
 from gpsmith._bayesopt.spaces.design import random_points
 from gpsmith._bayesopt.surrogate.models import AdditiveModel
@@ -70,7 +70,7 @@ class Restart:
         better = [row for row in self._ends if self._ranks[row] < self._ranks[self._own[0]]]
         return bool(better) and bool(self._is_like(self._all.X[self._own[:1]], better, _NEAR).any())
 
-    def fresh_points(self, success: Sequence[Chance]) -> Floats:
+    def fresh_points(self, success: Sequence[Feasibility]) -> Floats:
         """Return random points, the least like the earlier ends and the pending trials first."""
         taken = np.vstack([self._all.X[self._ends], self._all.pending, self._all.X[self._own]])
         risky = sum(

@@ -41,7 +41,7 @@ class BaseAccount:
         self.unworded: dict[int, Component] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle leaves out what has been worked out."""
+        """Return the state to pickle, without the cached properties."""
         kept = {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
         return kept | {"terms": Terms(self.member), "hints": self.hints, "time": self.time}
 
@@ -60,7 +60,7 @@ class BaseAccount:
 
     @cached_property
     def statements(self) -> list[Statement]:
-        """Without the noise."""
+        """The findings with their words and parts, but for the noise."""
         raise NotImplementedError
 
     @property
@@ -90,11 +90,11 @@ class BaseAccount:
 
     @cached_property
     def lines(self) -> list[Line]:
-        """What follows the summary."""
+        """The lines that follow the summary."""
         raise NotImplementedError
 
     def _finding_lines(self, total: float) -> list[Line]:
-        """`total` is the variance of which the findings' shares are given, or 0 for no shares."""
+        """Return the lines that list the findings, with shares of the variance `total` unless 0."""
         inputs, lines = self.training.inputs, []
         if self.time is None and len(self.acting) > 1:
             shares = [
@@ -176,7 +176,7 @@ class Account(BaseAccount):
 
     @property
     def summary(self) -> str:
-        name, closing = self.training.target_name, "".join(each.clause for each in self._noise)
+        name, closing = self.training.target_name, "".join(str(each.clause) for each in self._noise)
         if self.has_structure and self.time is None:
             closing = self._accuracy()
         if self.has_structure:

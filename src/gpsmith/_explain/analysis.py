@@ -23,7 +23,7 @@ _LONGEST_NAME = 40  # characters; a longer one is a title, which only the summar
 
 
 def _straightened(warping: Warping) -> Warping:
-    """Continue the middle of a curve that is there to flatten spikes, which are events to tell."""
+    """Return the warping's tangent at its middle, so that spikes stay events to report."""
     middle = warping.unwarp(np.zeros(1))
     return Warping(centre=float(middle[0]), scale=float(1 / warping.slope(middle)[0]))
 
@@ -58,7 +58,7 @@ class ModelAnalysis:
 
     @cached_property
     def periods(self) -> dict[int, list[float]]:
-        """Those of all the candidates, by column, the chosen one's first."""
+        """The periods of all the members, by column, the chosen one's first."""
         periods: dict[int, list[float]] = {}
         for member in self.model.members:
             for parameter, value in zip(member.cov.parameters, member.kernel_theta, strict=True):
@@ -117,11 +117,11 @@ class ModelAnalysis:
     @cached_property
     def signal(self) -> Floats:
         """The rows without their noise."""
-        return self.rows.y - (self.rows.noise + self.rows.extra) * self.split.pull
+        return self.rows.y - (self.rows.noise + self.rows.extra) * self.split.alpha
 
     @cached_property
     def wander(self) -> Floats:
-        """What no claim takes of the signal."""
+        """The part of the signal that no claim explains."""
         return self.signal - self.split.fit
 
     @cached_property

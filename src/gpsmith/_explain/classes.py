@@ -53,7 +53,7 @@ class ClassAccount(BaseAccount):
 
     @cached_property
     def statements(self) -> list[Statement]:
-        """Of several classes, each finding follows the one that shows it best."""
+        """The findings. With several classes, each follows the class that shows it best."""
         if not self._varies:
             return []
         counts = np.bincount(self.training.observed.y.astype(int))

@@ -58,18 +58,43 @@ class Picture(NamedTuple):
     ticks: dict[float, str] | None = None
 
 
+class Clause(NamedTuple):
+    """Words for the summary, to follow the target's name. A verb that matters there is apart."""
+
+    verb: str
+    rest: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.rest}" if self.rest else self.verb
+
+
+class Occasion(NamedTuple):
+    """The effect of a holiday or the like."""
+
+    name: str
+    target: str
+    change: str  # as in "about 200 lower"
+
+    def text(self, confidence: float) -> str:
+        label = self.name[0].upper() + self.name[1:]
+        return worded(label, f"{self.target} is {self.change} than usual", confidence)
+
+    def clause(self) -> Clause:
+        return Clause("is", f"{self.change} on {self.name}")
+
+
 class Statement(NamedTuple):
     """A finding, with what the description and the report need beside it."""
 
     finding: Finding
-    clause: str = ""  # for the summary, to follow the target's name
+    clause: Clause
     part: Floats = np.zeros(1)  # its share of the standardised target, at each row
     picture: Picture | None = None
     columns: tuple[int, ...] = ()  # but for time
     topic: str = ""  # the same for its like in another series, as in "a weekly cycle"
     of_class: int = 1  # the class whose chance it follows
     subject: str = ""  # of the clause, where that is not the summary's
-    occasion: str = ""  # a holiday's name or the like, which starts the text and ends the clause
+    occasion: Occasion | None = None
 
 
 class Line(NamedTuple):
@@ -91,5 +116,5 @@ def sureness(finding: Finding) -> str:
 
 
 def worded(label: str, sentence: str, confidence: float) -> str:
-    """An uncertain finding says so itself, wherever its text is shown."""
+    """Return "label: sentence.", with "perhaps" after the label if the finding is uncertain."""
     return f"{label}{', perhaps' * (confidence < LIKELY)}: {sentence}."

@@ -1,4 +1,4 @@
-"""Predict training rows without their help. The parameters stay as fitted on all the rows."""
+"""Predict training rows without their help. The hyperparameters stay as fitted on all the rows."""
 
 from typing import NamedTuple
 
@@ -21,13 +21,13 @@ class HeldOut(NamedTuple):
     mean: Floats  # standardised, as is the variance, which includes the row's own noise
     variance: Floats
     predictive: Distribution  # in the user's units
-    surprises: Floats  # standard normal, if the model is right
+    z_scores: Floats  # standard normal, if the model is right
     unexplained: float  # the mean squared error, as a share of the variance
     how: str
-    innovations: Floats | None = None  # surprises, when each row is predicted from those before it
+    innovations: Floats | None = None  # z-scores, each row predicted from those before it
 
     def coverage(self, level: float) -> float:
-        return float(np.mean(np.abs(self.surprises) <= ndtri((1 + level) / 2)))
+        return float(np.mean(np.abs(self.z_scores) <= ndtri((1 + level) / 2)))
 
 
 def leave_one_out(member: Member) -> HeldOut:
@@ -51,19 +51,19 @@ def _held_out(member: Member, rows: Ints, mean: Floats, variance: Floats, how: s
     noise = member.noise(data.X)
     predictive = member.likelihood.predictive(Latent(mean[None], variance[None], noise))
     variance, weights = variance + data.noise(noise), np.ones(len(rows))
-    surprises = (data.y - mean) / np.sqrt(variance)
+    z_scores = (data.y - mean) / np.sqrt(variance)
     if member.problem.needs_refining:  # a faint site may lie far out, and must count for little
-        surprises, weights = (
+        z_scores, weights = (
             _normal_scores(predictive, member.problem.observed.y[rows]),
             1 / variance,
         )
     spread = weights @ (data.y - np.average(data.y, weights=weights)) ** 2
     unexplained = float(weights @ (data.y - mean) ** 2 / spread) if spread else 1.0
-    return HeldOut(rows, mean, variance, predictive, surprises, unexplained, how)
+    return HeldOut(rows, mean, variance, predictive, z_scores, unexplained, how)
 
 
 def _normal_scores(predictive: Distribution, y: Floats) -> Floats:
-    """A value with a probability of its own takes a random place in it (Dunn and Smyth 1996)."""
+    """Return randomised quantile residuals (Dunn and Smyth 1996)."""
     below, reached = predictive.cdf(np.nextafter(y, -np.inf)), predictive.cdf(y)
     places = below + (reached - below) * np.random.default_rng(0).random(len(y))
     return ndtri(np.clip(places, 1e-12, 1 - 1e-12))

@@ -1,15 +1,11 @@
 """Two or three sentences that a person could paste into an email."""
 
-import re
-
-from gpsmith._explain.findings import LIKELY, VERY_LIKELY, Statement
+from gpsmith._explain.findings import LIKELY, VERY_LIKELY, Clause, Statement
 from gpsmith._explain.words import listed
 
 _CLAUSES = 3  # in a sentence
 _SLIGHT = 0.05  # of the largest column's effect; what is smaller waits for the lines
-_SHARED = re.compile(  # the start that several clauses may have in common
-    r"(rises|falls) with |repeats |depends "
-)
+_SHARED = "rises with", "falls with", "repeats", "depends"  # verbs that clauses may share
 
 
 def _varied(found: list[Statement]) -> list[Statement]:
@@ -26,20 +22,21 @@ def _varied(found: list[Statement]) -> list[Statement]:
 
 
 def _sentence(subject: str, found: list[Statement]) -> str:
-    """What is less sure comes last, so that "probably" covers no more than it should."""
+    """Join clauses in a sentence, the less sure last, so that "probably" covers only those."""
     objects: dict[str, list[str]] = {}
     for each in sorted(_varied(found), key=lambda s: s.finding.confidence < VERY_LIKELY):
-        clause = each.clause
+        verb, rest = clause = each.clause
         if each.finding.confidence < VERY_LIKELY:
-            clause = f"probably {clause}".replace("probably is ", "is probably ", 1)
-        verb = shared[0] if (shared := _SHARED.match(clause)) else clause
-        objects.setdefault(each.subject + verb, []).append(clause.removeprefix(verb))
-    *first, last = (verb + listed(names) for verb, names in objects.items())
+            verb, rest = f"is probably {rest}" if verb == "is" else f"probably {clause}", ""
+        elif verb not in _SHARED:
+            verb, rest = str(clause), ""
+        objects.setdefault(each.subject + verb, []).append(rest)
+    *first, last = (str(Clause(verb, listed(names))) for verb, names in objects.items())
     return f"{subject} {''.join(f'{clause}, ' for clause in first)}{'and ' * bool(first)}{last}."
 
 
 def summary(subject: str, found: list[Statement], closing: str) -> str:
-    """Time and the columns each get a sentence. `found` holds at least one likely finding."""
+    """Return a sentence on time and one on the columns. One finding at least must be likely."""
     stated = [each for each in found if each.finding.confidence >= LIKELY]
     wander = [each for each in stated if each.finding.kind == "variation"]
     of_columns = [each for each in stated if each.columns]

@@ -78,7 +78,7 @@ class Terms:
 
     @cached_property
     def least_variance(self) -> float:
-        """Of a part of the standardised target that stands out from the noise."""
+        """The least variance at which a part of the standardised target stands out from noise."""
         X = self.member.training.data.X
         return max(_LEAST_ENERGY * self.member.noise(X[self.rows]).mean() / len(X), _LEAST_SHARE)
 

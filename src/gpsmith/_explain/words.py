@@ -106,8 +106,13 @@ def deviation(target: Warping, sd: float, level: float = 0.0) -> float:
     return float(high - low) / 2
 
 
+def is_relative(target: Warping, sd: float) -> bool:
+    """Say whether a deviation is the same percentage at every level: small, under a logarithm."""
+    return target.transform == "log" and target.scale * sd < 0.5
+
+
 def plus_minus(target: Warping, sd: float, level: float = 0.0) -> str:
-    """Under a logarithm, a small deviation is the same percentage at every level."""
-    if target.transform == "log" and target.scale * sd < 0.5:
+    """Write a deviation as "±3.1", or as a percentage if it is the same at every level."""
+    if is_relative(target, sd):
         return f"±{number(100 * target.scale * sd, 2)}%"
     return f"±{number(deviation(target, sd, level), 2)}"

@@ -76,7 +76,7 @@ class Aims:
         return outcomes
 
     def _slips(self) -> str:
-        """A misspelt variable in a constraint is taken for an outcome."""
+        """Return a hint if a constraint names what looks like a misspelt variable."""
         for name in self.bounds.keys() - self.objectives.keys():
             if hint := suggestion(name, self._variables):
                 return f" A constraint names {name!r}, which is not a variable.{hint}"

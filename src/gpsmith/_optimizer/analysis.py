@@ -1,4 +1,4 @@
-"""What a study's results show: its best trials, its table, and what the models believe."""
+"""What a study's results show: its best trials, its table, and what the models predict."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import moocore
 import numpy as np
 
-from gpsmith._bayesopt.outlook import Outlook
 from gpsmith._bayesopt.proposer import Proposer
+from gpsmith._bayesopt.study_posterior import StudyPosterior
 from gpsmith._bayesopt.surrogate.effects import Effect, effect_curves
 from gpsmith._optimizer.study import Study
 from gpsmith._optimizer.trial import Trial
@@ -28,7 +28,7 @@ class Analysis:
 
     @cached_property
     def front(self) -> list[Trial]:
-        """In order of the first objective, from its best."""
+        """The Pareto front, in order of the first objective, from its best."""
         Y = self._history.Y[self._rows, : len(self._aims.objectives)]
         if not len(Y):
             return []
@@ -42,24 +42,24 @@ class Analysis:
         return dict(zip(self._aims.names, map(self._study.space.name_edges, graphs), strict=True))
 
     @cached_property
-    def _outlook(self) -> Outlook | None:
-        return self._proposer.outlook(self._history.without_penalties(), self._study.learnt)
+    def _posterior(self) -> StudyPosterior | None:
+        return self._proposer.posterior(self._history.without_penalties(), self._study.learnt)
 
     @cached_property
-    def _literal_outlook(self) -> Outlook | None:
-        """A prediction is of what would be told, a penalty included."""
+    def _literal_posterior(self) -> StudyPosterior | None:
+        """The posterior of the values as told, penalties included, for predictions."""
         if (self._history.without_penalties().failed == self._history.failed).all():
-            return self._outlook
-        return self._proposer.outlook(self._history, self._study.learnt)
+            return self._posterior
+        return self._proposer.posterior(self._history, self._study.learnt)
 
     def recommended(self) -> dict[str, Any]:
         if not self.front:
             raise ValueError(
                 "No trial is complete and meets the constraints yet. Tell more results first."
             )
-        if self._outlook is None or not self._outlook.feasible.any():
+        if self._posterior is None or not self._posterior.feasible.any():
             return self.front[0].params
-        point = self._outlook.points[self._outlook.surest()]
+        point = self._posterior.points[self._posterior.recommended_row()]
         return next(
             t.params for t in self.feasible if (self._study.space.encode(t.params) == point).all()
         )
@@ -67,12 +67,12 @@ class Analysis:
     def predicted(self, params: Any) -> dict[str, tuple[float, float]]:
         space = self._study.space
         point = space.encode(space.check(params, strict=False))[None]
-        if (outlook := self._literal_outlook) is None:
+        if (posterior := self._literal_posterior) is None:
             raise ValueError(
                 "There is no model yet. It needs three results that are not all equal. "
                 "Tell or add more first."
             )
-        each = (outlook.predict(k, point) for k in range(len(self._aims.names)))
+        each = (posterior.predict(k, point) for k in range(len(self._aims.names)))
         return {
             name: (float(sign * mean[0]), float(sd[0]))
             for name, sign, (mean, sd) in zip(self._aims.names, self._aims.signs, each, strict=True)
@@ -80,11 +80,12 @@ class Analysis:
 
     def effects(self, name: str) -> list[Effect]:
         """Return each variable's curve for one outcome, or nothing while there is no model."""
-        if (outlook := self._outlook) is None:
+        if (posterior := self._posterior) is None:
             return []
         k = self._aims.names.index(name)
-        warp, sign = outlook.warps[k], self._aims.signs[k]
-        return effect_curves(outlook.change(k, outlook.surest()), lambda z: sign * warp.restore(z))
+        warp, sign = posterior.warps[k], self._aims.signs[k]
+        change = posterior.change(k, posterior.recommended_row())
+        return effect_curves(change, lambda z: sign * warp.restore(z))
 
     def frame(self) -> "pd.DataFrame":
         import pandas as pd

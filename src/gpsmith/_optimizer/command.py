@@ -55,7 +55,7 @@ class Command:
             raise ChildProcessError(f"In the command's last line: {error}") from None
 
     def _words(self, params: dict[str, Any]) -> list[str]:
-        """An inactive variable's argument is left out, as --C={C} or as the pair --C {C}."""
+        """Fill in the command's arguments, leaving out --C={C} or --C {C} if C is inactive."""
         words: list[str] = []
         for before, word in zip(["", *self._arguments], self._arguments, strict=False):
             names = self._placeholder.findall(word)

@@ -50,7 +50,7 @@ def infer_space(
 
 
 def _spanning(distributions: list[Any]) -> Variable:
-    """A range that has changed for good is the latest. One that keeps changing spans them all."""
+    """Return a variable of the latest range or, if that keeps changing, spanning them all."""
     latest = distributions[-1]
     since = distributions[distributions.index(latest) :]
     variable = _variable(latest)
@@ -81,7 +81,7 @@ def read_history(
     space: Space,
     suggested: Mapping[int, Suggested],
 ) -> tuple[History, Goal, list[str]]:
-    """Also return the constraints' names. Failed and pruned trials count as failures."""
+    """Return the history, the goal and the constraints' names. Pruned trials count as failed."""
     signs = [-1.0 if direction == StudyDirection.MAXIMIZE else 1.0 for direction in directions]
     names = sorted({n for t in trials if t.state == TrialState.COMPLETE for n in t.constraints})
     always = set(space.names) - space.conditions.keys()

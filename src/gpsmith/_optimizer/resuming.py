@@ -13,8 +13,10 @@ _REMEDY = "Use what it was started with, or choose another file and add these re
 
 
 def resume(path: PathLike, wanted: StudySettings, given: set[str]) -> Study:
-    """Only the fitter and its pace may change. The seed, the objectives and the constraints come
-    from the file, unless they are among the settings `given`."""
+    """Open or start the study at `path`. Only the fitter and its pace may change.
+
+    The seed, objectives and constraints come from the file, unless they are among those `given`.
+    """
     check_writable(path)
     with lock_beside(path):
         journal = journal_at(path)

@@ -154,7 +154,7 @@ class ResultSheet(PointSheet):
         return [line for line in notes if line]
 
     def _outcome_columns(self, names: list[str]) -> list[int]:
-        """The default objective may have any name, if just one column is left for it."""
+        """Find each outcome's column. The default objective takes the only one left, if any."""
         table = self.table
         positions = [None if (j := match(table, name)) in self.used else j for name in names]
         others = (j for j in range(len(table.names)) if j not in self.used)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpsmith._bayesopt.acquisition.zooming import zoom
 from gpsmith._bayesopt.graphs.graph import Clique
-from gpsmith._bayesopt.surrogate.belief import Change
+from gpsmith._bayesopt.surrogate.posterior import Change
 from gpsmith._runtime.arrays import Floats
 
 _TABLE_ENTRIES = 100  # the aim for one term's table

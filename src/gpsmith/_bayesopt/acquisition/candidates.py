@@ -1,4 +1,4 @@
-"""Search a trust region for the points most worth evaluating."""
+"""Maximise the acquisition function within a trust region."""
 
 import functools
 import math
@@ -12,7 +12,7 @@ from scipy.optimize import Bounds, minimize
 from gpsmith._bayesopt.acquisition.bound import lowest_bound
 from gpsmith._bayesopt.acquisition.confidence import exploration_weight
 from gpsmith._bayesopt.acquisition.moves import Move
-from gpsmith._bayesopt.outlook import Outlook
+from gpsmith._bayesopt.study_posterior import StudyPosterior
 from gpsmith._gp.fitting.descent import descend
 from gpsmith._runtime.arrays import Floats
 
@@ -27,15 +27,15 @@ _SAFETY = 1.0  # standard deviations by which a start stays inside each limit
 Smooth = Callable[[Floats], tuple[float, Floats]]
 
 
-class Region:
-    """The points within a move's reach of a leading trial. A choice with any reach is free."""
+class TrustRegion:
+    """The points within a move's reach of an incumbent. A choice with any reach is free."""
 
-    def __init__(self, outlook: Outlook, row: int, move: Move, rng: np.random.Generator):
-        self._outlook, self._rng, self._move = outlook, rng, move
-        self._space = space = outlook.space
-        self._worth = outlook.worth(move.boldness, rng)
-        self._change = outlook.change(int(rng.choice(outlook.goal.n_objectives)), row)
-        self._anchor = space.snap_all(outlook.points[[row]])[0]
+    def __init__(self, posterior: StudyPosterior, row: int, move: Move, rng: np.random.Generator):
+        self._posterior, self._rng, self._move = posterior, rng, move
+        self._space = space = posterior.space
+        self._acquisition = posterior.acquisition(move.exploration, rng)
+        self._change = posterior.change(int(rng.choice(posterior.goal.n_objectives)), row)
+        self._anchor = space.snap_all(posterior.points[[row]])[0]
         reach = move.reach
         if space.polytope:  # a variable that is tied to others cannot move alone
             tied = space.polytope.members
@@ -53,35 +53,37 @@ class Region:
         minimum of the additive confidence bound. With many variables each is polished by gradient.
         With few, random points cover the region well, and only the best start is.
         """
-        outlook, kind = self._outlook, self._move.kind
+        posterior, kind = self._posterior, self._move.kind
         active = self._space.active(self._anchor[None])[0]
         has_many = active.sum() > _FEW_VARIABLES
         clouds = [self._nearby(), self._jumps(), *([self._elsewhere()] if kind == "roam" else [])]
-        values = np.split(self._worth(np.vstack(clouds)), np.cumsum([len(c) for c in clouds[:-1]]))
+        cuts = np.cumsum([len(cloud) for cloud in clouds[:-1]])
+        values = np.split(self._acquisition(np.vstack(clouds)), cuts)
         starts = [cloud[value.argmax()] for cloud, value in zip(clouds, values, strict=True)]
         if has_many or kind == "leap":
             starts.insert(0, self._lowest_bound(active))
         if not has_many:
             starts = list(self._best_first(np.array(starts))[: 1 + (kind == "roam")])
-        if outlook.limits and outlook.feasible.any() and outlook.goal.n_objectives == 1:
+        if posterior.limits and posterior.feasible.any() and posterior.goal.n_objectives == 1:
             starts[: 1 + has_many] = map(self._follow_limits, starts[: 1 + has_many])
         # All the polished points may have been tried already, or be too near a pending one.
-        is_plain = self._space.continuous.all() and not len(outlook.history.pending)
+        is_plain = self._space.continuous.all() and not len(posterior.history.pending)
         return self._best_first(
             np.vstack([*map(self._polish, starts), *([] if is_plain else clouds)])
         )
 
-    def promise(self) -> float:
-        """Estimate the highest worth in the region, from random points alone."""
-        return float(self._worth(np.vstack([self._nearby(), self._nearby(), self._jumps()])).max())
+    def best_acquisition(self) -> float:
+        """Estimate the highest log acquisition in the region, from random points alone."""
+        points = np.vstack([self._nearby(), self._nearby(), self._jumps()])
+        return float(self._acquisition(points).max())
 
     def _best_first(self, points: Floats) -> Floats:
-        return (
-            points[np.argsort(-self._worth(points), kind="stable")] if len(points) > 1 else points
-        )
+        if len(points) < 2:
+            return points
+        return points[np.argsort(-self._acquisition(points), kind="stable")]
 
     def _lowest_bound(self, active: np.ndarray) -> Floats:
-        reach, n = self._move.reach, len(self._outlook.history)
+        reach, n = self._move.reach, len(self._posterior.history)
         farthest = np.flatnonzero(active & (reach == reach[active].max()))
         moving = set(self._rng.permutation(farthest)[:_MOST_IN_BOUND].tolist())
         # The bound adds the terms' deviations, where the deviation of their sum grows as a root.
@@ -106,7 +108,7 @@ class Region:
 
     def _elsewhere(self) -> Floats:
         """Draw points anywhere, and near any trial so far, whatever its basin or its branch."""
-        rng, tried = self._rng, self._outlook.points
+        rng, tried = self._rng, self._posterior.points
         near = self._steps(tried[rng.integers(len(tried), size=_CLOUD)], np.full(_CLOUD, 0.1))
         return np.vstack([near, self._inside(rng.random(near.shape))])
 
@@ -130,12 +132,12 @@ class Region:
 
     def _climb(self, start: Floats, moving: np.ndarray) -> Floats:
         if self._space.polytope:
-            return self._solve(self._worth.with_gradient, [], start, moving)
+            return self._solve(self._acquisition.with_gradient, [], start, moving)
         point = start.copy()
 
         def loss(codes: Floats) -> tuple[float, Floats]:
             point[moving] = codes
-            value, gradient = self._worth.with_gradient(point)
+            value, gradient = self._acquisition.with_gradient(point)
             return -value, -gradient[moving]
 
         if moving.any():
@@ -146,22 +148,22 @@ class Region:
     def _follow_limits(self, start: Floats) -> Floats:
         """Solve the problem that the models pose.
 
-        Along a limit that binds, the worth is a ridge too sharp for a plain climb to follow.
+        Along a limit that binds, the acquisition is a ridge too sharp for a plain climb to follow.
         """
 
-        def promise(x: Floats) -> tuple[float, Floats]:
+        def upper_bound(x: Floats) -> tuple[float, Floats]:
             mean, sd, by_mean, by_sd = self._change.with_gradients(x)
-            return self._move.boldness * sd - mean, self._move.boldness * by_sd - by_mean
+            return self._move.exploration * sd - mean, self._move.exploration * by_sd - by_mean
 
-        rooms = [
-            functools.partial(limit.room, deviations=_SAFETY) for limit in self._outlook.limits
+        slacks = [
+            functools.partial(limit.slack, deviations=_SAFETY) for limit in self._posterior.limits
         ]
-        return self._solve(promise, rooms, start, self._smooth_at(start))
+        return self._solve(upper_bound, slacks, start, self._smooth_at(start))
 
     def _solve(
-        self, gain: Smooth, rooms: Sequence[Smooth], start: Floats, moving: np.ndarray
+        self, gain: Smooth, slacks: Sequence[Smooth], start: Floats, moving: np.ndarray
     ) -> Floats:
-        """Maximise `gain` by SLSQP, with each room at least 0 and the linear constraints met."""
+        """Maximise `gain` by SLSQP, with each slack at least 0 and the linear constraints met."""
         point = start.copy()
 
         def restricted(function: Smooth, sign: float) -> dict[str, Any]:
@@ -175,7 +177,7 @@ class Region:
 
         if not moving.any():
             return point
-        constraints = [{"type": "ineq", **restricted(room, 1.0)} for room in rooms]
+        constraints = [{"type": "ineq", **restricted(slack, 1.0)} for slack in slacks]
         if self._space.polytope:
             constraints += self._space.polytope.as_constraints(start, moving)
         # Projection may have put the start outside the region.

@@ -1,4 +1,4 @@
-"""How much a point is worth evaluating. Each criterion is a logarithm, so their values add."""
+"""Acquisition functions. Each criterion is a logarithm, so their values add."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from scipy.special import erfcx, log_ndtr
 
-from gpsmith._bayesopt.surrogate.belief import Belief, Change
+from gpsmith._bayesopt.surrogate.posterior import Change, Posterior
 from gpsmith._runtime.arrays import Floats
 
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
@@ -23,8 +23,8 @@ class Criterion(Protocol):
 
 
 @dataclass(frozen=True)
-class Worth:
-    """The sum of some criteria."""
+class Acquisition:
+    """The log acquisition function: the sum of some criteria."""
 
     criteria: Sequence[Criterion]
 
@@ -40,48 +40,49 @@ class Worth:
 
 
 @dataclass(frozen=True)
-class Improvement:
+class ExpectedImprovement:
     """The expected improvement on the anchor."""
 
     change: Change
-    boldness: float = 1.0  # multiplies the standard deviation
+    exploration: float = 1.0  # multiplies the standard deviation
 
     def __call__(self, points: Floats) -> Floats:
         mean, sd = self.change.at(points)
-        return log_improvement(-mean, sd * self.boldness)[0]
+        return log_improvement(-mean, sd * self.exploration)[0]
 
     def with_gradient(self, x: Floats) -> tuple[float, Floats]:
         mean, sd, by_mean, by_sd = self.change.with_gradients(x)
-        value, to_gap, to_sd = log_improvement(-mean, sd * self.boldness)
-        return float(value), to_sd * self.boldness * by_sd - to_gap * by_mean
+        value, to_gap, to_sd = log_improvement(-mean, sd * self.exploration)
+        return float(value), to_sd * self.exploration * by_sd - to_gap * by_mean
 
 
 @dataclass(frozen=True)
-class Chance:
-    """A power of the chance that an outcome lies below `bound`, or above it if `sign` is −1."""
+class Feasibility:
+    """A power of the probability that an outcome is below `bound`, or above if `sign` is −1."""
 
-    belief: Belief
+    posterior: Posterior
     bound: float
     sign: float = 1.0
     power: float = 1.0
-    doubt: float = 0.0  # a variance, added to the model's
+    extra_variance: float = 0.0  # added to the model's
 
     def __call__(self, points: Floats) -> Floats:
-        mean, sd = self.belief.at(points)
-        return self.power * log_ndtr(self.sign * (self.bound - mean) / np.sqrt(sd**2 + self.doubt))
+        mean, sd = self.posterior.at(points)
+        spread = np.sqrt(sd**2 + self.extra_variance)
+        return self.power * log_ndtr(self.sign * (self.bound - mean) / spread)
 
     def with_gradient(self, x: Floats) -> tuple[float, Floats]:
-        mean, sd, by_mean, by_sd = self.belief.with_gradients(x)
-        spread = math.sqrt(sd**2 + self.doubt)
+        mean, sd, by_mean, by_sd = self.posterior.with_gradients(x)
+        spread = math.sqrt(sd**2 + self.extra_variance)
         t = self.sign * (self.bound - mean) / spread
         by_t = -(self.sign * by_mean + t * sd * by_sd / spread) / spread
         return self.power * log_ndtr(t), self.power * by_t / _mills(t)
 
-    def room(self, x: Floats, deviations: float) -> tuple[float, Floats]:
+    def slack(self, x: Floats, deviations: float) -> tuple[float, Floats]:
         """Return how far inside the bound x is, less some deviations, and the gradient of that."""
-        mean, sd, by_mean, by_sd = self.belief.with_gradients(x)
-        room = self.sign * (self.bound - mean) - deviations * sd
-        return room, -self.sign * by_mean - deviations * by_sd
+        mean, sd, by_mean, by_sd = self.posterior.with_gradients(x)
+        slack = self.sign * (self.bound - mean) - deviations * sd
+        return slack, -self.sign * by_mean - deviations * by_sd
 
 
 def log_improvement(gap: Floats | float, sd: Floats | float) -> tuple[Floats, Floats, Floats]:

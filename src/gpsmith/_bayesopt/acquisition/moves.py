@@ -3,7 +3,7 @@
 A step moves every variable a little, which suits a smooth valley. A leap moves a few variables
 anywhere, which finds the better basins of an additive function. Each gets a share of the
 suggestions that follows what it has lately gained. Once progress stalls, the model is likely too
-sure of itself, so leaps become more frequent and bolder. With few variables, a model can
+sure of itself, so leaps become more frequent and explore more. With few variables, a model can
 also judge the whole space, and some suggestions roam over all of it. So they do along a front.
 """
 
@@ -11,14 +11,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gpsmith._bayesopt.outlook import Outlook
+from gpsmith._bayesopt.study_posterior import StudyPosterior
 from gpsmith._runtime.arrays import Floats
 
 _LEAPING = 3  # variables
 _LEAP_SHARES = (0.15, 0.6)
 _STEP_REACH = 0.2
-_STEP_BOLDNESS = 0.7
-_LEAP_BOLDNESS, _STALLED_BOLDNESS = (1.0, 1.5), (2.0, 10.0)
+_STEP_EXPLORATION = 0.7
+_LEAP_EXPLORATION, _STALLED_EXPLORATION = (1.0, 1.5), (2.0, 10.0)
 _STALLED_LEAP_SHARE = 0.7
 _STALL_TRIALS, _STALL_GAIN = 20, 0.02
 _MEMORY = 30  # trials
@@ -29,28 +29,29 @@ _MAKING_UP = 0.1  # how far a leap lets the other variables move, to stay within
 class Move(NamedTuple):
     kind: Literal["step", "leap", "roam"]
     reach: Floats  # how far each code may move from the anchor
-    boldness: float  # multiplies the model's standard deviation
+    exploration: float  # the exploration weight, which multiplies the model's standard deviation
 
 
 def step(dimension: int) -> Move:
-    return Move("step", np.full(dimension, _STEP_REACH), _STEP_BOLDNESS)
+    return Move("step", np.full(dimension, _STEP_REACH), _STEP_EXPLORATION)
 
 
 def leap(active: np.ndarray, is_limited: bool, stalled: bool, rng: np.random.Generator) -> Move:
-    boldness = np.exp(rng.uniform(*np.log(_STALLED_BOLDNESS if stalled else _LEAP_BOLDNESS)))
+    limits = _STALLED_EXPLORATION if stalled else _LEAP_EXPLORATION
+    exploration = np.exp(rng.uniform(*np.log(limits)))
     reach = np.full(len(active), _MAKING_UP * is_limited)
     reach[rng.permutation(np.flatnonzero(active))[: _leaping(active)]] = 1.0
-    return Move("leap", reach, boldness)
+    return Move("leap", reach, exploration)
 
 
 def _leaping(active: np.ndarray) -> int:
     return min(_LEAPING, int(active.sum() + 1) // 2)
 
 
-def choose_move(outlook: Outlook, row: int, rng: np.random.Generator) -> Move:
+def choose_move(posterior: StudyPosterior, row: int, rng: np.random.Generator) -> Move:
     """Choose how to move from the trial in `row`."""
-    done, goal = outlook.history.take(~outlook.history.failed), outlook.goal
-    X, y, active = done.X, done.progress(goal), outlook.active(row)
+    done, goal = posterior.history.take(~posterior.history.failed), posterior.goal
+    X, y, active = done.X, done.progress(goal), posterior.active(row)
     few, is_limited = _leaping(active), bool(goal.limits)
     scope = 1.0 if goal.n_objectives > 1 else min(1.0, _ROAMING_DIMENSION / active.sum()) ** 3
     if rng.random() < _ROAMING_SHARE * scope:
@@ -70,7 +71,10 @@ def _is_stalled(y: Floats) -> bool:
 
 
 def _leap_share(X: Floats, y: Floats, few: int) -> float:
-    """A leap is told by its few differences from an earlier point, so nothing need be stored."""
+    """Return the share of suggestions that should leap, by what leaps have lately gained.
+
+    A leap is known by its few differences from an earlier point, so nothing need be stored.
+    """
     recent = np.arange(max(1, len(y) - _MEMORY), len(y))
     leapt = np.array([(X[:t] != X[t]).sum(axis=1).min() <= few for t in recent])
     gains = -np.diff(np.minimum.accumulate(y / 2))[recent - 1]

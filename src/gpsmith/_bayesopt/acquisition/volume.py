@@ -9,37 +9,41 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpsmith._bayesopt.acquisition.criteria import log_improvement
-from gpsmith._bayesopt.surrogate.belief import Belief
+from gpsmith._bayesopt.surrogate.posterior import Posterior
 from gpsmith._runtime.arrays import Floats
 
 _MAX_BOXES = 500  # beyond this the smallest are dropped, which leaves a lower bound
 _FLOOR = 1e3  # how far below the front a box with no lower end reaches, in standardised values
 
 
-class VolumeGain:
+class HypervolumeImprovement:
     def __init__(
-        self, beliefs: Sequence[Belief], front: Floats, reference: Floats, boldness: float = 1.0
+        self,
+        posteriors: Sequence[Posterior],
+        front: Floats,
+        reference: Floats,
+        exploration: float = 1.0,
     ):
-        self._beliefs, self._boldness = beliefs, boldness
+        self._posteriors, self._exploration = posteriors, exploration
         self._boxes = undominated_boxes(front, reference)
 
     def __call__(self, points: Floats) -> Floats:
-        mean, sd = np.transpose([belief.at(points) for belief in self._beliefs], (1, 2, 0))
+        mean, sd = np.transpose([posterior.at(points) for posterior in self._posteriors], (1, 2, 0))
         sides = self._sides(mean[:, None, None], sd[:, None, None])[0]
         return np.logaddexp.reduce(sides.sum(axis=-1), axis=-1)
 
     def with_gradient(self, x: Floats) -> tuple[float, Floats]:
-        each = [belief.with_gradients(x) for belief in self._beliefs]
+        each = [posterior.with_gradients(x) for posterior in self._posteriors]
         mean, sd, by_mean, by_sd = map(np.array, zip(*each, strict=True))
         sides, to_gap, to_sd = self._sides(mean, sd)
         volumes = sides.sum(axis=1)
         value = np.logaddexp.reduce(volumes)
         shares = np.exp(volumes - value)
-        return value, self._boldness * (shares @ to_sd) @ by_sd - (shares @ to_gap) @ by_mean
+        return value, self._exploration * (shares @ to_sd) @ by_sd - (shares @ to_gap) @ by_mean
 
     def _sides(self, mean: Floats, sd: Floats) -> tuple[Floats, Floats, Floats]:
         """Return ln(EI(u) − EI(l)) for each box and objective, and its two derivatives."""
-        ends = np.array(log_improvement(self._boxes - mean, sd * self._boldness))
+        ends = np.array(log_improvement(self._boxes - mean, sd * self._exploration))
         low, high = ends[..., 0, :, :], ends[..., 1, :, :]
         ratio = np.exp(np.minimum(low[0] - high[0], -1e-12))
         to_gap, to_sd = (high[1:] - ratio * low[1:]) / (1 - ratio)

@@ -21,7 +21,7 @@ _TRIED = 40  # new edges, and also present ones, that a round reconsiders
 def learn_graph(
     model: AdditiveModel, structure: str, X: Floats, z: Floats, rng: np.random.Generator
 ) -> AdditiveModel:
-    """Return the model on a graph at least as probable as its own, with the same parameters."""
+    """Return the model on a graph at least as probable as its own, with the same theta."""
     D = model.space.dimension
     if D == 1:
         return model

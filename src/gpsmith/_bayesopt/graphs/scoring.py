@@ -1,4 +1,4 @@
-"""Score graphs with the parameters frozen."""
+"""Score graphs with the hyperparameters frozen."""
 
 import math
 from collections.abc import Mapping

@@ -60,7 +60,10 @@ def _shortlist(
     residuals: Floats,
     rng: np.random.Generator,
 ) -> list[Edge]:
-    """Compare (φᵀK⁻¹z)² with its mean over values drawn from the model, for each product φ."""
+    """Return the likeliest new edges, by a score test of each product φ of features.
+
+    It compares (φᵀK⁻¹z)² with its mean over values drawn from the model.
+    """
     D, _, n = features.shape
     shapes = features[:, 1:].reshape(-1, n)  # the first eigenfunction is nearly constant
 

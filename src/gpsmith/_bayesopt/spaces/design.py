@@ -10,7 +10,7 @@ _MOST_INWARDS = 0.7  # of the way across, so that a point does not end on the fa
 
 
 def design_size(space: Space) -> int:
-    """A branch learns only from its own results, so each one lengthens the design."""
+    """Return the size of the initial design, which grows with each conditional branch."""
     branches = {repr(condition) for condition in space.conditions.values()}
     return min(_SIZE + _PER_BRANCH * len(branches), _LARGEST)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.spaces.variables import Choices
-from gpsmith._bayesopt.surrogate.belief import Change
+from gpsmith._bayesopt.surrogate.posterior import Change
 from gpsmith._runtime.arrays import Floats
 
 _POINTS = 41

@@ -1,4 +1,4 @@
-"""Bounded parameter fitting, with an accuracy that rises over the run.
+"""Bounded hyperparameter fitting, with an accuracy that rises over the run.
 
 An accurate fit to few points suits the current graph so well that no other graph can beat it.
 """
@@ -38,7 +38,7 @@ def scheduled_effort(fitter: str, progress: float, dimension: int) -> Accuracy:
 
 
 def fit(model: AdditiveModel, data: Exact, effort: Accuracy) -> AdditiveModel:
-    """Return the model with parameters of higher posterior density, starting from its own."""
+    """Return the model with hyperparameters of higher posterior density, starting from its own."""
 
     def loss(theta: Floats) -> tuple[float, Floats]:
         likelihood, by_likelihood = model.log_likelihood(theta, data)

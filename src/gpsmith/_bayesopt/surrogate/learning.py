@@ -1,4 +1,4 @@
-"""When and how the graph and the parameters are learnt, and the record of the result."""
+"""When and how the graph and the hyperparameters are learnt, and the record of the result."""
 
 import math
 from dataclasses import dataclass
@@ -62,7 +62,7 @@ class GraphLearner:
     def learn(
         self, learnt: Learnt | None, n: int, sample: History, rng: np.random.Generator
     ) -> Learnt:
-        """Alternate between the graph and the parameters, on a sample of `n` finished trials.
+        """Alternate between the graph and the hyperparameters, on a sample of `n` finished trials.
 
         Results that arrive all at once get several rounds of rising accuracy, much as if they had
         come one by one.
@@ -122,7 +122,7 @@ class GraphLearner:
         effort: Accuracy,
         rng: np.random.Generator | None,
     ) -> AdditiveModel:
-        """Without `rng`, the graph stays as it is."""
+        """Learn the graph, if `rng` is given, and then fit the hyperparameters."""
         X, y = X[~np.isnan(y)], y[~np.isnan(y)]
         if y.min() == y.max():  # a constant would only shrink every variance to nothing
             return model

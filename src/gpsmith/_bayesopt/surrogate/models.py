@@ -1,7 +1,7 @@
 """Additive GP priors over a dependency graph.
 
-Every parameter is a logarithm, for inputs in the unit cube and standardised values. A model's
-`theta` starts with the noise variance, then each variable's lengthscale ℓ_i, then its scale σ_i.
+Every hyperparameter is a logarithm, for inputs in the unit cube and standardised values. A model's
+`theta` starts with the noise variance, then the ARD lengthscales ℓ_i, then the scales σ_i.
 """
 
 import math
@@ -25,7 +25,7 @@ _JOINT_LENGTHSCALE, _JOINT_SPREAD = 0.5, 0.4  # of the term over all variables; 
 
 
 class Group(NamedTuple):
-    """Parameters of one kind, with their bounds and a hierarchical prior.
+    """Hyperparameters of one kind, with their bounds and a hierarchical prior.
 
     Their mean is normal about `centre`. Each departs from that mean by a Student's t of width
     `spread`, so variables borrow strength from each other while a few can differ greatly.
@@ -43,7 +43,7 @@ _kernel = lru_cache(maxsize=16)(TermSum)  # graphs outlast many suggestions, and
 
 
 class AdditiveModel(ABC):
-    """A graph and parameter values. Subclasses say which terms the graph stands for."""
+    """A graph and hyperparameter values. Subclasses say which terms the graph stands for."""
 
     def __init__(self, space: Space, graph: Graph = frozenset(), theta: Floats | None = None):
         self.space, self.graph = space, graph
@@ -68,7 +68,7 @@ class AdditiveModel(ABC):
 
     @abstractmethod
     def with_graph(self, graph: Graph, log_variances: Mapping[Edge, float]) -> Self:
-        """Keep the parameters. A model that needs a variance for a new edge looks it up."""
+        """Keep the hyperparameters. A model that needs a variance for a new edge looks it up."""
 
     def groups(self) -> list[Group]:
         D = self.space.dimension
@@ -81,7 +81,7 @@ class AdditiveModel(ABC):
         ]
 
     def by_group(self, field: str) -> Floats:
-        """Return a field of each parameter's group."""
+        """Return a field of each hyperparameter's group."""
         groups = self.groups()
         return np.repeat([float(getattr(g, field)) for g in groups], [g.size for g in groups])
 
@@ -130,7 +130,7 @@ class AdditiveModel(ABC):
 
     @cached_property
     def _prior(self) -> tuple[np.ndarray, ...]:
-        """Each parameter's group, and the fields of that group."""
+        """Each hyperparameter's group, and the fields of that group."""
         sizes = [group.size for group in self.groups()]
         fields = map(self.by_group, ("size", "centre", "doubt", "spread"))
         return np.repeat(np.arange(len(sizes)), sizes), *fields
@@ -139,7 +139,7 @@ class AdditiveModel(ABC):
 class CliqueModel(AdditiveModel):
     """One SE term for each maximal clique G, with variance σ_G = √Σ σ_i² over its members.
 
-    It has the same 2D + 1 parameters whatever the graph (Han, Arora and Scarlett, 2021).
+    It has the same 2D + 1 hyperparameters whatever the graph (Han, Arora and Scarlett, 2021).
     """
 
     def terms(self) -> list[Term]:

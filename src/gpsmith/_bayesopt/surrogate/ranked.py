@@ -34,7 +34,7 @@ class Surrogate:
         _, self._alpha, self._rate, self._L = max(options, key=lambda option: option[0])
 
     def upper_bound(self, pool: Floats, weight: float, correlation: Floats | float = 1.0) -> Floats:
-        """`correlation` is the further factor between the pool and the observed points."""
+        """Return the pool's upper confidence bounds. `correlation` multiplies the kernel."""
         distances = cdist(pool, self._points, "sqeuclidean")
         K = np.exp(-np.minimum(self._rate * distances, 100)) * correlation
         V = solve_triangular(self._L, K.T, lower=True, check_finite=False)
@@ -44,7 +44,7 @@ class Surrogate:
 def candidate_pool(points: Floats, scores: Floats, size: int, rng: np.random.Generator) -> Floats:
     """Draw where the bound may be highest: anywhere, and at many distances from the best points."""
     fresh = rng.standard_normal((size, points.shape[1]))
-    leaders = points[np.argsort(-scores, kind="stable")[:5]]
-    centres = leaders[rng.integers(len(leaders), size=size)]
+    incumbents = points[np.argsort(-scores, kind="stable")[:5]]
+    centres = incumbents[rng.integers(len(incumbents), size=size)]
     reach = np.minimum(np.exp(rng.uniform(np.log(0.05), np.log(2.0), (size, 1))), 1.0)
     return np.sqrt(1 - reach**2) * centres + reach * fresh

@@ -65,7 +65,7 @@ def likeliest_warp(y: Floats, L: Floats) -> Warped:
 
 
 def _warped(y: Floats, knee: float, logarithms: int) -> Warped:
-    """The knee is a fraction of the range of y."""
+    """Warp y by repeated logarithms beyond `knee`, a fraction of its range, and standardise."""
     low, half_range = float(y.min()), float(y.max() / 2 - y.min() / 2) or 1.0
 
     def bend(v: Floats) -> Floats:

@@ -11,7 +11,7 @@ from gpsmith._explain.evidence import kalman
 from gpsmith._explain.evidence.rows import Rows
 from gpsmith._runtime.arrays import Floats
 
-_PRICE = 3.0  # of having any: on white noise, its five numbers gain this much once in 50 series
+_PENALTY = 3.0  # of having any: on white noise, its five numbers gain this much once in 50 series
 _LONGEST = 0.15  # of the span. What is slower is a walk or a trend
 _RATIOS = -12.0, 16.0  # the logarithms of a variance over the noise's
 _SHAKE = 1e-4  # the step of finite differences
@@ -27,7 +27,7 @@ class Background:
 
     def __init__(self, rows: Rows, logs: Floats | None = None):
         self.rows, self.logs = rows, logs
-        self.price = 0.0 if logs is None else _PRICE
+        self.penalty = 0.0 if logs is None else _PENALTY
         noise = rows.noise + rows.extra
         if logs is None:
             self._weights = noise**-0.5
@@ -60,7 +60,7 @@ class Background:
         kalman.precisions(self._gains, np.zeros((4, 4)), np.zeros(4), out)
         return out
 
-    def merit(self, parts: Floats) -> float:
+    def log_likelihood(self, parts: Floats) -> float:
         """Return the likelihood of the last column, given free multiples of the others."""
         W = self.whiten(parts)
         G = W.T @ W
@@ -83,7 +83,7 @@ class Background:
         bounds[4, 0] += math.log(2)  # a smooth spell needs more rows to show
 
         def loss(logs: Floats) -> float:
-            return -Background(rows, logs).merit(parts)
+            return -Background(rows, logs).log_likelihood(parts)
 
         def with_slope(logs: Floats) -> tuple[float, Floats]:
             here = loss(logs)

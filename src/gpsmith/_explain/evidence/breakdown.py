@@ -1,7 +1,7 @@
 """A Bayesian linear model: the target as a sum of some claims' blocks, a background and noise.
 
 Block b has weights from N(0, σ²λ_b). Its score is the log marginal likelihood at the best λ and σ,
-less the prices. Everything is computed from the Gram matrix G of the whitened blocks and target.
+less the penalties. Everything is computed from the Gram matrix G of the whitened blocks and target.
 """
 
 import math
@@ -54,13 +54,12 @@ class Breakdown:
         self._slots = {
             b: np.arange(k) + i for b, i, k in zip(blocks, starts[1:], sizes[1:], strict=True)
         }
-        lam, pulls = np.array([np.inf, *map(variances.__getitem__, blocks)]), pool.G[self.used, -1]
+        lam = np.array([np.inf, *map(variances.__getitem__, blocks)])
         for update in range(updates + 1):
-            L = dpotrf(G + np.diag(np.repeat(1 / lam, sizes) + _RIDGE * G.diagonal()), lower=True)[
-                0
-            ]
+            precision = G + np.diag(np.repeat(1 / lam, sizes) + _RIDGE * G.diagonal())
+            L = dpotrf(precision, lower=True)[0]
             self._root = dtrtri(L, lower=True)[0]  # the weights' covariance is σ²·rootᵀroot
-            self._v = self._root @ pulls
+            self._v = self._root @ pool.G[self.used, -1]
             self.weights = self._root.T @ self._v
             self.squares = max(float(pool.G[-1, -1] - self._v @ self._v), 0.0)
             self.scale = self.rows.scale(self.squares)
@@ -74,11 +73,11 @@ class Breakdown:
         self.score = (
             self.rows.log_likelihood(self.squares)
             - 0.5 * float(volume + self.background.log_determinant)
-            - self.background.price
-            - sum(block.price for block in blocks)
-            - sum(claim.price for claim in self.claims)
+            - self.background.penalty
+            - sum(block.penalty for block in blocks)
+            - sum(claim.penalty for claim in self.claims)
         )
-        self.merit = self.score + _SLACK * len(self.claims)  # what the search climbs
+        self.objective = self.score + _SLACK * len(self.claims)  # what the search climbs
 
     def blocks(self, claim: Claim) -> list[Block]:
         return [block for block in claim.blocks if block in self.variances]
@@ -100,7 +99,7 @@ class Breakdown:
         return self.pool.basis[:, self.used] @ self.weights
 
     @cached_property
-    def pull(self) -> Floats:
+    def alpha(self) -> Floats:
         """Σ⁻¹ times the residuals. A function's product with it is the score for adding it."""
         return self.background.solve((self.rows.y - self.fit)[:, None])[:, 0]
 
@@ -115,7 +114,7 @@ class Breakdown:
 
     @cached_property
     def informations(self) -> Floats:
-        """Likewise for a spike at each row, and for a step from each row on."""
+        """The `information` of a spike at each row, and of a step from each row on."""
         whole, V = self.background.precisions, self._leverage
         taken = [(each**2).sum(axis=1) for each in (V, np.cumsum(V[::-1], axis=0)[::-1])]
         return np.maximum(whole - taken, 1e-6 * np.abs(whole) + 1e-300)
@@ -123,8 +122,8 @@ class Breakdown:
     def without(self, blocks: Collection[Block]) -> Variances:
         return {block: lam for block, lam in self.variances.items() if block not in blocks}
 
-    def worth(self, blocks: Sequence[Block]) -> float:
-        """Return what these blocks add to the score, all else staying as it is."""
+    def log_odds(self, blocks: Sequence[Block]) -> float:
+        """Return the log Bayes factor for these blocks less their penalties, all else fixed."""
         slots = np.concatenate([self._slots[block] for block in blocks])
         R, w = self._root[:, slots], self.weights[slots]
         C = R.T @ R
@@ -135,7 +134,7 @@ class Breakdown:
             self.squares + v @ v
         )
         volume = 0.5 * prior - float(np.log(np.abs(L.diagonal())).sum())
-        return gain - volume - sum(block.price for block in blocks)
+        return gain - volume - sum(block.penalty for block in blocks)
 
     @cached_property
     def offers(self) -> dict[Block, tuple[float, float]]:
@@ -150,15 +149,15 @@ class Breakdown:
         ratios = np.maximum(q / (s + 1e-300) / self.scale, 1.01)
         gains, lams = 0.5 * sizes * (ratios - 1 - np.log(ratios)), (ratios - 1) / (s + 1e-300)
         offers = zip(pool.owners, gains.tolist(), lams.tolist(), strict=True)
-        return {b: (gain - b.price, lam) for b, gain, lam in offers if b not in self.variances}
+        return {b: (gain - b.penalty, lam) for b, gain, lam in offers if b not in self.variances}
 
-    def promise(self, claim: Claim) -> tuple[float, Variances]:
-        """Return the gain that a claim's best unused blocks promise, and their variances."""
+    def expected_gain(self, claim: Claim) -> tuple[float, Variances]:
+        """Estimate the gain from a claim's best unused blocks, and return their variances too."""
         offers = {block: self.offers[block] for block in claim.blocks if block in self.offers}
         good = {b: offer for b, offer in offers.items() if offer[0] > 0}
         good = good or dict(sorted(offers.items(), key=lambda item: -item[1][0])[:1])
-        price = 0.0 if claim in self.claims else claim.price - _SLACK
-        gain = sum(gain for gain, _ in good.values()) - price if good else -math.inf
+        penalty = 0.0 if claim in self.claims else claim.penalty - _SLACK
+        gain = sum(gain for gain, _ in good.values()) - penalty if good else -math.inf
         return gain, {block: lam for block, (_, lam) in good.items()}
 
     def _moves(self, kept: Claim | None, banned: Collection[Claim]) -> Iterator[Variances]:
@@ -166,45 +165,45 @@ class Breakdown:
         for claim in self.claims:
             blocks = self.blocks(claim)
             if claim is not kept:
-                losses.append((self.worth(blocks) - claim.price + _SLACK, blocks))
+                losses.append((self.log_odds(blocks) - claim.penalty + _SLACK, blocks))
             if len(blocks) > 1:
-                losses += [(self.worth([block]), [block]) for block in blocks]
+                losses += [(self.log_odds([block]), [block]) for block in blocks]
         losses = sorted((each for each in losses if each[0] < 0), key=lambda each: each[0])
         yield from (self.without(blocks) for _, blocks in losses[:_TRIED])
-        promises = [
-            self.promise(claim)
+        gains = [
+            self.expected_gain(claim)
             for claim in self.pool.claims
             if claim not in banned and not any(map(claim.overlaps, self.claims))
         ]
-        for gain, added in sorted(promises, key=lambda each: -each[0])[:_TRIED]:
-            if gain > -1:  # a promise is only an estimate
+        for gain, added in sorted(gains, key=lambda each: -each[0])[:_TRIED]:
+            if gain > -1:  # the gain is only an estimate
                 yield self.variances | added
                 if len(added) > 1:
                     best = max(added, key=self.offers.__getitem__)
                     yield self.variances | {best: added[best]}
 
     def settled(self, kept: Claim | None = None, banned: Collection[Claim] = ()) -> "Breakdown":
-        """Drop and add blocks for as long as that pays."""
+        """Drop and add blocks greedily, for as long as that raises the objective."""
         split = self
         for _ in range(_MOVES):
             tried = (Breakdown(self.pool, variances) for variances in split._moves(kept, banned))
-            better = next((each for each in tried if each.merit > split.merit + 0.05), None)
+            better = next((each for each in tried if each.objective > split.objective + 0.05), None)
             if better is None:
                 break
             split = better
         return split
 
     def refitted(self, kept: Claim | None = None, banned: Collection[Claim] = ()) -> "Breakdown":
-        """Settle under a background that is fitted to what the claims leave, or under none."""
+        """Refit the background to the residuals, or drop it, and select the blocks again."""
         if self.rows.time is None:
             return self.settled(kept, banned)
         named = [part / np.ptp(part) for part in map(self.part, self.claims) if np.ptp(part)]
         parts = np.column_stack([np.ones(len(self.rows)), *named, self.rows.y - self.fit])
         fitted, plain = self.background.refitted(parts), Background(self.rows)
-        if fitted.merit(parts) - fitted.price < plain.merit(parts):
+        if fitted.log_likelihood(parts) - fitted.penalty < plain.log_likelihood(parts):
             fitted = plain
         pool = self.pool if fitted.logs is self.background.logs else self.pool.under(fitted)
-        best = max(self, Breakdown(pool, self.variances), key=lambda split: split.merit)
+        best = max(self, Breakdown(pool, self.variances), key=lambda split: split.objective)
         return best.settled(kept, banned)
 
     def among(self, claims: Sequence[Claim], variances: Variances | None = None) -> "Breakdown":

@@ -1,6 +1,6 @@
 """What might be said of the rows, each as some blocks of basis functions.
 
-A price is minus a log prior probability. Those of claims were set on the tuning seeds of
+A penalty is a negative log prior probability. Those of claims were set on the tuning seeds of
 `benchmarks.findings`, so that confidences come true as often as they say.
 """
 
@@ -16,8 +16,8 @@ from gpsmith._explain.evidence.rows import Rows
 from gpsmith._runtime.arrays import Floats
 from gpsmith._stats.spectrum import is_harmonic
 
-FIRST, FURTHER = 1.5, 2.5  # the prices of a claim's plainest block, and of each other one
-_TREND_PRICE, _SHIFT_PRICE = 0.5, 2.0
+FIRST, FURTHER = 1.5, 2.5  # the penalties of a claim's plainest block, and of each other one
+_TREND_PENALTY, _SHIFT_PENALTY = 0.5, 2.0
 SAME = 0.6  # repeats over the span, by which two frequencies must differ to be told apart
 NEAR = 0.015  # relative; a period this close to another is that one, drifting
 BAND = 0.15  # relative; the side peaks of a cycle that drifts lie within it
@@ -31,7 +31,7 @@ class Block:
 
     name: str
     basis: Floats = field(repr=False)  # (rows, functions)
-    price: float = FURTHER
+    penalty: float = FURTHER
     harmonics: tuple[int, ...] = ()  # of a cycle
 
 
@@ -39,7 +39,7 @@ class Block:
 class Claim:
     kind: Literal["trend", "cycle", "shift", "effect", "interaction", "scale"]
     columns: tuple[int, ...]
-    price: float
+    penalty: float
     blocks: tuple[Block, ...] = field(repr=False)
     place: float = 0.0  # a cycle's frequency, or the middle of a shift, in the time of `Rows.t`
     width: float = 0.0  # of a shift
@@ -76,15 +76,15 @@ def trend(rows: Rows) -> Claim:
         Block("bend", P[:, 2:3]),
         Block("curve", P[:, 3:], 3.0),
     )
-    return Claim("trend", (rows.time,), _TREND_PRICE, blocks[: len(rows.gaps) // 4 + 1])
+    return Claim("trend", (rows.time,), _TREND_PENALTY, blocks[: len(rows.gaps) // 4 + 1])
 
 
 def shift(rows: Rows, place: float, width: float, n_places: float) -> Claim:
-    """A change of level that takes `width`. It was picked from `n_places` that fit differently."""
+    """Return the claim of a change of level over `width`, picked from `n_places` places."""
     assert rows.time is not None
     block = Block("step", ramp(rows, place, width)[:, None], FIRST)
-    price = _SHIFT_PRICE + math.log(n_places) + FURTHER * bool(width)
-    return Claim("shift", (rows.time,), price, (block,), place, width)
+    penalty = _SHIFT_PENALTY + math.log(n_places) + FURTHER * bool(width)
+    return Claim("shift", (rows.time,), penalty, (block,), place, width)
 
 
 def ramp(rows: Rows, place: float, width: float) -> Floats:

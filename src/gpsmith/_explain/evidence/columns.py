@@ -11,7 +11,7 @@ from gpsmith._explain.evidence.claims import FIRST, FURTHER, Block, Claim, octav
 from gpsmith._runtime.arrays import Floats
 
 _DEGREE, _LEVELS = 16, 60  # of a curve; of a category, the commonest
-_USUAL_EFFECTS, _PAIR_PRICE, _CURVE_PRICE = 3, 2.5, 3.0
+_USUAL_EFFECTS, _PAIR_PENALTY, _CURVE_PENALTY = 3, 2.5, 3.0
 
 
 def features(x: Floats, is_category: bool) -> Floats:
@@ -28,22 +28,22 @@ def features(x: Floats, is_category: bool) -> Floats:
 
 
 def effect(j: int, x: Floats, F: Floats, is_category: bool, n_columns: int, period: float) -> Claim:
-    """`period` is that of a cycle which the model sees along the column, or infinite."""
+    """Return the claim that column j has an effect, cyclic too if `period` is finite."""
     blocks = [Block("levels", F, FIRST)]
     if not is_category:
         blocks = [Block("line", (x - x.mean())[:, None], FIRST)]
         groups = octaves(F.shape[1] if F.shape[1] > 1 else 0, 2)
-        blocks += [Block("curve", F[:, g.start - 1 : g.stop - 1], _CURVE_PRICE) for g in groups]
+        blocks += [Block("curve", F[:, g.start - 1 : g.stop - 1], _CURVE_PENALTY) for g in groups]
     if math.isfinite(period):
         phases = 2 * np.pi * np.outer(x / period, [1, 2, 3])
         picked = FURTHER + math.log(len(x))
         blocks.append(Block("cycle", np.hstack([np.cos(phases), np.sin(phases)]), picked))
-    price = math.log(max(n_columns / _USUAL_EFFECTS - 1, 1.0))
-    return Claim("effect", (j,), price, tuple(blocks))
+    penalty = math.log(max(n_columns / _USUAL_EFFECTS - 1, 1.0))
+    return Claim("effect", (j,), penalty, tuple(blocks))
 
 
 def occasions(j: int, x: Floats, ordinary: int | None, beside: Floats) -> Claim:
-    """Rare labels, such as holidays, that share an effect and each have their own too."""
+    """Return the claim that rare labels, such as holidays, have shared and own effects."""
     levels = np.setdiff1d(x, [-1 if ordinary is None else ordinary])
     blocks = [Block("levels", 1.0 * (x[:, None] == levels), FURTHER)]
     if ordinary is not None:
@@ -55,9 +55,9 @@ def occasions(j: int, x: Floats, ordinary: int | None, beside: Floats) -> Claim:
 def interaction(
     pair: tuple[int, int], A: Floats, B: Floats, depths: Sequence[int], n_pairs: int
 ) -> Claim:
-    """Blocks hold products of the two columns' features, up to each further depth.
+    """Return the claim that two columns interact, with blocks of products up to each depth.
 
-    A slope that changes along the other column is commoner than a surface, and has its own.
+    A slope that changes along the other column is commoner than a surface, and has its own block.
     """
     blocks, done = [], 0
     a, b = np.indices((A.shape[1], B.shape[1])).reshape(2, -1)
@@ -65,7 +65,7 @@ def interaction(
         is_new = (done <= np.maximum(a, b)) & (np.maximum(a, b) < depth)
         for kept in (a == 0, b == 0, a * b > 0) if done == 1 else (True,):
             if (own := is_new & kept).any():
-                price = FURTHER if done else FIRST
-                blocks.append(Block("products", A[:, a[own]] * B[:, b[own]], price))
+                penalty = FURTHER if done else FIRST
+                blocks.append(Block("products", A[:, a[own]] * B[:, b[own]], penalty))
         done = depth
-    return Claim("interaction", pair, _PAIR_PRICE + math.log(n_pairs), tuple(blocks))
+    return Claim("interaction", pair, _PAIR_PENALTY + math.log(n_pairs), tuple(blocks))

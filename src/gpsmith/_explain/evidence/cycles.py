@@ -17,7 +17,7 @@ from gpsmith._runtime.arrays import Floats
 from gpsmith._stats.spectrum import is_harmonic
 
 LEAST_KNOWN_REPEATS, LEAST_REPEATS = 1.5, 2.5
-_KNOWN_PRICE, _FREE_PRICE = 0.5, 1.5
+_KNOWN_PENALTY, _FREE_PENALTY = 0.5, 1.5
 _HARMONICS, _ALIASED = 32, 8  # at most; and those that may pass the rows' own frequency
 _WEEK_HARMONICS = 84  # which give each hour of the week its own value
 _DRIFTS = 32  # half-waves over the span, in which a shape may change
@@ -38,7 +38,10 @@ def is_calendars(frequency: float, known: Sequence[float]) -> bool:
 
 
 def cycle(rows: Rows, clock: Floats, frequency: float, known: Sequence[float]) -> Claim:
-    """It leaves to the `known` frequencies what is theirs. `clock` is `rows.t` in local time."""
+    """Return the claim of a cycle, without the harmonics that `known` frequencies own.
+
+    `clock` is `rows.t` in local time.
+    """
     assert rows.time is not None
     is_known, last = frequency in known, int(0.505 / rows.finest / frequency)
     faster = [f for f in known if f > frequency]
@@ -60,12 +63,12 @@ def cycle(rows: Rows, clock: Floats, frequency: float, known: Sequence[float]) -
         slow = np.cos(np.pi * np.outer(rows.t, group))
         basis = (blocks[0].basis[:, :, None] * slow[:, None]).reshape(len(rows), -1)
         blocks.append(Block("drift", basis, 3.0, (1,)))
-    price = _KNOWN_PRICE if is_known else _FREE_PRICE + math.log(frequency * _octaves(rows))
-    return Claim("cycle", (rows.time,), price, tuple(blocks), frequency, is_known=is_known)
+    penalty = _KNOWN_PENALTY if is_known else _FREE_PENALTY + math.log(frequency * _octaves(rows))
+    return Claim("cycle", (rows.time,), penalty, tuple(blocks), frequency, is_known=is_known)
 
 
 def _octaves(rows: Rows) -> float:
-    """A free period's prior is even in its logarithm, over this range."""
+    """Return the width of the range over which a free period's prior is log-uniform."""
     return max(math.log(0.5 / rows.gap / LEAST_REPEATS), 1.0)
 
 
@@ -115,7 +118,7 @@ def spectrum(split: Breakdown) -> tuple[Floats, Floats]:
         return np.empty(0), np.empty(0)
     bins = min(round(16 * top), _BINS)  # so that a phase is off by 11° at most
     size = next_fast_len(_PADDING * bins, real=True)
-    sums = rfft(np.bincount(np.rint(rows.t * bins).astype(int), split.pull), size)
+    sums = rfft(np.bincount(np.rint(rows.t * bins).astype(int), split.alpha), size)
     frequencies = np.arange(len(sums)) * bins / size
     kept = (frequencies >= LEAST_REPEATS) & (frequencies <= top)
     probes = np.geomspace(LEAST_REPEATS, top, 16)
@@ -129,11 +132,11 @@ def spectrum(split: Breakdown) -> tuple[Floats, Floats]:
 def peak(split: Breakdown) -> float | None:
     """Return the most promising frequency that nothing accounts for."""
     frequencies, gains = spectrum(split)
-    merits = gains - np.log(frequencies)
-    tops = 1 + np.flatnonzero((merits[1:-1] > merits[:-2]) & (merits[1:-1] >= merits[2:]))
-    for i in tops[np.argsort(-merits[tops])][:30]:
+    scores = gains - np.log(frequencies)
+    tops = 1 + np.flatnonzero((scores[1:-1] > scores[:-2]) & (scores[1:-1] >= scores[2:]))
+    for i in tops[np.argsort(-scores[tops])][:30]:
         frequency = float(frequencies[i])
-        if merits[i] > 0 and not is_taken(split, frequency):
+        if scores[i] > 0 and not is_taken(split, frequency):
             return frequency
     return None
 
@@ -147,5 +150,5 @@ def correction(split: Breakdown, claim: Claim) -> tuple[float, float]:
             slope += block.basis @ np.r_[k * b, -k * a]
     slope *= 2 * np.pi * (split.rows.t - 0.5)
     information = float(split.information(slope[:, None])[0])
-    step = float(np.clip(slope @ split.pull / information, -0.3, 0.3))
+    step = float(np.clip(slope @ split.alpha / information, -0.3, 0.3))
     return step, min(math.sqrt(split.scale / information), BAND * claim.place)

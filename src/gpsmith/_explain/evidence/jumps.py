@@ -34,7 +34,7 @@ class FarRun(NamedTuple):
 def step_scores(split: Breakdown) -> Floats:
     """Return a step's size before each row, in standard errors; 0 where there can be none."""
     rows = split.rows
-    z = np.cumsum(split.pull[::-1])[::-1] / np.sqrt(split.scale * split.informations[1])
+    z = np.cumsum(split.alpha[::-1])[::-1] / np.sqrt(split.scale * split.informations[1])
     z[1:][np.diff(rows.t) == 0] = z[:SETTLED] = z[1 - SETTLED :] = 0.0
     for claim in split.claims:
         if claim.kind == "shift":
@@ -46,7 +46,7 @@ def step_scores(split: Breakdown) -> Floats:
 
 def _gains(split: Breakdown, ramps: list[Ramp]) -> Floats:
     B = np.column_stack([ramp(split.rows, *each) for each in ramps])
-    return 0.5 * (split.pull @ B) ** 2 / split.information(B) / split.scale
+    return 0.5 * (split.alpha @ B) ** 2 / split.information(B) / split.scale
 
 
 def _fitted_ramp(split: Breakdown, best: Ramp) -> Ramp:
@@ -75,14 +75,14 @@ def best_shift(split: Breakdown) -> Claim | None:
     # Places that fit almost as well as the best share its prior probability.
     n_places = np.count_nonzero(z) / math.exp(logsumexp(z[z != 0] ** 2 / 2) - np.max(z**2) / 2)
     claims = [shift(rows, *option, n_places) for option in options]
-    gains -= [claim.price for claim in claims]
+    gains -= [claim.penalty for claim in claims]
     return claims[int(gains.argmax())] if gains.max() > -3 else None
 
 
 def left_out(split: Breakdown) -> tuple[Floats, Floats]:
     """Return each row's distance from what the others predict, and its usual variance."""
     precision, rows = split.informations[0], split.rows
-    return split.pull / precision, split.scale * np.maximum(1 / precision - rows.extra, rows.noise)
+    return split.alpha / precision, split.scale * np.maximum(1 / precision - rows.extra, rows.noise)
 
 
 def reweighted(split: Breakdown) -> Rows:

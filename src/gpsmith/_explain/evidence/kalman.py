@@ -24,7 +24,10 @@ def _carry(M: Floats, step: Floats, sign: float) -> None:
 
 @compiled
 def factor(t: Floats, noise: Floats, shape: Floats, S: Floats, gains: Floats) -> None:
-    """`shape` is a background's five numbers. S, zero at first, is the covariance explained."""
+    """Fill `gains` with the Kalman gains, for a background of the five numbers `shape`.
+
+    S, zero at first, is the covariance explained.
+    """
     walk, rough, rough_length, smooth, smooth_length = shape
     last, a, e, s = -1.0, 1.0, 1.0, 0.0
     for i in range(len(t)):
@@ -53,10 +56,10 @@ def whiten(gains: Floats, Y: Floats, state: Floats, out: Floats) -> None:
         g = gains[i]
         _carry(state, g, 1.0)
         for j in range(Y.shape[1]):
-            surprise = Y[i, j] - state[0, j] - state[1, j] - state[2, j]
-            out[i, j] = surprise * g[7]
+            innovation = Y[i, j] - state[0, j] - state[1, j] - state[2, j]
+            out[i, j] = innovation * g[7]
             for k in range(4):
-                state[k, j] += g[3 + k] * surprise
+                state[k, j] += g[3 + k] * innovation
 
 
 @compiled

@@ -24,7 +24,7 @@ def against_neighbours(split: Breakdown, claim: Claim, odds: float) -> float:
     is_near = np.abs(np.log(frequencies / claim.place)) < np.log(_NEAR)
     is_near &= np.abs(frequencies - claim.place) > 1
     excess = max(float(gains[is_near].mean()), 1.0) if is_near.any() else 1.0
-    return min((odds + claim.price) / excess - claim.price, odds)
+    return min((odds + claim.penalty) / excess - claim.penalty, odds)
 
 
 def against_spells(split: Breakdown, claim: Claim, wander: Floats) -> float:
@@ -61,7 +61,7 @@ def _as_lines(split: Breakdown, claim: Claim) -> float:
     """Return the odds of a cycle's harmonics, taking the power between them for the noise."""
     frequencies, gains = spectrum(Breakdown(split.pool, split.without(claim.blocks)))
     is_between = np.abs((frequencies + 1) % claim.place) > 2
-    odds = -claim.price
+    odds = -claim.penalty
     for block in (block for block in split.blocks(claim) if block.name == "shape"):
         ratios = []
         for line in claim.place * np.array(block.harmonics):
@@ -69,7 +69,7 @@ def _as_lines(split: Breakdown, claim: Claim) -> float:
                 return math.inf  # too few repeats to look between the lines
             ratios.append(np.interp(line, frequencies, gains) / max(near.mean(), 1.0))
         ratio = max(float(np.mean(ratios)), 1.0)
-        odds += max(len(ratios) * (ratio - 1 - math.log(ratio)) - block.price, 0.0)
+        odds += max(len(ratios) * (ratio - 1 - math.log(ratio)) - block.penalty, 0.0)
     return odds
 
 
@@ -91,7 +91,7 @@ def unwarped(split: Breakdown, restore: Callable[[Floats], Floats]) -> dict[Clai
         held = (
             best
             if claim in best.claims
-            else Breakdown(pool, best.variances | best.promise(claim)[1])
+            else Breakdown(pool, best.variances | best.expected_gain(claim)[1])
         )
         odds[claim] = (
             held.score - Breakdown(pool, best.without(claim.blocks)).settled(banned=[claim]).score

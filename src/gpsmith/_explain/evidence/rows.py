@@ -32,7 +32,7 @@ class Rows:
 
     @classmethod
     def of(cls, member: Member, warping: Warping, time: int | None, function: int = 0) -> Self:
-        """Counts and classes are their sites. Rows that the model set aside get a new hearing."""
+        """Return a member's rows, its outliers included. Counts and classes become sites."""
         training, likelihood = member.training, replace(member.likelihood, warping=warping)
         if likelihood.fits_noise:
             left = np.array(training.outliers, dtype=np.int64)

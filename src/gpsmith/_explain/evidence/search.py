@@ -21,7 +21,7 @@ _MOST_FOUND = 8  # free cycles, and shifts
 _SHALLOW, _DEEP = (1, 3), (1, 3, 6, 10)  # of a pair on trial, and of one in use
 _OVERWHELMING = 300.0  # a gain that no new background undoes
 _FOLDS = 2, 3, 4  # the harmonics that may outdo their fundamental
-_FOLD_PRICE = 3.0  # as one does in about one cycle of twenty
+_FOLD_PENALTY = 3.0  # as one does in about one cycle of twenty
 _ROUNDS = 2  # of searching and of weighing far rows
 
 
@@ -109,22 +109,22 @@ class _Weighing:
             if claim in self.split.claims:
                 self._adopt(self._with_shift(self._less(claim)))
         if self.trend not in self.split.claims:  # a walk that was fitted without it hides it
-            added = self.split.variances | self.split.promise(self.trend)[1]
+            added = self.split.variances | self.split.expected_gain(self.trend)[1]
             self._adopt(Breakdown(self.split.pool, added).refitted(self.trend))
         self._add_beats()
 
     def _release_cycles(self) -> None:
-        """A cycle's drift or harmonics may mimic another period, and so hide its peak."""
+        """Try another peak in place of each cycle, whose drift or harmonics may hide one."""
         for claim in self._found("cycle"):
             split = self.split
             if claim in split.claims and (claim.is_known or split.blocks(claim)[1:]):
                 released = claim.blocks, claim.blocks[1:]
                 bases = (Breakdown(split.pool, split.without(each)) for each in released)
-                self._adopt(*(self._with_peak(base, split.merit) for base in bases))
+                self._adopt(*(self._with_peak(base, split.objective) for base in bases))
 
     def _adopt(self, *splits: Breakdown | None) -> bool:
-        best = max([self.split, *filter(None, splits)], key=lambda split: split.merit)
-        if best.merit < self.split.merit + 0.05:
+        best = max([self.split, *filter(None, splits)], key=lambda split: split.objective)
+        if best.objective < self.split.objective + 0.05:
             return False
         # A cycle or a shift that fell out of use would only stand in for its own successor.
         kept = [
@@ -142,7 +142,7 @@ class _Weighing:
         split = split.among([*split.pool.claims, claim])
         if ousted := [b for each in split.claims if claim.overlaps(each) for b in each.blocks]:
             split = Breakdown(split.pool, split.without(ousted))
-        return Breakdown(split.pool, split.variances | split.promise(claim)[1]).settled(claim)
+        return Breakdown(split.pool, split.variances | split.expected_gain(claim)[1]).settled(claim)
 
     def _with_shift(self, split: Breakdown | None = None) -> Breakdown | None:
         if split is None and len(self._found("shift")) >= _MOST_FOUND:
@@ -167,12 +167,16 @@ class _Weighing:
             or claim.is_known
             or not cycles.is_multiple(claim.place, frequency, 2 * _FOLDS[-1])
         ]
-        return self._with_cycle(self.split.among(rest), frequency, self.split.merit + _FOLD_PRICE)
+        least = self.split.objective + _FOLD_PENALTY
+        return self._with_cycle(self.split.among(rest), frequency, least)
 
     def _with_cycle(
         self, base: Breakdown, frequency: float, least: float = -math.inf
     ) -> Breakdown | None:
-        """A period counts only if its own sine is there, or any two cycles would share one."""
+        """Return `base` with a cycle at this frequency, or None if it does not hold up.
+
+        Its fundamental must be there, or any two cycles would share one period.
+        """
         if cycles.is_taken(base, frequency) or cycles.is_calendars(frequency, self.known):
             return None
         claim = self._cycle(base.rows, frequency)
@@ -183,10 +187,10 @@ class _Weighing:
                 break
             moved = self._cycle(base.rows, claim.place + step)
             other = self._with(base, moved)
-            if other.merit < split.merit:
+            if other.objective < split.objective:
                 break
             split, claim = other, moved
-        if split.merit < least or cycles.is_calendars(claim.place, self.known):
+        if split.objective < least or cycles.is_calendars(claim.place, self.known):
             return None
         split = split.refitted(claim)
         orders = {block.harmonics for block in split.blocks(claim)}
@@ -226,7 +230,7 @@ class _Weighing:
             self.split = self.split.among([*lone, *(deeper.get(c, c) for c in pairs)]).refitted()
 
     def _pair(self, pair: Sequence[int], depths: Sequence[int], used: set[int]) -> Claim:
-        """Columns with an effect of their own are the likelier to interact."""
+        """Return the claim that two columns interact, likelier if each has its own effect."""
         i, j = pair
         rivals = [len(used) if k in used else len(self.leads.ranked) for k in pair]
         n_pairs = max(rivals[0] * rivals[1] // 2, 1)

@@ -8,7 +8,7 @@ import numpy as np
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.evidence.claims import Claim
 from gpsmith._explain.evidence.jumps import SETTLED, WIDEST, far_runs
-from gpsmith._explain.findings import Finding, Statement, confidence, worded
+from gpsmith._explain.findings import Clause, Finding, Statement, confidence, worded
 from gpsmith._explain.words import about, deviation, distance, from_to
 from gpsmith._runtime.arrays import Floats
 
@@ -42,7 +42,7 @@ class Yardstick:
         return level[max(first - self.width, 0) : first], level[end : end + self.width]
 
     def of_shift(self, part: Floats, first: int, end: int) -> float:
-        """A neighbouring shift may undo this one, but cannot add to it."""
+        """Return a shift's log odds. A neighbouring shift may undo it, but cannot add to it."""
         ends = max(first, 1), min(end, len(part) - 1)
         sides = (self._sides(self.wander + each, *ends) for each in (part, self.steps))
         return self.odds(min(np.sign(part[-1]) * (b.mean() - a.mean()) for a, b in sides))
@@ -54,7 +54,7 @@ class Yardstick:
 
 
 def shifts(analysis: ModelAnalysis, yardstick: Yardstick) -> Iterator[Statement]:
-    """Two that soon undo each other are one event. One that stays must outlast the cycles."""
+    """Yield the shifts that outlast the cycles, and an event for two that undo each other."""
     periods = [1 / claim.place for claim in analysis.claims("cycle")]
     lasting = Yardstick(analysis, max([WIDEST, *(p for p in periods if p < _LONGEST_STRETCH)]))
     claims, split = sorted(analysis.claims("shift"), key=lambda claim: claim.place), analysis.split
@@ -89,7 +89,7 @@ def _shift(analysis: ModelAnalysis, claim: Claim, sure: float) -> Statement:
     text = worded("Shift", sentence, sure)
     finding = Finding("shift", [time.name], text, after - before, sure, at=time.at(row))
     part = analysis.split.part(claim)
-    return Statement(finding, f"{change} {when}", part, topic="a shift in level")
+    return Statement(finding, Clause(change, when), part, topic="a shift in level")
 
 
 def _spell(
@@ -128,7 +128,7 @@ def _event(
     time = analysis.timeline
     when = time.when(first) if first == last else f"from {time.place(first)} to {time.place(last)}"
     side = "higher" if size > 0 else "lower"
-    clause = f"is about {about(abs(size), error)} {side} than usual {when}"
+    clause = Clause("is", f"about {about(abs(size), error)} {side} than usual {when}")
     text = worded("Event", f"{analysis.name} {clause}", sure)
     finding = Finding("event", [time.name], text, size, sure, at=time.at(first))
     return Statement(finding, clause, part, topic="a single event")

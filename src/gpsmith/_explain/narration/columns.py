@@ -10,7 +10,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpsmith._explain.evidence.claims import Claim
-from gpsmith._explain.findings import VERY_LIKELY, Finding, Picture, Statement, confidence, worded
+from gpsmith._explain.findings import (
+    VERY_LIKELY,
+    Clause,
+    Finding,
+    Occasion,
+    Picture,
+    Statement,
+    confidence,
+    worded,
+)
 from gpsmith._explain.influence import column_grid
 from gpsmith._explain.narration.levels import is_straight
 from gpsmith._explain.narration.responses import Response
@@ -23,7 +32,7 @@ ONE_WAY = 0.7  # of a curve's range, that must lie between its ends
 FOLLOWED = 1 / 3  # of an effect, that the model must hold
 _POINTS, _ROWS = 16, 40  # along a column, and the rows that each averages over
 _MOST_OCCASIONS, _LEAST_Z = 12, 2.0
-_LABEL_PRICE = 1.0  # of one label's effect, given that some have one
+_LABEL_PENALTY = 1.0  # of one label's effect, given that some have one
 
 
 def _own_curve(response: Response, claim: Claim, grid: Floats) -> Floats:
@@ -52,7 +61,7 @@ def effect(response: Response, claim: Claim) -> Statement:
         y, remark = (fitted, "") if np.ptp(fitted) > FOLLOWED * np.ptp(y) else (y, UNFOLLOWED)
     size, sentence, clause = along(response, scale, grid, y, analysis.doubt(claim))
     if is_cyclic:
-        size, clause = float(np.ptp(y)), f"repeats {scale.every(period)}"
+        size, clause = float(np.ptp(y)), Clause("repeats", scale.every(period))
         sentence = (
             f"{response.name} {clause}, with a swing of about {response.amount(size, size / 30)}"
         )
@@ -72,7 +81,7 @@ def effect(response: Response, claim: Claim) -> Statement:
 
 def along(
     response: Response, scale: Scale, grid: Floats, y: Floats, doubt: float
-) -> tuple[float, str, str]:
+) -> tuple[float, str, Clause]:
     """Return the size of a curve, its sentence and its clause."""
     error, name = telling_apart(doubt * float(np.ptp(y)), float(np.ptp(y))), response.name
     is_category = scale.column.kind == "category"
@@ -80,7 +89,7 @@ def along(
         top = int(y.argmax()) if is_category else 1
         size, (here, there) = float(y[top] - y[1 - top]), map(scale.point, grid[[top, 1 - top]])
         gap = f"{response.amount(abs(size), error)} {'higher' if size > 0 else 'lower'}"
-        clause = f"is about {gap} where {scale.name} is {here}"
+        clause = Clause("is", f"about {gap} where {scale.name} is {here}")
         return size, f"{name} {clause} than where it is {there}, on average", clause
     if not is_category and abs(y[-1] - y[0]) >= ONE_WAY * np.ptp(y) > 0:
         verb = "rises" if y[-1] > y[0] else "falls"
@@ -90,14 +99,14 @@ def along(
         )
         if scale.column.kind == "number" and is_straight(x := scale.values(grid), y):
             sentence += response.rate(abs(y[-1] - y[0]) / np.ptp(x), error / np.ptp(x))
-        return float(y[-1] - y[0]), sentence, f"{verb} with {scale.name}"
+        return float(y[-1] - y[0]), sentence, Clause(f"{verb} with", scale.name)
     high, low = (scale.point(grid[i]) for i in (y.argmax(), y.argmin()))
     near = "" if is_category else "near "
     sentence = (
         f"on average, {name} is highest ({response.value(y.max(), error)}) where {scale.name} is "
         f"{near}{high}, and lowest ({response.value(y.min(), error)}) where it is {near}{low}"
     )
-    return float(np.ptp(y)), sentence, f"is highest where {scale.name} is {near}{high}"
+    return float(np.ptp(y)), sentence, Clause("is", f"highest where {scale.name} is {near}{high}")
 
 
 def interaction(response: Response, claim: Claim) -> Statement:
@@ -132,9 +141,8 @@ def interaction(response: Response, claim: Claim) -> Statement:
     text = worded(f"Interaction of {a.name} and {b.name}", sentence, sure) + remark
     finding = Finding("interaction", [scale.name for scale in scales], text, size, sure)
     both = f"{a.name} and {b.name}"
-    return Statement(
-        finding, f"depends on {both} together", part, None, tuple(pair), f"an interaction of {both}"
-    )
+    clause = Clause("depends", f"on {both} together")
+    return Statement(finding, clause, part, None, tuple(pair), f"an interaction of {both}")
 
 
 def occasions(response: Response, claim: Claim) -> Iterator[Statement]:
@@ -154,7 +162,8 @@ def occasions(response: Response, claim: Claim) -> Iterator[Statement]:
             signal = analysis.signal[rows]
             size = float(np.mean(analysis.restore(signal) - analysis.restore(signal - lift)))
             z = abs(lift) / error
-            sure = min(analysis.confidence(claim), confidence(z**2 / 2 - np.log(z) - _LABEL_PRICE))
+            own_odds = z**2 / 2 - np.log(z) - _LABEL_PENALTY
+            sure = min(analysis.confidence(claim), confidence(own_odds))
             found.append((size, abs(size) / z, sure, label, rows * lift))
     found = sorted(found, key=lambda each: -abs(each[0]))[:_MOST_OCCASIONS]
     sizes, errors = (np.array([each[i] for each in found]) for i in (0, 1))
@@ -164,8 +173,8 @@ def occasions(response: Response, claim: Claim) -> Iterator[Statement]:
     for size, error, sure, label, own in found:
         name = label if ordinary else f"{label} of the month"
         amount = f"about {about(abs(size), error, 2)} {'higher' if size > 0 else 'lower'}"
-        text = worded(name[0].upper() + name[1:], f"{analysis.name} is {amount} than usual", sure)
-        finding = Finding("event", [column.name], text, size, sure)
-        clause, topic = f"is {amount} on {name}", f"an effect of {name}"
-        yield Statement(finding, clause, own, picture, claim.columns, topic, occasion=name)
+        day = Occasion(name, analysis.name, amount)
+        finding = Finding("event", [column.name], day.text(sure), size, sure)
+        topic = f"an effect of {name}"
+        yield Statement(finding, day.clause(), own, picture, claim.columns, topic, occasion=day)
         picture = None

@@ -10,7 +10,7 @@ from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.evidence.breakdown import Breakdown
 from gpsmith._explain.evidence.claims import Claim
 from gpsmith._explain.evidence.cycles import correction, drifts, with_lower_harmonics
-from gpsmith._explain.findings import Finding, Picture, Statement, worded
+from gpsmith._explain.findings import Clause, Finding, Picture, Statement, worded
 from gpsmith._explain.scales import DAYS
 from gpsmith._explain.words import about, digits_for, from_to, listed
 from gpsmith._runtime.arrays import Floats, Ints
@@ -38,7 +38,7 @@ def _name(analysis: ModelAnalysis, claim: Claim) -> str:
 
 
 def _phases(analysis: ModelAnalysis, name: str, frequency: float) -> Floats:
-    """From 0 to 1, which for dates is from midnight, from Monday or from January."""
+    """Return each row's phase in [0, 1): for dates, from midnight, Monday or January."""
     time = analysis.timeline
     if time.has_dates and name in DAYS:
         days = time.local.to_numpy("M8[s]").astype(np.int64) / 86400
@@ -82,7 +82,7 @@ def cycle(analysis: ModelAnalysis, claim: Claim) -> Statement:
         sentence += _peaks(analysis, name, claim, shape)
     text = worded(f"{_RHYTHMS[name]} cycle" if name in _RHYTHMS else "Cycle", sentence, sure)
     finding = Finding("cycle", [time.name], text, size, sure, period)
-    clause = f"repeats {every} with a swing of about {about(size, doubt * size, 2)}"
+    clause = Clause("repeats", f"{every} with a swing of about {about(size, doubt * size, 2)}")
     topic = f"a cycle of {time.length(1 / frequency)}"
     topic = f"a {_RHYTHMS[name].lower()} cycle" if name in _RHYTHMS else topic
     return Statement(
@@ -183,7 +183,7 @@ def _days(days: Ints, shape: _Shape) -> str:
 def _picture(
     analysis: ModelAnalysis, claim: Claim, name: str, period: float, phases: Floats
 ) -> Picture | None:
-    """A typical week is drawn with its days."""
+    """Return the curve of one typical cycle. A week is drawn with its daily cycle."""
     time = analysis.timeline
     days = [c for c in analysis.claims("cycle") if name == "week" and _name(analysis, c) == "day"]
     split = with_lower_harmonics(analysis.split, claim) if name else analysis.split

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from gpsmith._explain.evidence.jumps import left_out
-from gpsmith._explain.findings import LIKELY, Finding, Statement, confidence, worded
+from gpsmith._explain.findings import LIKELY, Clause, Finding, Statement, confidence, worded
 from gpsmith._explain.influence import column_grid
 from gpsmith._explain.narration.columns import FOLLOWED, ONE_WAY
 from gpsmith._explain.narration.responses import Response
@@ -25,6 +25,7 @@ _AXES = [  # eastwards, and northwards
     ),
 ]
 _PLACES, _ROWS = 300, 12  # rows at which a field is compared, and those that each averages over
+_NO_ONE_WAY = "depends on"
 _POINTS, _PROBED = 8, 40  # likewise along one column
 _MAJOR = 0.05  # of the influence
 _TRIMMED = 0.98  # the share of the errors that are compared
@@ -63,7 +64,8 @@ def field(response: Response, pair: tuple[int, ...], parts: list[Statement]) -> 
     )
     text = worded(f"Map of {listed(names)}", sentence, sure)
     finding = Finding("interaction", names, text, float(np.ptp(y)), sure)
-    return Statement(finding, f"varies over the map of {listed(names)}", part, None, pair, "a map")
+    clause = Clause("varies", f"over the map of {listed(names)}")
+    return Statement(finding, clause, part, None, pair, "a map")
 
 
 def _trimmed(errors: Floats) -> float:
@@ -118,7 +120,9 @@ def beyond(response: Response, found: list[Statement]) -> Statement | None:
     )
     sd = math.sqrt(influence.shares[unnamed].sum() * latent.mean[analysis.function].var())
     way, *others = {ways[name] for name in unclear}
-    clause = f"{'depends on' if others else way} {listed(unclear)}"
+    clause = Clause(way, listed(unclear))
+    if others or way == _NO_ONE_WAY:
+        clause = Clause("depends", f"on {listed(unclear)}")
     return Statement(finding, clause, sd * np.array([-1.0, 1.0]), columns=tuple(major))
 
 
@@ -128,5 +132,5 @@ def _way(response: Response, j: int, size: float) -> str:
     y = response.average([j], column_grid(training, j, _POINTS), _PROBED)
     least = ONE_WAY * max(float(np.ptp(y)), FOLLOWED * size)
     if training.inputs[j].kind == "category" or abs(y[-1] - y[0]) < least:
-        return "depends on"
+        return _NO_ONE_WAY
     return "rises with" if y[-1] > y[0] else "falls with"

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.evidence.claims import Claim
-from gpsmith._explain.findings import Finding, Statement, confidence, worded
+from gpsmith._explain.findings import Clause, Finding, Statement, confidence, worded
 from gpsmith._explain.words import about, deviation, from_to, plus_minus
 from gpsmith._runtime.arrays import Floats
 
@@ -58,11 +58,12 @@ def trend(analysis: ModelAnalysis, claim: Claim) -> Statement:
     if abs(change) > _ONE_WAY * np.ptp(y):
         topic = "a rise" if change > 0 else "a fall"
     text = worded(label, f"{analysis.name} {sentence}", sure)
-    return Statement(Finding("trend", [time.name], text, change, sure), clause, part, topic=topic)
+    finding = Finding("trend", [time.name], text, change, sure)
+    return Statement(finding, Clause(clause), part, topic=topic)
 
 
 def variation(analysis: ModelAnalysis, shifts: list[Statement]) -> Iterator[Statement]:
-    """It takes in the jumps that were too slight to be told as `shifts`."""
+    """Yield the finding of slow variation, with the jumps too slight to be among `shifts`."""
     logs = analysis.split.background.logs
     if logs is None or analysis.verdict.variation_odds < 0:
         return
@@ -86,4 +87,4 @@ def variation(analysis: ModelAnalysis, shifts: list[Statement]) -> Iterator[Stat
     text = worded(f"{'Smooth' if is_smooth else 'Irregular'} variation", sentence, sure)
     spread = deviation(analysis.warping, sd, float(analysis.level.mean()))
     finding = Finding("variation", [analysis.timeline.name], text, spread, sure)
-    yield Statement(finding, clause, part, topic="spells of variation")
+    yield Statement(finding, Clause(clause), part, topic="spells of variation")

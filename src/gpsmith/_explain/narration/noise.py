@@ -6,16 +6,16 @@ import numpy as np
 
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.evidence.jumps import left_out
-from gpsmith._explain.findings import Finding, Statement, confidence
-from gpsmith._explain.words import deviation, listed, number, plus_minus
+from gpsmith._explain.findings import Clause, Finding, Statement, confidence
+from gpsmith._explain.words import deviation, is_relative, listed, number, plus_minus
 from gpsmith._gp.likelihoods.protocol import Latent
 
 _CHANGE = 1.5  # the ratio of standard deviations that counts as a change
-_PRICE = 4.0  # of a changing noise, whose two or three parameters were fitted to these rows
+_PENALTY = 4.0  # of a changing noise, whose two or three parameters were fitted to these rows
 
 
 def noise(analysis: ModelAnalysis, has_structure: bool) -> Statement:
-    """A table's noise is the model's own, as the model may hold more than the findings do."""
+    """Describe the noise. A table's is the model's own, which may hold more than the findings."""
     member, warping, name = analysis.member, analysis.warping, analysis.name
     variance, level = analysis.noise_variance, float(np.median(analysis.signal))
     if analysis.rows.time is None and has_structure:
@@ -27,7 +27,8 @@ def noise(analysis: ModelAnalysis, has_structure: bool) -> Statement:
         spread = math.sqrt(member.likelihood.predictive(known).variance()[0])
         size = f"±{number(spread, 2)}"
     text = f"Noise: {member.likelihood.scatter(size)}"
-    if member.likelihood.fits_noise and warping.transform in ("log", "power") and "%" not in text:
+    grows = warping.transform in ("log", "power") and not is_relative(warping, math.sqrt(variance))
+    if member.likelihood.fits_noise and grows:
         text += f", and more where {name} is high"
     if analysis.training.noise is not None:
         text += (
@@ -40,7 +41,7 @@ def noise(analysis: ModelAnalysis, has_structure: bool) -> Statement:
     clause = f"{values} scatter by about {size} around that."
     if has_structure and not member.likelihood.fits_noise:
         clause = f"Single counts scatter by about {size} at the usual level, and more above it."
-    return Statement(finding, clause, math.sqrt(variance) * np.array([-1.0, 1.0]))
+    return Statement(finding, Clause(clause), math.sqrt(variance) * np.array([-1.0, 1.0]))
 
 
 def _change(analysis: ModelAnalysis) -> str:
@@ -58,7 +59,7 @@ def _change(analysis: ModelAnalysis) -> str:
     sd, level = np.sqrt(analysis.split.scale * rows.noise), analysis.level
     sizes = (analysis.restore(level + sd) - analysis.restore(level - sd)) / 2
     low, high = np.quantile(sizes, [0.02, 0.98])
-    if gain / 2 < _PRICE or high < _CHANGE * low:
+    if gain / 2 < _PENALTY or high < _CHANGE * low:
         return ""
     if columns == [rows.time] and abs(np.corrcoef(rows.t, sizes)[0, 1]) > 0.8:
         first, last = (number(float(size), 2) for size in sizes[[0, -1]])

@@ -56,5 +56,5 @@ def _compared(statement: Statement, held: float) -> Statement:
 
 
 def in_order(found: list[Statement]) -> list[Statement]:
-    """Those that are in doubt come last."""
+    """Sort the findings by size, with the uncertain ones last."""
     return sorted(found, key=lambda s: (s.finding.confidence < LIKELY, -np.var(s.part)))

@@ -1,4 +1,4 @@
-"""Fit one covariance to one data set, from start to finish."""
+"""Fit one covariance's hyperparameters to one data set, from start to finish."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""What the data says about sensible parameters, before any fit."""
+"""What the data says about sensible hyperparameters, before any fit."""
 
 import copy
 from collections.abc import Sequence
@@ -62,7 +62,7 @@ class Geometry:
 
 
 def _resolution(x: Floats) -> float:
-    """The usual gap between values. The lower quartile still finds the grid of a sparse sample."""
+    """Return the lower quartile of the gaps, which finds the grid even of a sparse sample."""
     gaps = np.diff(np.unique(x))
     gaps = gaps[gaps > 1e-9 * np.ptp(x)]
     return float(np.quantile(gaps, 0.25, method="lower")) if len(gaps) else 1.0

@@ -18,7 +18,7 @@ from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats
 
 _LARGEST_RADIUS = 2.0  # in natural steps
-_LAST_STEP = 4.0  # tolerances. The promise after a step is mostly under a quarter of its gain
+_LAST_STEP = 4.0  # tolerances. A step's gain is mostly over four times the next one's
 
 
 class Fit(NamedTuple):
@@ -58,10 +58,10 @@ def newton_fit(
         fit = Fit(theta, point.value, posterior - _occam(information, prior), n_steps)
         steps = natural_steps(cov, geometry, theta)
         step = _step(gradient, H, theta, prior, steps * _LARGEST_RADIUS)
-        promise = float(gradient @ step - 0.5 * step @ H @ step)
-        if max(promise, gain / 4) < effort.tolerance or n_steps > effort.max_iter:
+        expected = float(gradient @ step - 0.5 * step @ H @ step)
+        if max(expected, gain / 4) < effort.tolerance or n_steps > effort.max_iter:
             return fit
-        if n_steps > 2 and fit.log_evidence + 3 * (promise + gain) < effort.bar:
+        if n_steps > 2 and fit.log_evidence + 3 * (expected + gain) < effort.bar:
             return fit._replace(finished=False)
         while True:
             if time.time() > effort.deadline:
@@ -83,7 +83,7 @@ def newton_fit(
             if gain > 0:
                 point = trial
                 break
-        if max(promise, gain) < _LAST_STEP * effort.tolerance:
+        if max(expected, gain) < _LAST_STEP * effort.tolerance:
             # So short a step hardly changes the curvature, which costs thrice the value to find.
             return Fit(point.theta, point.value, fit.log_evidence + gain, n_steps)
 

@@ -1,4 +1,4 @@
-"""Weak Gaussian priors and bounds for theta, on standardised data."""
+"""Weak Gaussian priors and bounds for the hyperparameters theta, on standardised data."""
 
 from math import log, sqrt
 from typing import NamedTuple
@@ -35,7 +35,7 @@ class Prior(NamedTuple):
 
 
 def make_prior(cov: Covariance, geometry: Geometry) -> Prior:
-    rows = [_belief(cov, parameter, geometry) for parameter in cov.parameters]
+    rows = [_hyperprior(cov, parameter, geometry) for parameter in cov.parameters]
     noise = _NOISE
     if geometry.fixed_noise is not None:
         fixed = log(geometry.fixed_noise)
@@ -43,8 +43,10 @@ def make_prior(cov: Covariance, geometry: Geometry) -> Prior:
     return Prior(*np.array([*rows, noise]).T)
 
 
-def _belief(cov: Covariance, p: Parameter, geometry: Geometry) -> tuple[float, float, float, float]:
-    """Return the centre, spread and bounds of one parameter."""
+def _hyperprior(
+    cov: Covariance, p: Parameter, geometry: Geometry
+) -> tuple[float, float, float, float]:
+    """Return the centre, spread and bounds of one hyperparameter."""
     if p.role == "variance" and is_flat(cov.kernel):  # centred data has nothing to say about it
         return log(0.01), 1.0, log(0.01), log(0.01)
     if p.role == "variance":
@@ -57,7 +59,7 @@ def _belief(cov: Covariance, p: Parameter, geometry: Geometry) -> tuple[float, f
         return 0.0, 1.0, log(0.3), log(100.0)
     if p.role == "mixing":  # at ±1, two columns count only through their sum or difference
         return 0.0, _MIXING_SPREAD, -3.0, 3.0
-    # Scales grow as √d, so that a factor on d columns varies as much as a factor on one.
+    # ARD scales grow as √d, so that a factor on d columns varies as much as a factor on one.
     d = len(cov.slots[p.term][p.factor][p.role])
     wide, span, gap = log(sqrt(d)), geometry.span[p.column], geometry.resolution[p.column]
     if p.column < 0:  # tied

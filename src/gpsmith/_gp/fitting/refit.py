@@ -11,7 +11,7 @@ from gpsmith._gp.problem import Problem
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats
 
-_FIRST_SWEEPS = 4  # before the parameters may move
+_FIRST_SWEEPS = 4  # before the hyperparameters may move
 
 
 def refitted(

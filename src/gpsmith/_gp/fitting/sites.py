@@ -1,4 +1,4 @@
-"""Fit a GP under any likelihood, by turns of parameter steps and of site updates.
+"""Fit a GP under any likelihood, by turns of hyperparameter steps and of site updates.
 
 The evidence of expectation propagation is stationary in the sites, so a step on fixed sites has
 the right gradient, and few turns are needed.
@@ -72,8 +72,8 @@ def fit_problem(
         was_settled, cavity = problem.excess is not None, problem.cavity(cov, found.theta)
         noise = None
         if problem.likelihood.weighs_rows:
-            belief = prior or make_prior(cov, geometry)
-            found, problem, noise = _rescaled(found, problem, cavity, belief)
+            hyperprior = prior or make_prior(cov, geometry)
+            found, problem, noise = _rescaled(found, problem, cavity, hyperprior)
         problem, sweep = problem.refined(cavity, learn=True, noise=noise)
         found = found.shifted(sweep.excess)._replace(n_steps=n_steps)
         parent = Parent(cov, found.theta)
@@ -103,13 +103,13 @@ def _rescaled(
     def under(log_level: float) -> Latent:
         return cavity._replace(noise=white + math.exp(log_level))
 
-    def merit(log_level: float) -> float:
+    def objective(log_level: float) -> float:
         logs = likelihood.tilt(observed, under(log_level)).log_probability
         return logs.sum() - prior.penalty(join(kernel_theta, log_level))
 
-    best = climb(merit, best, prior.lower[NOISE], prior.upper[NOISE])
+    best = climb(objective, best, prior.lower[NOISE], prior.upper[NOISE])
     likelihood = likelihood.learnt(observed, under(best))  # the two trade off along a ridge
-    best = climb(merit, best, prior.lower[NOISE], prior.upper[NOISE])
+    best = climb(objective, best, prior.lower[NOISE], prior.upper[NOISE])
     theta = join(kernel_theta, best)
     evidence = found.log_evidence + prior.penalty(found.theta) - prior.penalty(theta)
     found = found._replace(theta=theta, log_evidence=evidence)

@@ -42,7 +42,7 @@ def screened_start(
     def settle(draft: Floats) -> Floats:
         return prior.clip(draft - log_gains(cov, draft))
 
-    def merit(draft: Floats) -> float:
+    def objective(draft: Floats) -> float:
         try:
             return value(settle(draft)) if time.time() < deadline else -math.inf
         except FitError:
@@ -52,7 +52,7 @@ def screened_start(
     if parent is not None:
         known = [inherit(cov, parent, order) for order in (1, -1)]
         known = known[: 1 if np.array_equal(known[0], known[1], equal_nan=True) else 2]
-    best, best_merit = None, -math.inf
+    best, best_objective = None, -math.inf
     for inherited in known:
         choices = list(_choices(cov, geometry, inherited))
         if rng is not None:
@@ -60,15 +60,15 @@ def screened_start(
         draft = _fill(inherited, choices, prior)
         if len(known) == 1 and not choices:
             return settle(draft)
-        draft_merit = merit(draft)
+        draft_objective = objective(draft)
         for indices, options in choices:
             for option in options[1:]:
                 trial = draft.copy()
                 trial[indices] = option
-                if (trial_merit := merit(trial)) > draft_merit:
-                    draft, draft_merit = trial, trial_merit
-        if best is None or draft_merit > best_merit:
-            best, best_merit = draft, draft_merit
+                if (trial_objective := objective(trial)) > draft_objective:
+                    draft, draft_objective = trial, trial_objective
+        if best is None or draft_objective > best_objective:
+            best, best_objective = draft, draft_objective
     assert best is not None
     return settle(best)
 

@@ -76,9 +76,9 @@ def _schur(c: Floats, v: Floats) -> None:
     other = column.copy()
     for k in range(n):
         rest = v[k:]
-        rest[0] = surprise = rest[0] / column[0]
+        rest[0] = innovation = rest[0] / column[0]
         for j in range(1, n - k):
-            rest[j] -= surprise * column[j]
+            rest[j] -= innovation * column[j]
         if k < n - 1:
             shifted = other[k + 1 :]
             reflection = shifted[0] / column[0]
@@ -131,7 +131,7 @@ class ToeplitzMatrix:
         return out
 
     def whiten(self, v: Floats) -> Floats:
-        """Return each entry's standardised surprise, given those before it."""
+        """Return each entry's standardised innovation, given those before it."""
         v = v.copy()
         _schur(np.ascontiguousarray(self._c), v)
         return v

@@ -134,7 +134,7 @@ class ToeplitzScore:
         return R, half_log_determinant(L)
 
     def innovations(self) -> Floats:
-        """Return each row's surprise, given those before it and the fitted features and gaps."""
+        """Return each row's innovation, given those before it and the fitted features and gaps."""
         stationary = self.T.times(self._c[None], self.alpha)[0]
         return self.T.whiten(stationary)[self.grid.slots]
 

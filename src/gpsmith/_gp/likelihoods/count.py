@@ -182,11 +182,11 @@ class Count(Likelihood):
     def learnt(self, observed: Observed, cavity: Latent) -> Self:
         nodes, log_weights, _, _ = self._quadrature(observed, cavity)
 
-        def merit(log_size: float) -> float:
+        def objective(log_size: float) -> float:
             logs = log_weights + self._log_likelihood(observed.y, nodes, math.exp(log_size))
             return logsumexp(logs, axis=0).sum()
 
-        best = climb(merit, *np.log([self.size, _LEAST_SIZE, _MOST_SIZE]))
+        best = climb(objective, *np.log([self.size, _LEAST_SIZE, _MOST_SIZE]))
         return replace(self, size=math.exp(best))
 
     def _log_likelihood(self, y: Floats, log_rates: Floats, size: float) -> Floats:

@@ -157,10 +157,10 @@ class Likelihood(ABC):
         return likelihood
 
 
-def climb(merit: Callable[[float], float], start: float, low: float, high: float) -> float:
+def climb(objective: Callable[[float], float], start: float, low: float, high: float) -> float:
     """Take one safe step up a function of a logarithm, by a parabola through three points."""
     h, reach = 0.3, 1.5
-    below, here, above = (merit(start + offset) for offset in (-h, 0.0, h))
+    below, here, above = (objective(start + offset) for offset in (-h, 0.0, h))
     slope, bend = (above - below) / (2 * h), (above - 2 * here + below) / h**2
     step = slope / max(-bend, abs(slope) / reach, 1e-12)
     return float(np.clip(start + step, low, high))

@@ -131,13 +131,13 @@ class Student(Gaussian):
         return _multiples(self.degrees, squares)
 
     def learnt(self, observed: Observed, cavity: Latent) -> Self:
-        def merit(log_degrees: float) -> float:
+        def objective(log_degrees: float) -> float:
             other = replace(self, degrees=math.exp(log_degrees))
             return other.tilt(observed, cavity).log_probability.sum() + other.log_prior()
 
         # A far row is either a blunder or a sign of very heavy tails, so there may be two peaks.
-        start = max(np.log([self.degrees, _HEAVY_DEGREES]), key=merit)
-        best = climb(merit, start, math.log(LEAST_DEGREES), math.log(MOST_DEGREES))
+        start = max(np.log([self.degrees, _HEAVY_DEGREES]), key=objective)
+        best = climb(objective, start, math.log(LEAST_DEGREES), math.log(MOST_DEGREES))
         return replace(self, degrees=math.exp(best))
 
     def log_prior(self) -> float:

@@ -81,7 +81,7 @@ def _errors(training: Training, held: HeldOut) -> Panel:
 
     def draw(ax: Axes) -> None:
         ax.axhspan(-Z95, Z95, color=BLUE, alpha=0.12, lw=0)
-        dots(ax, x, held.surprises)
+        dots(ax, x, held.z_scores)
         finish(ax, label, "error ÷ expected error")
 
     return Panel("Errors", "They should show no pattern, and 95% should lie in the band.", draw)
@@ -90,7 +90,7 @@ def _errors(training: Training, held: HeldOut) -> Panel:
 def _histogram(held: HeldOut) -> Panel:
     def draw(ax: Axes) -> None:
         bins, x = np.linspace(-5, 5, 21 if len(held.rows) < 500 else 41), np.linspace(-5, 5, 120)
-        ax.hist(np.clip(held.surprises, -5, 5), bins.tolist(), color=BLUE, alpha=0.45)
+        ax.hist(np.clip(held.z_scores, -5, 5), bins.tolist(), color=BLUE, alpha=0.45)
         ax.plot(x, norm.pdf(x) * len(held.rows) * (bins[1] - bins[0]), color=GREY)
         finish(ax, "error ÷ expected error", "rows")
 

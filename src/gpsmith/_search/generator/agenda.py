@@ -84,7 +84,7 @@ class Agenda:
         return gain
 
     def _numbers(self, edit: Edit, parent: Kernel) -> list[int]:
-        """An edit is like others in seven ways."""
+        """Return the indices of the seven groups of similar edits to which this one belongs."""
         _, move, new, subject, old, columns = edit
         kinds, own = tuple(factor.name for factor in new), self._number(parent)
         keys = (

@@ -95,7 +95,7 @@ class Menu:
     def _forms(self) -> Floats:
         """Describe what each edit does to the expression."""
         edits, own, named = self.edits, set(self._terms), self._grammar.naming_price
-        price, changes = named(self.trial.kernel), []
+        penalty, changes = named(self.trial.kernel), []
         for edit in edits:
             terms = terms_of(edit.kernel)
             changes.append(
@@ -105,7 +105,7 @@ class Menu:
                     sum(map(self._count, terms)) - self._size,
                     len(terms) - len(set(terms)),
                     len(own.difference(terms)),
-                    named(edit.kernel) - price if self._grammar.prices_columns else 0.0,
+                    named(edit.kernel) - penalty if self._grammar.prices_columns else 0.0,
                 )
             )
         return np.hstack(

@@ -17,7 +17,7 @@ MARKS = np.array([-10.0, -4.0, -1.5, 0.0, 1.0, 2.5, 6.0, 15.0, 40.0, 100.0])
 RAISED = MARKS.tolist().index(0.0)
 # A typical gain below the first mark, between each two, and above the last.
 _TYPICAL = np.array([-20.0, -6.3, -2.5, -0.75, 0.45, 1.6, 3.9, 9.5, 24.0, 62.0, 180.0])
-_SMALL_GAIN = 2.0  # a gain's worth grows in proportion up to here, and then as its logarithm
+_SMALL_GAIN = 2.0  # a gain's utility grows in proportion up to here, and then as its logarithm
 
 
 class Network(NamedTuple):
@@ -52,14 +52,14 @@ def shipped_network() -> Network:
         return Network.read(file)
 
 
-def worth(odds: Floats, gaps: Floats) -> Floats:
-    """Return the expected worth of raising the best score, for parents that are `gaps` below it."""
+def expected_utility(odds: Floats, gaps: Floats) -> Floats:
+    """Return the expected utility of raising the best score, for parents `gaps` below it."""
     values = np.log1p(np.maximum(_TYPICAL - gaps[..., None], 0.0) / _SMALL_GAIN)
     # Among edits that cannot reach the best, the likelier to help still comes first.
     return (expit(odds) * (np.diff(values) + 1e-6)).sum(axis=-1)
 
 
-def surprise(odds: Floats, gain: float) -> float:
+def gain_quantile(odds: Floats, gain: float) -> float:
     """Return the chance of a smaller gain, which is uniform if the odds are true."""
     passing = np.concatenate([[1.0], expit(odds), [0.0]])
     place = int(np.searchsorted(MARKS, gain))

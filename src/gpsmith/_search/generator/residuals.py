@@ -51,7 +51,7 @@ class Residuals:
         self._groups: dict[tuple[str, ...], Floats] = {}
 
     def _along_columns(self) -> Floats:
-        """Trend, bumps, runs, jumps and changes of spread, as (columns, N_ALONG − 1)."""
+        """Measure trend, bumps, runs, jumps and changes of spread, as (columns, N_ALONG − 1)."""
         columns, n = self._columns, len(self._z)
         z = np.clip(self._z, -4, 4)  # one far row is no pattern
         sizes, root = np.abs(z) - np.abs(z).mean(), math.sqrt(n)
@@ -70,7 +70,7 @@ class Residuals:
         return squash(np.column_stack([bumps, *(row * columns.is_number for row in by_order)]))
 
     def along(self, names: tuple[str, ...]) -> Floats:
-        """The strongest of each sign along these columns, or along any; and the first two's own."""
+        """Return the strongest diagnostics along these columns, or any, and their interaction."""
         if names not in self._groups:
             columns = self._columns
             places = [columns.places[name] for name in names if name in columns.places]
@@ -84,7 +84,7 @@ class Residuals:
         return self._groups[names]
 
     def cycles(self, grammar: Grammar, geometry: Geometry, fitted: Sequence[float]) -> Floats:
-        """The peaks of the residuals' spectrum and of the target's, against the `fitted` periods.
+        """Compare the spectral peaks of the residuals and the target with the `fitted` periods.
 
         A new cycle starts from one of the target's peaks, so it matters whether the two agree.
         """

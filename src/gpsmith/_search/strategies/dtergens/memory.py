@@ -1,7 +1,6 @@
 """The scores seen so far, and the policy-aware surrogate that is fitted to them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +49,7 @@ class Memory:
         self._settings = settings
         self.observations: list[Observation] = []
         self._correlation = np.empty((0, 0))
+        self._fitted: Surrogate | None = None
 
     def column(self, field: str) -> Floats:
         return np.array([getattr(observation, field) for observation in self.observations])
@@ -64,14 +64,14 @@ class Memory:
             gone = int(np.argsort(scores, kind="stable")[_SIZE // 6])
             del self.observations[gone]
             self._correlation = np.delete(np.delete(self._correlation, gone, 0), gone, 1)
-        self.__dict__.pop("_surrogate", None)
+        self._fitted = None
 
     @property
     def is_ready(self) -> bool:
         return len(self.observations) >= _N_INITIAL
 
     def upper_bound(self, traits: Floats, Z: Floats, policies: Floats | None = None) -> Floats:
-        """Without `policies`, their factor is left out, which is far cheaper."""
+        """Return upper confidence bounds. Leaving out the factor of `policies` is far cheaper."""
         weight = self._settings.exploration * exploration_weight(len(self.observations))
         return self._surrogate.upper_bound(traits, weight, self._alike(Z, policies))
 
@@ -90,18 +90,18 @@ class Memory:
         Z: Floats,
         policies: Iterable[Policy],
         thetas: Sequence[Floats],
-        merit: Callable[[Ints, Floats], Floats],
+        objective: Callable[[Ints, Floats], Floats],
     ) -> tuple[int, Floats]:
-        """Return the row whose bound has the highest `merit`, and the policies there, discretised.
+        """Return the row that maximises `objective`, and the policies there, discretised.
 
-        `thetas` has each policy's θ for every row, and `merit` takes row numbers and their bounds.
+        `thetas` has each policy's θ for every row, and `objective` takes rows and their bounds.
         """
         bounds = self.upper_bound(traits, Z) if self.is_ready else np.zeros(len(Z))
-        rows = np.argsort(-merit(np.arange(len(Z)), bounds), kind="stable")[:_FINALISTS]
+        rows = np.argsort(-objective(np.arange(len(Z)), bounds), kind="stable")[:_FINALISTS]
         pairs = zip(policies, thetas, strict=True)
         held = np.hstack([discretise(policy.at(theta[rows])) for policy, theta in pairs])
         bounds = self.upper_bound(traits[rows], Z[rows], held) if self.is_ready else bounds[rows]
-        winner = int(np.argmax(merit(rows, bounds)))
+        winner = int(np.argmax(objective(rows, bounds)))
         return int(rows[winner]), held[winner]
 
     def nearest(self, traits: Floats) -> Kernel | None:
@@ -112,9 +112,11 @@ class Memory:
         distances = ((self.column("traits") - traits) ** 2).sum(axis=1)
         return self.observations[int(np.argmin(distances + np.log1p(ranks)))].kernel
 
-    @cached_property
+    @property
     def _surrogate(self) -> Surrogate:
-        return Surrogate(self.column("traits"), self.column("score"), self._correlation)
+        if self._fitted is None:
+            self._fitted = Surrogate(self.column("traits"), self.column("score"), self._correlation)
+        return self._fitted
 
     def _alike(self, Z: Floats, policies: Floats | None) -> Floats:
         alike = np.exp(-cdist(Z, self.column("z"), "sqeuclidean") / Z.shape[1])

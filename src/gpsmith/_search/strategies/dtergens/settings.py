@@ -53,4 +53,5 @@ class DTERGENS:
             if not isinstance(value := getattr(self, name), Real) or not 0 <= float(value) <= 100:
                 raise ValueError(f"{name} is {value!r:.80}. Use a number from 0 to 100.")
             plain[name] = float(value)
-        vars(self).update(plain)
+        for name, number in plain.items():
+            object.__setattr__(self, name, number)

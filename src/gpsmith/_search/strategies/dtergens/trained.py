@@ -17,7 +17,13 @@ from gpsmith._runtime.arrays import Floats, Ints
 from gpsmith._search.edits import Edit
 from gpsmith._search.generator.agenda import Agenda, Offers
 from gpsmith._search.generator.menu import Menu
-from gpsmith._search.generator.network import RAISED, Network, shipped_network, surprise, worth
+from gpsmith._search.generator.network import (
+    RAISED,
+    Network,
+    expected_utility,
+    gain_quantile,
+    shipped_network,
+)
 from gpsmith._search.moves import NEW_FACTOR, NEW_TERM
 from gpsmith._search.openings import first_kernels
 from gpsmith._search.strategies.dtergens.memory import Memory, Observation, on_sphere, sampled_rows
@@ -28,7 +34,7 @@ from gpsmith._search.trials import Context, Proposal
 _POOL, _SHORTLIST = 24, 48  # of z; and of the edits that θ₀ thinks most of, for them to choose from
 _REACH = 0.5  # the spread of the change that Az makes to an edit's log odds
 _TRUST = 0.5  # the change in log odds for one standard deviation of the surrogate's bound
-_OVERLAP = 0.8  # the share of an edit's worth that its twin in the same batch takes away
+_OVERLAP = 0.8  # the share of an edit's utility that its twin in the same batch takes away
 
 
 class Choice(NamedTuple):
@@ -76,7 +82,7 @@ class Editor:
     def choose(self, offers: Offers) -> list[Choice]:
         odds, traits = self.forecast(offers)
         size = max(_SHORTLIST, 4 * self.context.batch_size)
-        best = np.argsort(-worth(odds, offers.gaps), kind="stable")[:size]
+        best = np.argsort(-expected_utility(odds, offers.gaps), kind="stable")[:size]
         edits, odds, gaps = [offers.edits[i] for i in best], odds[best], offers.gaps[best]
         self._scaling = self._scaling or (traits.mean(axis=0), float(traits.std()) or 1.0)
         traits = (traits[best] - self._scaling[0]) / self._scaling[1]
@@ -85,18 +91,18 @@ class Editor:
         Z = on_sphere(self._memory.pool(_POOL, self.context.rng))
         thetas = Z @ self._A.T / math.sqrt(Z.shape[1])
         drawn, expected = self._reluctance(edits, thetas)
-        favour = worth(odds + (_REACH * thetas @ directions.T - drawn)[..., None], gaps)
+        favour = expected_utility(odds + (_REACH * thetas @ directions.T - drawn)[..., None], gaps)
         shares, choices = np.ones(len(edits)), list[Choice]()
 
-        def merit(rows: Ints, bounds: Floats) -> Floats:
+        def objective(rows: Ints, bounds: Floats) -> Floats:
             shifted = odds[picks[rows]] + (changes[rows] + _TRUST * bounds)[:, None]
-            return worth(shifted, gaps[picks[rows]]) * shares[picks[rows]]
+            return expected_utility(shifted, gaps[picks[rows]]) * shares[picks[rows]]
 
         while len(choices) < self.context.batch_size and shares.any():
             picks = np.where(shares > 0, favour * shares, -1.0).argmax(axis=1)
             changes = -expected[np.arange(len(Z)), picks]
             k, held = self._memory.best(
-                traits[picks], Z, self._policies.values(), [thetas] * 2, merit
+                traits[picks], Z, self._policies.values(), [thetas] * 2, objective
             )
             i = picks[k]
             chance = float(expit(odds[i, RAISED] + changes[k]))
@@ -130,7 +136,7 @@ class Editor:
     def learn(self, choice: Choice) -> None:
         edit, menu, odds, chance, traits, z, held = choice
         gain = self.agenda.record(edit, menu.trial)
-        self._memory.add(Observation(edit.kernel, surprise(odds, gain), traits, z, held))
+        self._memory.add(Observation(edit.kernel, gain_quantile(odds, gain), traits, z, held))
         for moves, policy in self._policies.items():
             if edit.move in moves:
                 step = self.settings.policy_rate * ((gain > 0) - chance)

@@ -28,7 +28,7 @@ _POOL, _SHORTLIST = 192, 2
 _ATTEMPTS = 12  # pools in a row with nothing new, each for longer expressions
 _STOP_CHANCES = (0.3, 0.55)  # of the expression and a term, at the start
 _OTHER_STEPS = 2  # the most that are fitted, of those on the way to an expression and just past it
-_FACTOR_PRICE = 0.02  # off the bound, since a long expression is slow to fit
+_FACTOR_PENALTY = 0.02  # off the bound, since a long expression is slow to fit
 
 
 class Trajectory(NamedTuple):
@@ -59,7 +59,7 @@ def _follow(learner: "Learner", counter: Iterator[int]) -> Iterator[Proposal]:
         described = learner.describe(np.broadcast_to(grid, (len(shapes), *grid.shape)), shapes)
         wanted = np.zeros(len(shapes), dtype=bool)
         if memory.is_ready:  # another step is worth a fit if it may beat the whole
-            bounds = memory.upper_bound(described, z[None]) - _FACTOR_PRICE * shapes.sum(axis=1)
+            bounds = memory.upper_bound(described, z[None]) - _FACTOR_PENALTY * shapes.sum(axis=1)
             wanted[np.argsort(-bounds, kind="stable")[:_OTHER_STEPS]] = True
             wanted &= bounds > bounds[whole]
         wanted[whole] = True
@@ -100,8 +100,10 @@ class Learner:
         Z = on_sphere(Z)
         grids, shapes = self.generate(Z, reluctance)
         described = self.describe(grids, shapes)
-        prices = _FACTOR_PRICE * shapes.sum(axis=1) * memory.is_ready
-        order = np.argsort(prices - memory.upper_bound(described, Z)) if memory.is_ready else None
+        penalties = _FACTOR_PENALTY * shapes.sum(axis=1) * memory.is_ready
+        order = (
+            np.argsort(penalties - memory.upper_bound(described, Z)) if memory.is_ready else None
+        )
         rows = range(len(Z)) if order is None else order
         kernels = ((i, build(terms_at(grids[i], shapes[i]))) for i in rows)
         fresh = (i for i, k in kernels if k not in seen and k not in self.proposed)
@@ -112,7 +114,7 @@ class Learner:
             Z[new],
             self.policies,
             self._cells.weights(Z[new]),
-            lambda rows, bounds: bounds - prices[new][rows],
+            lambda rows, bounds: bounds - penalties[new][rows],
         )
         return Trajectory(Z[new[k]], grids[new[k]], shapes[new[k]], held)
 
@@ -137,7 +139,7 @@ class Learner:
         if not self.memory.is_ready:
             return
         guesses = self.memory.estimate(described, trajectory.z[None])
-        guesses -= _FACTOR_PRICE * shapes.sum(axis=1)
+        guesses -= _FACTOR_PENALTY * shapes.sum(axis=1)
         thetas = self._cells.weights(trajectory.z[None])
         for after in range(1, len(shapes)):
             before = shapes[after].sum() - 2

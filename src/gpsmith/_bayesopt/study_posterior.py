@@ -1,4 +1,4 @@
-"""The models, conditioned on a history: which trial leads, and what a further one is worth."""
+"""The posterior of every outcome, given a history: the incumbents and the acquisition."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,30 +6,35 @@ from functools import cached_property
 import moocore
 import numpy as np
 
-from gpsmith._bayesopt.acquisition.criteria import Chance, Criterion, Improvement, Worth
-from gpsmith._bayesopt.acquisition.volume import VolumeGain
+from gpsmith._bayesopt.acquisition.criteria import (
+    Acquisition,
+    Criterion,
+    ExpectedImprovement,
+    Feasibility,
+)
+from gpsmith._bayesopt.acquisition.volume import HypervolumeImprovement
 from gpsmith._bayesopt.history import Goal, History, Limit
-from gpsmith._bayesopt.surrogate.belief import Belief, Change
 from gpsmith._bayesopt.surrogate.models import AdditiveModel
+from gpsmith._bayesopt.surrogate.posterior import Change, Posterior
 from gpsmith._bayesopt.surrogate.warping import Warped, likeliest_warp, standardised
 from gpsmith._gp.linalg import cholesky
 from gpsmith._runtime.arrays import Floats
 
-_DOUBT = 0.15  # of the gap between success and failure: a smooth model of a border is too sure
+_BORDER_STD = 0.15  # of the gap between success and failure: a smooth model of a border is too sure
 _WIDEST_GAP = 4.0  # in standard deviations, about the whole range of an outcome
-# A gain in one objective must be worth this share of the loss in the others. Otherwise a model's
+# A gain in one objective must reach this share of the loss in the others. Otherwise a model's
 # rounding error would put a poor trial on the front.
 _LEAST_TRADE = 0.01
-# A short step is lost in noise, so boldness grows by this times the noise's share of the variance,
-# up to a limit. On noisy Hartmann-6 a factor near 3.5 gave a mean regret of 0.41, and 1 gave 0.49.
-_NOISY_BOLDNESS, _MOST_NOISY_BOLDNESS = 18.0, 4.0
+# A short step is lost in noise, so the exploration weight grows by this times the noise's share
+# of the variance, up to a limit. On noisy Hartmann-6, 3.5 gave a mean regret of 0.41, and 1, 0.49.
+_NOISY_EXPLORATION, _MOST_NOISY_EXPLORATION = 18.0, 4.0
 
 
-class Outlook:
-    """Pending trials are believed to turn out as predicted, so they can lead too.
+class StudyPosterior:
+    """One posterior for each outcome, with pending trials fantasised at their predicted means.
 
-    `points` holds the finished points and then the pending ones, and `means` what each outcome's
-    model believes there, on its own warped scale.
+    `points` holds the finished points and then the pending ones, and `means` each outcome's
+    posterior mean there, on its own warped scale. A pending trial can be an incumbent.
     """
 
     def __init__(
@@ -37,26 +42,26 @@ class Outlook:
         goal: Goal,
         history: History,
         models: Sequence[AdditiveModel],
-        success: Sequence[Chance],
+        success: Sequence[Feasibility],
     ):
         self.goal, self.history, self.success = goal, history, success
         self.space = models[0].space
         self.points = np.vstack([history.X, history.pending])
-        self.beliefs: list[Belief] = []
+        self.outcomes: list[Posterior] = []
         self.warps: list[Warped] = []
-        self._places = []  # of each point, among each belief's rows
+        self._places = []  # of each point, among each posterior's rows
         for model, y in zip(models, history.Y.T, strict=True):
             # Failed points come last. They have no value, but nothing more can be learnt there.
             known, n = ~np.isnan(y), (~np.isnan(y)).sum()
             order = np.argsort(np.append(2 * ~known, np.ones(len(history.pending))), kind="stable")
             L = cholesky(model.gram(self.points[order]))[0]
             self.warps.append(likeliest_warp(y[known], L[:n, :n]))
-            self.beliefs.append(Belief(model, self.points[order], self.warps[-1].z, L))
+            self.outcomes.append(Posterior(model, self.points[order], self.warps[-1].z, L))
             self._places.append(np.argsort(order))
         self.means = np.column_stack(
-            [belief.means[at] for belief, at in zip(self.beliefs, self._places, strict=True)]
+            [posterior.means[at] for posterior, at in zip(self.outcomes, self._places, strict=True)]
         )
-        self.limits = [self._chance(limit) for limit in goal.limits]
+        self.limits = [self._feasibility(limit) for limit in goal.limits]
         # Rows that count as feasible, and how far the models put each row beyond the limits.
         self.excess = np.zeros(len(self.points))
         for limit, chance in zip(goal.limits, self.limits, strict=True):
@@ -64,7 +69,7 @@ class Outlook:
         self.feasible = np.append(history.feasible(goal), self.excess[len(history) :] == 0)
 
     @cached_property
-    def leaders(self) -> np.ndarray:
+    def incumbents(self) -> np.ndarray:
         """The rows that no feasible row beats or, if none is feasible, the one nearest to it."""
         rows = np.flatnonzero(self.feasible)
         if not len(rows):
@@ -75,42 +80,45 @@ class Outlook:
         means = self.means[rows, : self.goal.n_objectives]
         return rows[moocore.is_nondominated(means + _LEAST_TRADE * means.sum(axis=1)[:, None])]
 
-    def surest(self) -> int:
+    def recommended_row(self) -> int:
         """Return the row to recommend: the lowest in the first objective's mean plus one deviation,
         among the feasible rows that the models also take to be feasible."""
         rows = np.flatnonzero(self.feasible & (self.excess == 0))
-        rows = rows if len(rows) else self.leaders
-        return int(rows[np.argmin(np.add(*self.beliefs[0].at(self.points[rows])))])
+        rows = rows if len(rows) else self.incumbents
+        return int(rows[np.argmin(np.add(*self.outcomes[0].at(self.points[rows])))])
 
     def active(self, row: int) -> np.ndarray:
         return self.space.active(self.points[[row]])[0]
 
     def change(self, column: int, row: int) -> Change:
-        return Change(self.beliefs[column], self._places[column][row])
+        return Change(self.outcomes[column], self._places[column][row])
 
-    def worth(self, boldness: float, rng: np.random.Generator) -> Worth:
-        """Until some trial is feasible, only the chance of becoming so counts."""
+    def acquisition(self, exploration: float, rng: np.random.Generator) -> Acquisition:
+        """Return the acquisition function: feasibility alone, until some trial is feasible."""
         criteria: list[Criterion] = [*self.limits, *self.success]
         if self.feasible.any() or not self.limits:
-            criteria.append(self._gain(boldness, rng))
-        return Worth(criteria)
+            criteria.append(self._gain(exploration, rng))
+        return Acquisition(criteria)
 
-    def _gain(self, boldness: float, rng: np.random.Generator) -> Criterion:
+    def _gain(self, exploration: float, rng: np.random.Generator) -> Criterion:
         count = self.goal.n_objectives
-        noise = max(belief.noise_variance for belief in self.beliefs[:count])
-        boldness *= min(1 + _NOISY_BOLDNESS * noise, _MOST_NOISY_BOLDNESS)
+        noise = max(posterior.noise_variance for posterior in self.outcomes[:count])
+        exploration *= min(1 + _NOISY_EXPLORATION * noise, _MOST_NOISY_EXPLORATION)
         if count == 1:
-            return Improvement(self.change(0, self.leaders[0]), boldness)
+            return ExpectedImprovement(self.change(0, self.incumbents[0]), exploration)
         # The reference lies a little beyond the front. Now and then it lies as far out as the
         # worst result, so that a front that is too short can grow.
-        front = self.means[self.leaders, :count]
+        front = self.means[self.incumbents, :count]
         nadir, worst = front.max(axis=0), self.means[:, :count].max(axis=0)
         beyond = 0.1 * np.ptp(front, axis=0) + 10 ** rng.uniform(-2.5, 0) * (worst - nadir + 0.1)
-        return VolumeGain(self.beliefs[:count], front, nadir + beyond, boldness)
+        return HypervolumeImprovement(self.outcomes[:count], front, nadir + beyond, exploration)
 
-    def _chance(self, limit: Limit) -> Chance:
-        """An outcome such as max(0, g) sits on its bound wherever it is met. The border then lies
-        between that value and the nearest that breaks the limit."""
+    def _feasibility(self, limit: Limit) -> Feasibility:
+        """Return the probability that a limit is met, as a criterion.
+
+        An outcome such as max(0, g) sits on its bound wherever it is met. The border then lies
+        between that value and the nearest that breaks the limit.
+        """
         column, bound, sign = limit
         y, warp = self.history.Y[:, column], self.warps[column]
         border = warp.apply(bound)
@@ -119,11 +127,11 @@ class Outlook:
             border += (
                 sign * beyond[sign * y[~np.isnan(y)] > sign * bound].min(initial=_WIDEST_GAP) / 2
             )
-        return Chance(self.beliefs[column], border, sign)
+        return Feasibility(self.outcomes[column], border, sign)
 
     def predict(self, column: int, points: Floats) -> tuple[Floats, Floats]:
         """Return an outcome's mean and standard deviation without noise, on its own scale."""
-        mean, sd = self.beliefs[column].at(points)
+        mean, sd = self.outcomes[column].at(points)
         nodes, weights = np.polynomial.hermite_e.hermegauss(21)
         values = self.warps[column].restore(mean[:, None] + sd[:, None] * nodes)
         weights /= weights.sum()
@@ -132,7 +140,7 @@ class Outlook:
             return expected, np.hypot.reduce((values - expected[:, None]) * weights**0.5, axis=1)
 
 
-def chance_of_success(history: History, model: AdditiveModel) -> Chance:
+def chance_of_success(history: History, model: AdditiveModel) -> Feasibility:
     """Return a power of the chance that a trial does not fail.
 
     Improvement spans so many magnitudes that a fixed power either smothers it or is ignored. So
@@ -141,7 +149,7 @@ def chance_of_success(history: History, model: AdditiveModel) -> Chance:
     """
     failed = history.failed
     z = standardised(1.0 * failed).z
-    belief = Belief(model, history.X, z, cholesky(model.gram(history.X))[0])
+    posterior = Posterior(model, history.X, z, cholesky(model.gram(history.X))[0])
     power = 5.0 * 10.0 ** (failed[-20:].sum() if failed[-3:].any() else 0)
-    doubt = belief.noise_variance + (_DOUBT * np.ptp(z)) ** 2
-    return Chance(belief, (z.min() + z.max()) / 2, 1.0, power, doubt)
+    extra_variance = posterior.noise_variance + (_BORDER_STD * np.ptp(z)) ** 2
+    return Feasibility(posterior, (z.min() + z.max()) / 2, 1.0, power, extra_variance)

@@ -18,7 +18,7 @@ from gpsmith._gp.linalg import inverse_factor, solve
 from gpsmith._runtime.arrays import Floats
 
 
-class Belief:
+class Posterior:
     """A model conditioned on values z at the first rows of X, and on its own means at the rest."""
 
     def __init__(self, model: AdditiveModel, X: Floats, z: Floats, L: Floats):
@@ -39,7 +39,7 @@ class Belief:
         return self._moments(self._cross(points), self._prior)
 
     def with_gradients(self, x: Floats) -> tuple[float, float, Floats, Floats]:
-        """Like `at` for one point, then the gradients of both results by x."""
+        """Return the mean and the standard deviation at one point, then their gradients by x."""
         k, slopes = self._sections.with_slopes(x)
         return self._differentiated(k, slopes, self._prior, 0.0)
 
@@ -61,30 +61,30 @@ class Belief:
 
 
 class Change:
-    """A belief about f(x) − f(anchor), where the anchor is one of its rows.
+    """The posterior of f(x) − f(anchor), where the anchor is one of its rows.
 
     As the kernel is stationary, the prior variance is 2·(k(x, x) − k(x, anchor)) = −2·d[row].
     """
 
-    def __init__(self, belief: Belief, row: int):
-        self.model, self._belief, self._row = belief.model, belief, row
-        self.anchor, self.anchor_mean = belief.X[row], belief.means[row]
-        self._at_anchor = belief._cross(self.anchor[None])[0]
+    def __init__(self, posterior: Posterior, row: int):
+        self.model, self._posterior, self._row = posterior.model, posterior, row
+        self.anchor, self.anchor_mean = posterior.X[row], posterior.means[row]
+        self._at_anchor = posterior._cross(self.anchor[None])[0]
 
     def at(self, points: Floats) -> tuple[Floats, Floats]:
-        return self._moments(self._belief._cross(points) - self._at_anchor)
+        return self._moments(self._posterior._cross(points) - self._at_anchor)
 
     def with_gradients(self, x: Floats) -> tuple[float, float, Floats, Floats]:
-        k, slopes = self._belief._sections.with_slopes(x)
+        k, slopes = self._posterior._sections.with_slopes(x)
         d = k - self._at_anchor
-        return self._belief._differentiated(d, slopes, -2 * d[self._row], -slopes[:, self._row])
+        return self._posterior._differentiated(d, slopes, -2 * d[self._row], -slopes[:, self._row])
 
     def by_term(self, terms: Sequence[int], grid: Grid) -> list[tuple[Floats, Floats]]:
         """Tabulate the mean and the standard deviation of each SE term's own change.
 
         A table has an axis for each member of the term that is in `grid`. The others stay put.
         """
-        parts = [self._belief._sections.change_on_grid(t, self.anchor, grid) for t in terms]
+        parts = [self._posterior._sections.change_on_grid(t, self.anchor, grid) for t in terms]
         rows = [d.reshape(-1, len(self._at_anchor)) for d in parts]
         cuts = np.cumsum(list(map(len, rows)))[:-1]
         means, sds = (np.split(flat, cuts) for flat in self._moments(np.concatenate(rows)))
@@ -94,4 +94,4 @@ class Change:
         ]
 
     def _moments(self, d: Floats) -> tuple[Floats, Floats]:
-        return self._belief._moments(d, -2 * d[:, self._row])
+        return self._posterior._moments(d, -2 * d[:, self._row])
