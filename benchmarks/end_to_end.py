@@ -76,8 +76,8 @@ def ours(t, y):
     """The score is the chosen model's BIC, on the same scale."""
     start = time.process_time()
     search = KernelSearchRegressor(random_state=0).fit(t[:, None], y)
-    seconds, member = time.process_time() - start, search._model.members[0]
-    jacobian = np.log(member.training.warping.slope(y) * y.std()).sum()
+    seconds, member = time.process_time() - start, search._model.lead
+    jacobian = np.log(member.warping.slope(y) * y.std()).sum()
     value = member.inference.value(member.cov, member.theta) + jacobian
     score = float(bic_score(value, member.cov, len(y)))
     return {"score": score, "seconds": seconds, "kernel": str(search.kernel_)}

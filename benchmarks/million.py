@@ -22,7 +22,7 @@ def measure(n, n_inducing):
     error = np.sqrt(np.mean((model.predict(X, return_std=True)[0] - truth) ** 2))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(
-        f"{n:,} rows, n_inducing={n_inducing} ({model._model.members[0].inference.describe()}): "
+        f"{n:,} rows, n_inducing={n_inducing} ({model._model.lead.inference.describe()}): "
         f"fit {fitted - start:.1f} s, predict "
         f"{time.process_time() - fitted:.1f} s, error {error:.3f}, peak so far {peak:.2f} GB",
         flush=True,

@@ -40,7 +40,7 @@ def at_random(context):
     while True:
         batch = []
         for _ in range(context.batch_size):
-            batch += random_edit(context, {p.kernel for p in batch})
+            batch += random_edit(context, {p.spec for p in batch})
         if not batch:
             return
         yield batch
@@ -55,7 +55,7 @@ def guided(context, network, share):
         choices = choices[: len(choices) - context.rng.binomial(len(choices), share)]
         batch = [Proposal(c.edit.kernel, c.menu.trial.kernel, may_stop=True) for c in choices]
         for _ in range(context.batch_size - len(choices)):
-            batch += random_edit(context, {p.kernel for p in batch})
+            batch += random_edit(context, {p.spec for p in batch})
         yield batch
         for choice in choices:
             editor.learn(choice)

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from gpsmith._search.checkpoint import SavedTrial
+from gpsmith._formats.search import SavedTrial
 from gpsmith._search.loop import Plan, run_search
 
 
@@ -30,9 +30,9 @@ def logged_search(strategy, scorer, seed, fits, batch_size):
         seed,
         [
             [
-                (p.parent and str(p.parent), SavedTrial.of(trials[p.kernel]))
+                (p.parent and str(p.parent), SavedTrial.of(trials[p.spec]))
                 for p in batch
-                if p.kernel in trials
+                if p.spec in trials
             ]
             for batch in batches
         ],

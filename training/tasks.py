@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.stats import skew
 
 from gpsmith import KernelSearchClassifier, KernelSearchRegressor
-from gpsmith._discovery.preparing import prepare
+from gpsmith._selection.kernel_search import prepare
 from training.public import public_series, public_table
 from training.series import generated_series, log_uniform, unit
 from training.tables import generated_table
@@ -25,8 +25,8 @@ def draw_data(rng, aside):
 
 
 def scorer_for(estimator, X, y):
-    training = estimator._read(X, y, None, drop_identifiers=True)[0]
-    return prepare(training, estimator._request()).scorer
+    dataset = estimator._read(X, y, None, drop_identifiers=True)[0]
+    return prepare(dataset, estimator._request()).scorer
 
 
 def make_task(seed, aside=False):

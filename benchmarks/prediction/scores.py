@@ -46,6 +46,6 @@ def search_and_score(X, y, X_test, y_test, **settings):
         "log_density": log_density if np.isfinite(log_density) else None,
         "seconds": seconds,
         "kernel": str(search.kernel_),
-        "transform": search.warping_,
+        "warping": search.warping_,
         "inference": "/".join(sorted({member.inference.name for member in model.members})),
     }

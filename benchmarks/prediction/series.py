@@ -48,7 +48,7 @@ def score(method, path):
         "rmse": rmse(model.predict_mean(test), test.value),
         "covered": float(test.value.between(*model.predict_interval(test)).mean()),
         "seconds": time.process_time() - start,
-        "transform": model.warping_,
+        "warping": model.warping_,
         "kernel": str(model.kernel_),
     }
 
@@ -59,7 +59,7 @@ def main(folder, method="forecaster"):
         {n: store.get(n, partial(score, method, Path(folder, f"{n}.csv"))) for n in ABCD}
     ).T
     table["ratio"] = table.rmse / pd.Series(ABCD)
-    print(table[["rmse", "ratio", "covered", "seconds", "transform", "kernel"]].to_string())
+    print(table[["rmse", "ratio", "covered", "seconds", "warping", "kernel"]].to_string())
     print(
         f"RMSE over ABCD's: {geometric_mean(table.ratio):.3f}; covered {table.covered.mean():.1%}"
     )

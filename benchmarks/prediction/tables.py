@@ -40,7 +40,7 @@ def peers():
         "ridge": make_pipeline(StandardScaler(), RidgeCV(np.logspace(-4, 4, 17))),
         "boosting": GridSearchCV(HistGradientBoostingRegressor(random_state=0), boosting, cv=folds),
         "trees": GridSearchCV(ExtraTreesRegressor(200, random_state=0), trees, cv=folds),
-        "SE-ARD": GPRegressor("SE", transform="auto", random_state=0),
+        "SE-ARD": GPRegressor("SE", warping="auto", random_state=0),
     }
 
 

@@ -13,7 +13,7 @@ from benchmarks.prediction.given_splits import PEERS
 from benchmarks.prediction.scores import rmse
 from benchmarks.prediction.series import ABCD
 from gpsmith import KernelSearchRegressor
-from gpsmith._discovery.preparing import prepare
+from gpsmith._selection.kernel_search import prepare
 
 ROWS = 400  # the most that a search sees
 TABLES = [
@@ -32,11 +32,11 @@ class Task(NamedTuple):
         search = KernelSearchRegressor(strategy=strategy, likelihood="gaussian", warping=None)
         X, y = self.train.iloc[:, :-1], self.train.iloc[:, -1]
         made = prepare(search._read(X, y, None, drop_identifiers=True)[0], search._request())
-        training, scorer = made.training, made.scorer
-        X_test = training.schema.standardise(training.schema.encode(self.test.iloc[:, :-1]))
+        dataset, scorer = made.dataset, made.scorer
+        X_test = dataset.schema.standardise(dataset.schema.encode(self.test.iloc[:, :-1]))
         gaps = np.isnan(X_test).any(axis=1)
-        X_test[gaps] = training.completions(X_test[gaps]).mean(axis=0) if gaps.any() else 0.0
-        slope, centre = np.polyfit(training.observed.y, training.data.y, 1)
+        X_test[gaps] = dataset.completions(X_test[gaps]).mean(axis=0) if gaps.any() else 0.0
+        slope, centre = np.polyfit(dataset.observed.y, made.whole.inference.data.y, 1)
 
         def error(trial):
             cov, theta = scorer.grammar.bind(trial.kernel), np.array(trial.outcome.theta)

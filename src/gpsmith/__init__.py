@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from gpsmith._optimizer.loop import minimize
     from gpsmith._optimizer.optimizer import Optimizer
     from gpsmith._optimizer.trial import Trial
-    from gpsmith._search.black_box import SearchResult, search_kernel
     from gpsmith._search.strategies.dtergens.settings import DTERGENS
     from gpsmith._search.trials import Candidate
+    from gpsmith._selection.black_box import SearchResult, search_kernel
 
 __all__ = [
     "DTERGENS",
@@ -51,7 +51,7 @@ _MODULES = {
     "KernelSearchClassifier": "_estimators.classifiers",
     "Candidate": "_search.trials",
     "Component": "_model.components",
-    "SearchResult": "_search.black_box",
+    "SearchResult": "_selection.black_box",
     "Finding": "_explain.findings",
     "FitSummary": "_estimators.summary",
     "Kernel": "_kernels.expression",
@@ -60,7 +60,7 @@ _MODULES = {
     "Trial": "_optimizer.trial",
     "load": "_loading",
     "minimize": "_optimizer.loop",
-    "search_kernel": "_search.black_box",
+    "search_kernel": "_selection.black_box",
 }
 
 

@@ -8,7 +8,6 @@ from gpsmith._estimators.classifiers import GPClassifier, KernelSearchClassifier
 from gpsmith._estimators.regressor import GPRegressor
 from gpsmith._estimators.searcher import KernelSearchRegressor
 from gpsmith._formats import model as saving
-from gpsmith._model.components import check_shares
 from gpsmith._runtime.files import PathLike, read_saved, saved_kind
 
 _ESTIMATORS = {
@@ -41,12 +40,11 @@ def load(path: PathLike) -> Any:
         estimator = _ESTIMATORS[saved.estimator]()
         if unknown := saved.settings.keys() - estimator.get_params().keys():
             raise ValueError(f"It has an unknown setting, {min(unknown)!r}.")
-        if hasattr(estimator, "select") and all(trial.failed for trial in saved.trials):
+        if hasattr(estimator, "select") and all(trial.failed for trial in saved.selection.trials):
             raise ValueError("It has no candidate.")
-        if hasattr(estimator, "predict_proba") != bool(saved.model.training.schema.classes):
+        if hasattr(estimator, "predict_proba") != bool(
+            saved.selection.model.dataset.schema.classes
+        ):
             raise ValueError("Its target does not suit its estimator.")
-        estimator.set_params(**saved.settings)._adopt(
-            saved.model, named=saved.named, seed=saved.seed, trials=saved.trials, notes=saved.notes
-        )
-        check_shares(estimator._account.unworded.values())  # `components_` would wait for the words
+        estimator.set_params(**saved.settings)._adopt(saved.selection, saved.named)
     return estimator

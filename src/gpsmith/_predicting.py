@@ -23,12 +23,12 @@ class Predictor:
     """What the command `predict` uses of an estimator, under the same names."""
 
     def __init__(self, model: Model):
-        self._model, training = model, model.training
-        self.feature_names_in_ = [column.name for column in training.columns]
-        self.n_features_in_ = len(training.columns)
-        self.summary_ = _Columns(training.kinds(), training.levels(), training.ranges())
-        if training.schema.classes:
-            self.classes_ = np.array(training.schema.classes)
+        self._model, dataset = model, model.dataset
+        self.feature_names_in_ = [column.name for column in dataset.columns]
+        self.n_features_in_ = len(dataset.columns)
+        self.summary_ = _Columns(dataset.kinds(), dataset.levels(), dataset.ranges())
+        if dataset.schema.classes:
+            self.classes_ = np.array(dataset.schema.classes)
 
     def predict_mean(self, X: pd.DataFrame) -> Floats:
         return self._model.mean(self._model.inputs(X))
@@ -46,8 +46,8 @@ def open_for_prediction(path: PathLike) -> Any:
         from gpsmith._loading import load
 
         return load(path)
-    model = read_model(content, path).model
+    model = read_model(content, path).selection.model
     with blaming(path), np.errstate(all="ignore"):
-        if not model.training.schema.classes:
-            check_shares(find_components(model.members[0]).values())
+        if not model.dataset.schema.classes:
+            check_shares(find_components(model.lead).values())
     return Predictor(model)

@@ -23,7 +23,7 @@ from gpsmith._bayesopt.graphs.screening import screen
 from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.fitting import FITTERS, fit, scheduled_effort
 from gpsmith._bayesopt.surrogate.models import CliqueModel, LayeredModel, observed
-from gpsmith._bayesopt.surrogate.posterior import Change, Posterior
+from gpsmith._bayesopt.surrogate.posterior import Change, SurrogatePosterior
 from gpsmith._bayesopt.surrogate.warping import likeliest_warp, standardised
 from gpsmith._gp.linalg import cholesky
 
@@ -51,7 +51,7 @@ def points(space, n, rng):
 
 
 def conditioned(model, X, z):
-    return Posterior(model, X, z, cholesky(model.gram(X))[0])
+    return SurrogatePosterior(model, X, z, cholesky(model.gram(X))[0])
 
 
 def assert_gradient(function, x, entries=slice(None), h=1e-6):

@@ -12,7 +12,7 @@ from cli.running import monthly_sales, run
 from forecasting.made_up import priced, shops
 
 from gpsmith import GPRegressor
-from gpsmith._forecasting.fitting import Recipe
+from gpsmith._forecasting.recipe import Recipe
 from gpsmith._search.gp_scorer import GPScorer
 
 QUICK = ("--max-evaluations", 8, "--seed", 0)

@@ -33,7 +33,7 @@ def test_labels_give_a_classifier(labels, flags):
 
 def test_the_mean_column_holds_the_mean_and_quantiles_follow():
     y = np.exp(4 * X + np.random.default_rng(0).normal(0, 0.5, 40))
-    assert search(y)["transform"] == "log"
+    assert search(y)["warping"] == "log"
     table = run("predict", "model.json", "rows.csv", "--quantiles", "0.5,0.9").table()
     assert list(table) == ["mean", "lower", "upper", "q0.5", "q0.9"]
     model = gpsmith.load("model.json")

@@ -42,7 +42,7 @@ def test_search_takes_a_sheet_codes_and_standard_errors():
     assert run("search", "book.xlsx", *flags, *QUICK, "--out", "model.json").status == 0
     model = gpsmith.load("model.json")
     assert model.summary_.inputs == {"region": "category", "area": "number"}
-    assert model._model.training.noise.tolist() == [0.25] * 30
+    assert model._model.dataset.noise.tolist() == [0.25] * 30
 
 
 def test_forecast_joins_a_year_and_a_month():

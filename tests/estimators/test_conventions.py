@@ -20,7 +20,7 @@ def test_scikit_learn_checks(estimator, check):
 
 
 def test_a_fit_matches_scikit_learn_in_the_users_units():
-    model = GPRegressor(transform=None, random_state=0).fit(X, y)
+    model = GPRegressor(warping=None, random_state=0).fit(X, y)
     found = model.components_[0].parameters
     scales = [found["SE.lengthscale[a]"], found["SE.lengthscale[b]"]]
     kernel = found["variance"] / y.var(ddof=0) * RBF(scales) + WhiteKernel(np.exp(model.theta_[-1]))
@@ -62,7 +62,8 @@ def test_candidates_are_ranked_and_can_be_selected(criterion):
     model = KernelSearchRegressor(criterion=criterion, max_evaluations=12, random_state=0).fit(X, y)
     scores = [candidate.score for candidate in model.candidates_]
     assert scores == sorted(scores, reverse=True)
-    assert model.select().kernel_ == model.kernel_ == model.candidates_[0].kernel
+    assert model.select().kernel_ == model.kernel_
+    assert model.select(0).kernel_ == model.candidates_[0].kernel
     assert model.select(-1).score(X, y) < 0.9 < model.select().score(X, y)
 
 
@@ -82,8 +83,8 @@ def test_base_kernels_bound_the_search():
         (KernelSearchRegressor(base_kernels="SE"), "Give a list"),
         (KernelSearchRegressor(base_kernels=["SE(c)"]), "column 'c'"),
         (GPRegressor(n_inducing=0), "n_inducing is 0"),
-        (GPRegressor(transform="log"), "cannot take"),
-        (GPRegressor(transform="cube"), "transform is 'cube'"),
+        (GPRegressor(warping="log"), "cannot take"),
+        (GPRegressor(warping="cube"), "warping is 'cube'"),
     ],
 )
 def test_a_bad_argument_is_named(estimator, message):

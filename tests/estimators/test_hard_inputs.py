@@ -115,7 +115,7 @@ def test_fast_cycles_are_not_noise():
 
 
 def test_the_targets_unit_changes_only_the_unit_of_the_model():
-    small, large = (search(MONTHS, y, transform=None) for y in (seasonal(), seasonal() * 1e6 + 1e9))
+    small, large = (search(MONTHS, y, warping=None) for y in (seasonal(), seasonal() * 1e6 + 1e9))
     new = MONTHS[:, None] + 20
     assert small.kernel_ == large.kernel_
     assert_allclose(
@@ -176,13 +176,13 @@ def test_a_decay_towards_zero_stays_positive(additive):
     assert np.min(search(MONTHS, y).predict_interval(np.arange(200.0)[:, None])) >= 0
 
 
-@pytest.mark.parametrize("transform", [None, "log"])
-def test_components_add_up_to_the_prediction(transform):
+@pytest.mark.parametrize("warping", [None, "log"])
+def test_components_add_up_to_the_prediction(warping):
     X = MONTHS[:, None]
-    model = GPRegressor("(LIN + PER) * (SE + PER)", transform=transform).fit(X, seasonal() + 1000)
+    model = GPRegressor("(LIN + PER) * (SE + PER)", warping=warping).fit(X, seasonal() + 1000)
     parts, prediction = model.decompose(X + 10), model.predict(X + 10)
     assert parts.shape == (96, 5)
-    assert_allclose(parts.sum(axis=1), np.log(prediction) if transform else prediction)
+    assert_allclose(parts.sum(axis=1), np.log(prediction) if warping else prediction)
 
 
 @pytest.mark.parametrize("row", [0, 40, 95])

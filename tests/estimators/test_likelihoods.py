@@ -228,7 +228,7 @@ def test_heavy_tails_get_the_scale_that_the_true_errors_have():
     X, errors = rng.uniform(-2, 2, (200, 2)), 0.5 * rng.standard_t(1.5, 200)
     y = 3 * np.sin(X[:, 0]) + X[:, 1] + errors
     search = KernelSearchRegressor(
-        likelihood="student", transform=None, max_evaluations=6, random_state=0
+        likelihood="student", warping=None, max_evaluations=6, random_state=0
     )
     lower, upper = search.fit(X, y).predict_interval(X, 0.5)
     degrees, _, scale = stats.t.fit(errors, floc=0)

@@ -38,9 +38,3 @@ def test_a_mixture_agrees_with_its_draws(warping):
 def test_bad_quantiles_are_named(quantiles):
     with pytest.raises(ValueError, match=r"quantiles is .* between 0 and 1"):
         GPRegressor(max_iter=0).fit(X, Y).predict_quantiles(NEW, quantiles)
-
-
-def test_the_two_names_of_the_warping_must_agree():
-    assert GPRegressor(warping="sqrt", transform="power").fit(X, Y).warping_ == "power"
-    with pytest.raises(ValueError, match="two names"):
-        GPRegressor(warping="log", transform=None).fit(X, Y)

@@ -16,7 +16,7 @@ def search(X, y, budget=8):
 
 
 def method(model):
-    return model._model.members[0].inference.name
+    return model._model.lead.inference.name
 
 
 def error(model, X, truth):

@@ -72,9 +72,7 @@ def test_a_row_count_that_is_the_only_input_is_kept():
 def test_the_warping_that_made_the_data_is_chosen(unwarp, expected):
     x = np.linspace(0, 20, 150)
     y = unwarp(2 * np.sin(x) + np.random.default_rng(0).normal(0, 0.2, 150))
-    assert (
-        GPRegressor(random_state=0).fit(x[:, None], y)._model.training.warping.transform == expected
-    )
+    assert GPRegressor(random_state=0).fit(x[:, None], y)._model.lead.warping.transform == expected
 
 
 def test_an_exact_gp_too_large_for_memory_is_refused():

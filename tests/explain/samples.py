@@ -19,7 +19,7 @@ def noise(n=120, seed=0):
 
 
 def fit(kernel, X, y, name="sales", noise=None, **options):
-    options = {"transform": None, "random_state": 0, **options}
+    options = {"warping": None, "random_state": 0, **options}
     return GPRegressor(kernel, **options).fit(X, pd.Series(np.asarray(y), name=name), noise)
 
 
@@ -122,7 +122,7 @@ def _local():
     X["site"] = rng.choice(["north", "south"], len(X))
     y = np.exp(np.sin(60 * X.a) * np.sin(60 * X.b) / 3 + (X.site == "north") + X.a)
     y *= rng.lognormal(0, 0.02, len(X))
-    model = GPRegressor("MAT32 * CAT", max_iter=3, transform="log", random_state=0)
+    model = GPRegressor("MAT32 * CAT", max_iter=3, warping="log", random_state=0)
     return model.fit(X[:4100], y[:4100]), X[4100:]
 
 
@@ -134,14 +134,14 @@ def _updated():
 def _decay():
     t = STEPS[:, None]
     y = np.maximum(10 * np.exp(-STEPS / 15) + 0.2 * noise(), 0)
-    return fit("LIN + MAT32", t, y, transform="power"), np.linspace(0, 900, 40)[:, None]
+    return fit("LIN + MAT32", t, y, warping="sqrt"), np.linspace(0, 900, 40)[:, None]
 
 
 _NUMBERS = pd.DataFrame({"t": 1.6e9 + 3600 * STEPS})
 
 # Each gives a fitted model, and inputs to compare its exports on.
 EXPORTS = {
-    "dates": lambda: _series("LIN + PER * SE + MAT12", transform="log"),
+    "dates": lambda: _series("LIN + PER * SE + MAT12", warping="log"),
     "seconds": lambda: _series("LIN + PER * RQ + MAT52 + C", _NUMBERS),
     "two origins": lambda: _series("LIN + LIN * PER + AFTER", _NUMBERS),
     "change point": lambda: _series("SE * BEFORE + MAT32 * AFTER + PER + WN * LIN + WN"),
@@ -151,7 +151,7 @@ EXPORTS = {
     "some columns": lambda: _table("MAT32(a) + SE(b, c)", numeric=True),
     "arrays": _arrays,
     "sparse table": lambda: _table("SE + CAT", n_inducing=40, max_iter=10),
-    "sparse series": lambda: _series("LIN + PER + SE", n_inducing=30, transform="log"),
+    "sparse series": lambda: _series("LIN + PER + SE", n_inducing=30, warping="log"),
     "updated": _updated,
     "decay": _decay,
     "map and ties": lambda: _table("MAP(a, b, c) * ISO_CAT + ISO_LIN + ISO_MAT32", max_iter=5),

@@ -132,7 +132,7 @@ def test_a_spike_and_a_spell_are_events():
 def test_effects_that_add_up_do_not_interact_because_the_model_takes_a_logarithm():
     X, _ = table()
     y = 10 + 4 * X["a"] + 4 * X["b"] + 0.1 * noise(200)
-    model = fit("SE", X[["a", "b"]], y, transform="log")
+    model = fit("SE", X[["a", "b"]], y, warping="log")
     assert [each.kind for each in stated(model)] == ["effect", "effect"]
 
 

@@ -13,11 +13,11 @@ from gpsmith._report.charts.check_panels import check_section
 def member(request):
     y = 0.05 * STEPS + 3 * SEASON + noise()
     model = fit("MAT32 + PER", MONTHS, y, n_inducing=request.param, noise=0.2 + STEPS / 200)
-    return model._model.members[0]
+    return model._model.lead
 
 
 def predicted_without(member, rows):
-    data = member.training.data
+    data = member.inference.data
     rest, (X, _, known, _) = data.take(np.setdiff1d(np.arange(120), rows)), data.take(rows)
     mean, variance = member.inference.on(rest).condition(member.cov, member.theta).predict(X)
     return mean, variance + member.noise(X) + known

@@ -35,7 +35,7 @@ def test_trend_cycle_and_noise_come_in_the_users_units_and_largest_first():
 
 def test_a_plain_cycle_under_a_logarithm_grows_with_the_level():
     y = 100 * np.exp(0.01 * STEPS + 0.2 * SEASON + 0.01 * noise())
-    model = fit("LIN + PER", MONTHS, y, transform="log")
+    model = fit("LIN + PER", MONTHS, y, warping="log")
     assert figures("rises by about #% per year", model) == pytest.approx([12.75], rel=0.02)
     assert figures("grows with the level, from # to #", model) == pytest.approx([43, 125], rel=0.1)
 
@@ -56,7 +56,7 @@ def test_one_term_can_hold_both_a_trend_and_a_cycle():
 
 
 def test_the_slow_part_of_a_cycle_is_its_average_over_a_period():
-    terms = Terms(fit("PER", STEPS[:, None], np.exp(SEASON) + 0.1 * noise())._model.members[0])
+    terms = Terms(fit("PER", STEPS[:, None], np.exp(SEASON) + 0.1 * noise())._model.lead)
     x = terms.lengths(0, "period")[0] * np.arange(200)[:, None] / 200
     slow, cyclic = terms.split(x)
     assert cyclic.std() > 0.5
@@ -186,7 +186,7 @@ def test_the_summary_is_a_few_sentences_with_no_more_digits_than_are_known():
 
 
 def test_the_words_follow_an_update():
-    model = GPRegressor("LIN", transform=None).fit(STEPS[:60, None], STEPS[:60] + 0.1 * noise(60))
+    model = GPRegressor("LIN", warping=None).fit(STEPS[:60, None], STEPS[:60] + 0.1 * noise(60))
     assert figures("to #", model) == pytest.approx([59], abs=0.5)
     assert figures("to #", model.update(STEPS[60:, None], STEPS[60:])) == pytest.approx(
         [119], abs=1

@@ -18,8 +18,8 @@ def test_scikit_learn_predicts_the_same(case):
     gp = getattr(pipeline["gp"], "regressor_", pipeline["gp"])
     assert (type(gp) is GaussianProcessRegressor) == (case != "neighbours")
     std = gp.predict(pipeline["inputs"].transform(X), return_std=True)[1]
-    unit = model._model.training.warping.scale if gp is pipeline["gp"] else 1.0
-    latent = model._model.members[0].latent(model._inputs(X))
+    unit = model._model.lead.warping.scale if gp is pipeline["gp"] else 1.0
+    latent = model._model.lead.latent(model._inputs(X))
     expected = np.sqrt(latent.variance[0] + latent.noise)
     np.testing.assert_allclose(std / unit, expected, rtol=1e-6)
 

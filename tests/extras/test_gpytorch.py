@@ -41,7 +41,7 @@ def test_the_model_has_the_same_likelihood_and_can_be_trained_on():
     gp = model.to_gpytorch().train()
     likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(gp.likelihood, gp)
     per_row = likelihood(gp(*gp.train_inputs), gp.train_targets)
-    expected = model.log_marginal_likelihood() / 120 - np.log(model._model.training.warping.scale)
+    expected = model.log_marginal_likelihood() / 120 - np.log(model._model.lead.warping.scale)
     assert per_row.item() == pytest.approx(expected, abs=1e-8)
     per_row.backward()
     assert all(parameter.grad is not None for parameter in gp.parameters())

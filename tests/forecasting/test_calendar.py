@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpsmith._forecasting.calendar import find_calendar
+from gpsmith._data.calendar.clock import Clock
 
 HORIZON = 60
 
@@ -62,9 +62,9 @@ CALENDARS = {
 
 
 def assert_continues(known, expected):
-    calendar = find_calendar(known)
+    calendar = Clock.of(known)
     future = calendar.future(len(expected))
-    assert calendar.is_even
+    assert calendar.grid.is_even
     if isinstance(expected, pd.DatetimeIndex):
         assert [t.isoformat() for t in future] == [t.isoformat() for t in expected]
     else:
@@ -116,16 +116,18 @@ def test_decimal_years_keep_the_fraction_of_each_month():
 def test_uneven_times_go_on_by_a_round_gap_and_say_so():
     jitter = pd.to_timedelta(np.random.default_rng(0).integers(-20, 20, 200), "s")
     known = dates("10min") + jitter
-    calendar = find_calendar(known)
+    calendar = Clock.of(known)
     assert calendar.future(3).tolist() == [
         known[-1] + pd.Timedelta(minutes=m) for m in (10, 20, 30)
     ]
-    assert calendar.describe() == "The times are uneven, so the forecast's are 10 minutes apart."
+    assert (
+        calendar.grid.describe() == "The times are uneven, so the forecast's are 10 minutes apart."
+    )
 
 
 def test_monthly_readings_on_varying_days_stay_monthly():
     known = MONTHS[:60] + pd.to_timedelta(np.random.default_rng(0).integers(0, 6, 60), "D")
-    assert find_calendar(known).future(24).to_period("M").equals(MONTHS[60:84].to_period("M"))
+    assert Clock.of(known).future(24).to_period("M").equals(MONTHS[60:84].to_period("M"))
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -138,7 +140,7 @@ def test_any_times_get_a_rising_future(seed):
         numbers, "sDhm"[seed % 4]
     )
     for known in pd.Index(numbers), times.as_unit("us"):
-        future = find_calendar(known).future(50)
+        future = Clock.of(known).future(50)
         assert len(future) == 50
         assert future[0] > known[-1]
         assert future.is_unique
@@ -155,4 +157,4 @@ def test_any_times_get_a_rising_future(seed):
 )
 def test_refusals(times, horizon, message):
     with pytest.raises(ValueError, match=message):
-        find_calendar(times).future(horizon)
+        Clock.of(times).future(horizon)

@@ -65,7 +65,7 @@ def test_an_update_moves_the_forecast_on_and_replaces_a_known_time():
 def test_a_value_that_no_member_can_take_leads_to_a_new_fit():
     y = series(np.exp(np.arange(61) / 6 + noise(61, 0.05)))
     model = Forecaster().fit(y[:60])
-    assert all(member.likelihood.warping.transform for member in model._fits[None].model.members)
+    assert model.warping_ == "log"
     assert np.isfinite(model.update(-y[60:]).forecast(2)["mean"]).all()
 
 
@@ -101,7 +101,7 @@ def test_the_sample_file_opens():
         lambda body: body["time"].update(name="other"),
         lambda body: body["time"].update(timezone="../x"),
         lambda body: body["settings"].update(colour=1),
-        lambda body: body["series"][0]["fit"]["model"]["members"][0]["theta"].pop(),
+        lambda body: body["series"][0]["fit"]["members"][0]["gp"]["theta"].pop(),
     ],
 )
 def test_a_damaged_file_is_named(damage, model, tmp_path):

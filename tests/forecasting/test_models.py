@@ -8,7 +8,7 @@ from holidays import country_holidays
 from numpy.testing import assert_allclose
 
 from gpsmith import Forecaster, load
-from gpsmith._discovery.structural.rolling import roll
+from gpsmith._model.validation import RollingOrigins
 
 
 def forecast(data, horizon, **settings):
@@ -38,7 +38,7 @@ def test_an_office_opens_by_the_local_clock(end):
     model = Forecaster().fit(pd.Series(20 + 60 * hours.hour.isin(range(8, 17)) + noise(500), hours))
     table = model.forecast(48)
     assert_allclose(table["mean"], 20 + 60 * table["time"].dt.hour.isin(range(8, 17)), atol=3)
-    assert model._fits[None].model.members[0].inference.name == "lattice"
+    assert model._fits[None].model.lead.inference.name == "lattice"
 
 
 def test_weekdays_and_months_lie_on_a_lattice():
@@ -46,7 +46,7 @@ def test_weekdays_and_months_lie_on_a_lattice():
     months = pd.date_range("2000-01-31", periods=210, freq="ME")
     for times, truth in (days, 5.0 * days.day_of_week), (months, months.month % 5):
         model = Forecaster().fit(pd.Series(truth[:200] + noise(200, 0.1), times[:200]))
-        assert model._fits[None].model.members[0].inference.name == "lattice"
+        assert model._fits[None].model.lead.inference.name == "lattice"
         assert_allclose(model.forecast(10)["mean"], truth[200:], atol=0.3)
 
 
@@ -125,15 +125,17 @@ def test_intervals_hold_their_share_of_random_walks():
 
 def test_the_rolling_errors_are_those_of_forecasts_from_each_origin():
     model = Forecaster(max_evaluations=1).fit(series(noise(18).cumsum(), "YS"))
-    member = model._fits[None].model.members[0]
-    data, errors = member.inference.data, []
-    for row in range(6, 18):
-        for known in range(row - 5, row + 1):
-            mean = member.inference.forecast(
-                member.cov, member.theta, np.arange(known), data.X[[row]]
-            )[0]
-            errors.append(member.likelihood.warping.restore(mean) - member.training.y[row])
-    assert roll(member).error == pytest.approx(np.abs(errors).mean())
+    member = model._fits[None].model.lead
+    validation, X = RollingOrigins(18), member.dataset.observed.X
+    held = member.held_out(validation)
+    pairs = [(row, lead) for row in validation.rows for lead in validation.leads]
+    for i, (row, lead) in enumerate(pairs):
+        latent = member.problem.forecast(
+            member.cov, member.theta, np.arange(row + 1 - lead), X[[row]]
+        )
+        predictive = member.likelihood.predictive(latent)
+        assert held.errors[i] == pytest.approx(predictive.mean()[0] - member.dataset.y[row])
+        assert held.sd[i] ** 2 == pytest.approx(predictive.variance()[0])
 
 
 def test_a_last_value_far_off_is_doubted(tmp_path):

@@ -105,17 +105,17 @@ def test_a_forecaster_takes_new_rows(name):
 
 
 @pytest.mark.parametrize("name", RECORDED["searches"])
-def test_a_search_resumes_without_fitting_its_candidates_again(name):
+def test_a_search_goes_on_from_all_its_candidates(name):
     sample, path = RECORDED["searches"][name], copied(f"search-{name}.jsonl")
-    finished = path.read_text().splitlines()
     settings = sample["settings"] | {"max_evaluations": len(sample["scores"]) + 2}
     candidates = run_search(sample["function"], unpack(sample["rows"]), path, settings)
-    lines = path.read_text().splitlines()
-    added = {json.loads(line)["kernel"] for line in lines[len(finished) :]}
-    assert lines[: len(finished)] == finished
-    assert added
-    assert not added & sample["scores"].keys()
-    assert {str(candidate.kernel) for candidate in candidates} >= sample["scores"].keys()
+    scores = {str(candidate.kernel): candidate.score for candidate in candidates}
+    assert scores.keys() > sample["scores"].keys()
+    assert max(scores.values()) > max(sample["scores"].values()) - 0.5
+    finished = path.read_bytes()
+    assert len(finished.splitlines()) == 1 + settings["max_evaluations"]
+    assert run_search(sample["function"], unpack(sample["rows"]), path, settings) == candidates
+    assert path.read_bytes() == finished
 
 
 @pytest.mark.filterwarnings("ignore:Series 'new' could not be")
@@ -128,6 +128,18 @@ def test_a_forecaster_resumes_without_fitting_its_series_again(name):
     assert path.read_bytes() == finished
     assert found["labels"] == sample["labels"]
     assert_same(found["means"], sample["means"])
+
+
+@pytest.mark.filterwarnings("ignore:Series 'new' could not be")
+@pytest.mark.parametrize("name", RECORDED["forecasts"])
+def test_a_forecasters_checkpoint_serves_no_other_settings_and_is_kept(name):
+    sample, path = RECORDED["forecasts"][name], copied(f"forecasts-{name}.jsonl")
+    rows, n_lines = unpack(sample["rows"]), len(path.read_bytes().splitlines())
+    other = sample["settings"] | {"max_evaluations": 1, "bounds": (None, 1e9)}
+    n_series = len(list(gpsmith.Forecaster(checkpoint=path, **other).fit(rows))) or 1
+    assert len(path.read_bytes().splitlines()) == n_lines + n_series
+    model = gpsmith.Forecaster(checkpoint=path, **sample["settings"]).fit(rows)
+    assert_same(forecast(model, sample["future"])["means"], sample["means"])
 
 
 @pytest.mark.parametrize("name", RECORDED["studies"])

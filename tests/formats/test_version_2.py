@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpsmith
-from gpsmith._search.checkpoint import Checkpoint
+from gpsmith._formats.search import Checkpoint
 
 RECORDED = json.loads((FOLDER / "answers.json").read_text())
 
@@ -24,8 +24,9 @@ def test_a_model_gives_its_answers(name):
 
 def test_a_checkpoint_holds_its_candidates():
     journal = Checkpoint(shutil.copy(FOLDER / "search.jsonl", "."), {}, 0, seed_is_given=True)
-    recorded = gpsmith.load(FOLDER / "count.json").candidates_
-    assert {trial.candidate() for trial in journal.trials.values()} == set(recorded)
+    model = gpsmith.load(FOLDER / "count.json")
+    journal.resume(model._model.dataset.bind)
+    assert set(journal.trials.values()) == set(model._selection.trials)
 
 
 @settings(seeded, max_examples=300)

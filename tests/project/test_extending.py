@@ -108,4 +108,4 @@ def test_they_fit_predict_save_and_report(model):
     lower, upper = loaded.predict_interval(X, 0.8)
     assert np.mean(upper - lower) == pytest.approx(2 * stats.logistic.ppf(0.9, 0, 0.1), rel=0.2)
     assert "logistic noise" in loaded.describe()
-    assert loaded._model.members[0].inference.name == "cautious"
+    assert loaded._model.lead.inference.name == "cautious"

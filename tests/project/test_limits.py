@@ -10,12 +10,11 @@ from cli.running import run
 
 import gpsmith
 from gpsmith._bayesopt.spaces import reading, space
-from gpsmith._data import columns
-from gpsmith._estimators import fitting, labels, regression
-from gpsmith._forecasting.calendar import MAX_HORIZON
+from gpsmith._data import columns, dataset
+from gpsmith._data.calendar.grid import MAX_HORIZON
+from gpsmith._estimators import labels, predicting, requests
 from gpsmith._gp.inference import choice
 from gpsmith._kernels import factor, parser
-from gpsmith._model import training
 from gpsmith._optimizer import aims, optimizer
 from gpsmith._runtime import files as _files
 from gpsmith._runtime import workers as _workers
@@ -29,16 +28,16 @@ STATED = {
     "Cells in a file": LIMITS["cells"],
     "Characters in a line": LIMITS["characters"],
     "Categories in a file's column, unless it names the series": LIMITS["categories"],
-    "Rows of `X`": training.MAX_ROWS,
+    "Rows of `X`": dataset.MAX_ROWS,
     "Columns of `X`": columns.MAX_COLUMNS,
-    "Rows in one call of `sample_y`": regression._MAX_SAMPLED_ROWS,
+    "Rows in one call of `sample_y`": predicting._MAX_SAMPLED_ROWS,
     "Size of a model file or a checkpoint": f"{_files.MAX_BYTES // 2**30} GiB",
     "Steps in a forecast": MAX_HORIZON,
     "Characters in a kernel": parser.MAX_CHARACTERS,
     "Depth of brackets": parser.MAX_DEPTH,
     "Factors, once brackets are multiplied out": factor.MAX_FACTORS,
     "Factors in a search's candidate": grammar.MAX_LENGTH,
-    "Candidates in a batch": fitting.MAX_BATCH,
+    "Candidates in a batch": requests.MAX_BATCH,
     "Classes": labels.MAX_CLASSES,
     "Local workers": _workers.MAX_JOBS,
     "Variables in a space": space.MAX_VARIABLES,
@@ -85,7 +84,10 @@ def test_too_many_columns():
 def test_an_exact_gp_beyond_the_memory_names_the_remedy(monkeypatch):
     x = np.sqrt(np.arange(200.0))
     gpsmith.GPRegressor("LIN", n_inducing=None).fit(x[:, None], x).save("model.json")
-    assert json.loads(Path("model.json").read_text())["members"][0]["inference"]["name"] == "exact"
+    assert (
+        json.loads(Path("model.json").read_text())["members"][0]["gp"]["inference"]["name"]
+        == "exact"
+    )
     monkeypatch.setattr(choice, "memory_limit", lambda: 1e5)
     with pytest.raises(ValueError, match=r"exact GP on 200 rows.*n_inducing"):
         gpsmith.KernelSearchRegressor(n_inducing=None).fit(x[:, None], x)

@@ -69,7 +69,7 @@ def test_the_commands_report_a_series_its_dropped_rows_and_its_seed(command, tmp
     assert "A typical year" in page.select_one("#time").text
     assert len(page.select("#components figure")) == len(model.components_)
     assert {"data", "fit", "forecast"} <= set(chart_texts(page.select_one("#fit")))
-    assert page.select_one("#settings pre").text.endswith(f"--seed {model._seed}")
+    assert page.select_one("#settings pre").text.endswith(f"--seed {model.summary_.seed}")
     assert "1 with no target" in page.select_one("#data").text
 
     assert command("report", saved, "--out", path)[0] == 0
@@ -113,7 +113,7 @@ def test_a_long_series_gives_a_small_report_with_a_close_up(path, monkeypatch):
     times = pd.DataFrame({"at": pd.date_range("2020", periods=3000, freq="h") + late})
     y = 5 * np.sin(2 * np.pi * np.arange(3000) / 24) + np.arange(3000) / 200 + noise(3000)
     model = fit("LIN + PER", times[:400], y[:400]).update(times[400:], y[400:])
-    assert model._model.members[0].inference.name == "windowed"
+    assert model._model.lead.inference.name == "windowed"
     model.report(path)
     page = read_page(path)
     assert model._account.terms.is_partial

@@ -20,9 +20,9 @@ from runtime.workloads import assert_data_travels_once, outcome
 from sklearn.model_selection import cross_val_score
 
 from gpsmith import KernelSearchRegressor
+from gpsmith._formats.search import Checkpoint
 from gpsmith._runtime import cluster as _cluster
 from gpsmith._runtime.workers import Pool
-from gpsmith._search import checkpoint
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 SEARCH = ("search", "sales.csv", "--max-evaluations", 30, "--seed", 0, "--json")
@@ -130,14 +130,14 @@ def test_a_search_outlives_a_worker_and_resumes_after_the_scheduler_dies(
     doomed_cluster, monkeypatch
 ):
     address, scheduler, workers, client = doomed_cluster
-    append, journal = checkpoint.Checkpoint.append, Path("run.jsonl")
+    append, journal = Checkpoint.append, Path("run.jsonl")
 
     def append_and_kill(self, trial):
         append(self, trial)
         if count_candidates(journal) == 3:
             workers[0].kill()
 
-    monkeypatch.setattr(checkpoint.Checkpoint, "append", append_and_kill)
+    monkeypatch.setattr(Checkpoint, "append", append_and_kill)
     result = run(*SEARCH, "--scheduler", address, "--checkpoint", journal)
     assert (result.status, result.out) == (0, run(*SEARCH).out), result.err
     assert workers[0].wait(PATIENCE) == -signal.SIGKILL

@@ -12,9 +12,9 @@ from cli.running import count_candidates, finish, monthly_sales, run, started, w
 from sklearn.model_selection import cross_val_score
 
 import gpsmith
-from gpsmith._discovery import discovery
-from gpsmith._discovery.structural.fitting import Fitter
+from gpsmith._model.gp_member import GPMember
 from gpsmith._search.gp_scorer import GPScorer
+from gpsmith._search.strategies.parts.scorer import PartsScorer
 
 JOURNAL = Path("run.jsonl")
 ENDLESS = ("search", "sales.csv", "--strategy", "random", "--max-evaluations", 10**6, "--seed", 0)
@@ -149,7 +149,7 @@ def interrupt_at(call, function):
 
 
 def test_ctrl_c_during_the_final_fit_keeps_the_model(monkeypatch):
-    monkeypatch.setattr(discovery, "refit", interrupt_at(1, discovery.refit))
+    monkeypatch.setattr(GPMember, "refitted", interrupt_at(1, GPMember.refitted))
     sales = monthly_sales()
     model = gpsmith.KernelSearchRegressor(max_evaluations=4, n_inducing=20, random_state=0)
     assert model.fit(sales[["month"]], sales["sales"]).score(sales, sales["sales"]) > 0.3
@@ -160,9 +160,9 @@ def test_ctrl_c_before_any_result_ends_quietly(monkeypatch):
     assert search()[:2] == (130, "")
 
 
-@pytest.mark.parametrize("call", [4, 9], ids=["in the search", "in the backtest"])
+@pytest.mark.parametrize("call", [5, 12], ids=["in the search", "in the backtest"])
 def test_ctrl_c_keeps_the_forecast(call, monkeypatch):
-    monkeypatch.setattr(Fitter, "fit", interrupt_at(call, Fitter.fit))
+    monkeypatch.setattr(PartsScorer, "fit", interrupt_at(call, PartsScorer.fit))
     result = run("forecast", "sales.csv", "--horizon", 3, "--max-evaluations", 6)
     assert len(result.table()) == 3
     assert "No backtest" in result.err

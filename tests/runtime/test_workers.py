@@ -13,10 +13,10 @@ from runtime.workloads import assert_data_travels_once, outcome
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import gpsmith
-from gpsmith._estimators import fitting
 from gpsmith._runtime.worker_side import thread_count
 from gpsmith._runtime.workers import Pool
 from gpsmith._search.attempt import PREPARE
+from gpsmith._selection import pipeline
 
 
 @pytest.mark.parametrize("strategy", ["auto", "dtergens"])
@@ -99,9 +99,9 @@ def test_a_tables_mixture_is_the_same_on_two_workers():
 
 @pytest.mark.parametrize(("n_rows", "threads"), [(30, 1), (1600, 2)])
 def test_only_a_large_fit_takes_more_than_one_thread(n_rows, threads, monkeypatch):
-    seen, fit_kernel = [], fitting.fit_kernel
+    seen, fit_kernel = [], pipeline.fit_kernel
     monkeypatch.setattr(
-        fitting, "fit_kernel", lambda *given: seen.append(thread_count()) or fit_kernel(*given)
+        pipeline, "fit_kernel", lambda *given: seen.append(thread_count()) or fit_kernel(*given)
     )
     x = np.arange(float(n_rows))
     with threadpool_limits(2):

@@ -82,7 +82,7 @@ def test_a_candidate_that_fails_to_factorise_is_recorded_and_skipped(monkeypatch
     y = np.sin(t) + np.random.default_rng(0).normal(0, 0.1, 50)
     model = KernelSearchRegressor(max_evaluations=25, random_state=0).fit(t[:, None], y)
     failed = [c for c in model.candidates_ if c.status == "failed"]
-    assert len(model.candidates_) == 25
+    assert sum(c.seconds > 0 for c in model.candidates_) == 25
     assert {c.complexity for c in failed} == {3}
     assert "not positive definite" in model.describe()
     assert model.score(t[:, None], y) > 0.9

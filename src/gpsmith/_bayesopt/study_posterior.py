@@ -15,7 +15,7 @@ from gpsmith._bayesopt.acquisition.criteria import (
 from gpsmith._bayesopt.acquisition.volume import HypervolumeImprovement
 from gpsmith._bayesopt.history import Goal, History, Limit
 from gpsmith._bayesopt.surrogate.models import AdditiveModel
-from gpsmith._bayesopt.surrogate.posterior import Change, Posterior
+from gpsmith._bayesopt.surrogate.posterior import Change, SurrogatePosterior
 from gpsmith._bayesopt.surrogate.warping import Warped, likeliest_warp, standardised
 from gpsmith._gp.linalg import cholesky
 from gpsmith._runtime.arrays import Floats
@@ -47,7 +47,7 @@ class StudyPosterior:
         self.goal, self.history, self.success = goal, history, success
         self.space = models[0].space
         self.points = np.vstack([history.X, history.pending])
-        self.outcomes: list[Posterior] = []
+        self.outcomes: list[SurrogatePosterior] = []
         self.warps: list[Warped] = []
         self._places = []  # of each point, among each posterior's rows
         for model, y in zip(models, history.Y.T, strict=True):
@@ -56,7 +56,7 @@ class StudyPosterior:
             order = np.argsort(np.append(2 * ~known, np.ones(len(history.pending))), kind="stable")
             L = cholesky(model.gram(self.points[order]))[0]
             self.warps.append(likeliest_warp(y[known], L[:n, :n]))
-            self.outcomes.append(Posterior(model, self.points[order], self.warps[-1].z, L))
+            self.outcomes.append(SurrogatePosterior(model, self.points[order], self.warps[-1].z, L))
             self._places.append(np.argsort(order))
         self.means = np.column_stack(
             [posterior.means[at] for posterior, at in zip(self.outcomes, self._places, strict=True)]
@@ -149,7 +149,7 @@ def chance_of_success(history: History, model: AdditiveModel) -> Feasibility:
     """
     failed = history.failed
     z = standardised(1.0 * failed).z
-    posterior = Posterior(model, history.X, z, cholesky(model.gram(history.X))[0])
+    posterior = SurrogatePosterior(model, history.X, z, cholesky(model.gram(history.X))[0])
     power = 5.0 * 10.0 ** (failed[-20:].sum() if failed[-3:].any() else 0)
     extra_variance = posterior.noise_variance + (_BORDER_STD * np.ptp(z)) ** 2
     return Feasibility(posterior, (z.min() + z.max()) / 2, 1.0, power, extra_variance)

@@ -17,8 +17,8 @@ from gpsmith._cli.predict import check_level, read_quantiles
 from gpsmith._cli.printing import note
 from gpsmith._cli.reading import TrainingReading, reads_files
 from gpsmith._cli.search import check_outputs, make_searcher, read_bounds
+from gpsmith._runtime.time_shares import FORECAST_ALONE, FORECAST_BEFORE_BACKTEST
 
-_FORECAST_SHARE = 0.45  # of the time that is left, if a backtest follows
 _LEAST_SHARE = 0.6  # of the time that the forecast took, without which a backtest would overrun
 _PARALLEL_ROWS = 5000  # with fewer, starting the workers costs more than they save
 _MAX_HORIZON = 100_000
@@ -114,7 +114,9 @@ def forecast(
     with cluster(scheduler), _warnings_as_notes():
         begun = clock.time()
         if saved is None:
-            forecaster.max_time = _seconds(deadline, _FORECAST_SHARE if backtest else 0.9)
+            forecaster.max_time = _seconds(
+                deadline, FORECAST_BEFORE_BACKTEST if backtest else FORECAST_ALONE
+            )
             forecaster.fit(frame)
         note("\n".join([*forecaster.notes_, *_choices(forecaster)]))
         try:

@@ -16,7 +16,7 @@ from gpsmith._cli.printing import note, show
 from gpsmith._cli.reading import TrainingReading, reads_files
 
 if TYPE_CHECKING:
-    from gpsmith import KernelSearchRegressor
+    from gpsmith import Candidate, KernelSearchRegressor
     from gpsmith._tables import TrainingData
 
 _PARALLEL_ROWS = 250  # with fewer, starting the workers costs more than they save
@@ -157,16 +157,23 @@ def _write_files(
         note(f"Wrote the report to {report}.")
 
 
+def _chosen(model: "KernelSearchRegressor") -> "Candidate":
+    return next(c for c in model.candidates_ if c.kernel == model.kernel_)
+
+
 def _ranking(model: "KernelSearchRegressor") -> str:
     """List the best expression at each complexity, up to a little past the chosen one."""
+    chosen = _chosen(model)
     best = {c.complexity: c for c in reversed(model.candidates_) if c.status != "failed"}
-    chosen = model.candidates_[0]
-    sizes = sorted(best)[: sorted(best).index(chosen.complexity) + 3]
+    longest = max(chosen.complexity, model.candidates_[0].complexity)
+    shown = [best[size] for size in sorted(best)[: sorted(best).index(longest) + 3]]
+    shown = sorted({*shown, chosen}, key=lambda c: (c.complexity, -c.score))
     lines = [
-        f"{'>' if c is chosen else ' '} {c.complexity:7d} {c.score:10.1f}  {c.kernel}"
-        for c in map(best.__getitem__, sizes)
+        f"{'>' if c == chosen else ' '} {c.complexity:7d} {c.score:10.1f} "
+        f"{c.weight:7.0%}  {c.kernel}"
+        for c in shown
     ]
-    return "\n".join(["  Factors      Score  Kernel (> marks the chosen one)", *lines])
+    return "\n".join(["  Factors      Score  Weight  Kernel (> marks the weightiest)", *lines])
 
 
 def _summary(model: "KernelSearchRegressor", data: "TrainingData") -> dict[str, Any]:
@@ -174,16 +181,16 @@ def _summary(model: "KernelSearchRegressor", data: "TrainingData") -> dict[str, 
     classes = {"classes": model.classes_.tolist()} if hasattr(model, "classes_") else {}
     return {
         "kernel": str(model.kernel_),
-        "score": model.candidates_[0].score,
+        "score": _chosen(model).score,
         "target": summary.target,
         "columns": list(summary.inputs),
-        "transform": "power" if warping == "sqrt" else warping,
+        "warping": warping,
         "likelihood": getattr(model, "likelihood_", "class"),
         **classes,
         "n_rows": summary.n_rows,
         "n_dropped": data.n_dropped + len(data.y) - summary.n_rows,
         "outliers": summary.outliers,
-        "n_evaluations": len(model.candidates_),
+        "n_evaluations": sum(candidate.seconds > 0 for candidate in model.candidates_),
         "findings": [dataclasses.asdict(finding) for finding in model.findings_],
         "components": [
             {**dataclasses.asdict(c), "kernel": str(c.kernel)}

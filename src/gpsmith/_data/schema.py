@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from gpsmith._data.calendar.clock import Calendar
 from gpsmith._data.columns import Column, encode_frame
 from gpsmith._data.identifiers import is_identifier
 from gpsmith._runtime.arrays import Floats
@@ -22,6 +23,7 @@ class Schema:
     columns: tuple[Column, ...]
     target_name: str
     classes: tuple[Label, ...] = ()  # of a target of labels, which holds their positions
+    calendar: Calendar | None = None  # of a series that is to be forecast
 
     @classmethod
     def learn(

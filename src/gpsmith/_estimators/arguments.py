@@ -1,6 +1,7 @@
 """Turn what users pass as X, y and noise into a frame with names, a series and an array."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -98,23 +99,7 @@ def as_quantiles(quantiles: Any) -> list[float]:
     return levels.astype(float).tolist()
 
 
-def as_transform(transform: Any, warping: Any) -> str | None:
-    """Return the one setting that has these two names, with "power" for "sqrt"."""
-    given = []
-    for name, value in (("transform", transform), ("warping", warping)):
-        if not isinstance(value, str | None) or value not in (
-            "auto",
-            "log",
-            "sqrt",
-            "power",
-            "link",
-            None,
-        ):
-            raise ValueError(f"{name} is {value!r}. Use 'auto', 'log', 'sqrt' or None.")
-        given += [] if value == "auto" else ["power" if value == "sqrt" else value]
-    if len(set(given)) > 1:
-        raise ValueError(
-            f"warping is {warping!r} and transform is {transform!r}, but they are two names for "
-            "one setting. Give warping alone."
-        )
-    return given[0] if given else "auto"
+def as_level(level: Any) -> float:
+    if not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise ValueError(f"level is {level!r}. Use a number between 0 and 1, such as 0.95.")
+    return float(level)

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpsmith._discovery.pilot import Assumptions
-from gpsmith._estimators.arguments import as_transform
 from gpsmith._gp.likelihoods.registry import LIKELIHOODS
 from gpsmith._runtime.checks import check_choice
+from gpsmith._selection.request import Assumptions
 
 
-def read_assumptions(likelihood: Any, transform: Any, warping: Any, bounds: Any) -> Assumptions:
+def read_assumptions(likelihood: Any, warping: Any, bounds: Any) -> Assumptions:
     if isinstance(likelihood, str) and likelihood == "class":
         raise ValueError(
             "likelihood is 'class', but this predicts numbers. Use KernelSearchClassifier or "
@@ -22,16 +21,17 @@ def read_assumptions(likelihood: Any, transform: Any, warping: Any, bounds: Any)
     check_choice(
         "likelihood", likelihood, ["auto", *(name for name in LIKELIHOODS if name != "class")]
     )
-    transform = as_transform(transform, warping)
-    if likelihood == "count" and transform not in ("auto", "log", None):
+    if not isinstance(warping, str | None) or warping not in ("auto", "log", "sqrt", "link", None):
+        raise ValueError(f"warping is {warping!r}. Use 'auto', 'log', 'sqrt' or None.")
+    if likelihood == "count" and warping not in ("auto", "log", None):
         raise ValueError(
-            f"warping is {transform!r}, but counts are not warped. Leave it out, or use "
+            f"warping is {warping!r}, but counts are not warped. Leave it out, or use "
             "likelihood='gaussian'."
         )
     limits = _read_bounds(bounds)
-    if transform == "link" and limits == (None, None):
+    if warping == "link" and limits == (None, None):
         raise ValueError("warping is 'link', which needs bounds. Give them, as in bounds=(0, 100).")
-    return Assumptions(likelihood, transform, *limits)
+    return Assumptions(likelihood, warping, *limits)
 
 
 def _read_bounds(bounds: Any) -> tuple[float | None, float | None]:

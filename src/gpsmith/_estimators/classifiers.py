@@ -6,18 +6,18 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from gpsmith._discovery.pilot import Assumptions
+from gpsmith._data.dataset import Dataset
 from gpsmith._estimators.arguments import as_frame
 from gpsmith._estimators.base import GPEstimator
 from gpsmith._estimators.fitting import KernelSearch, OneKernel
 from gpsmith._estimators.labels import as_labels, with_classes
 from gpsmith._explain.classes import ClassAccount
 from gpsmith._kernels.expression import Kernel
-from gpsmith._model.model import Model
-from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.files import PathLike
+from gpsmith._search.result import Selection
 from gpsmith._search.strategies.dtergens.settings import DTERGENS
+from gpsmith._selection.request import Assumptions
 
 
 class Classification(ClassifierMixin, GPEstimator):
@@ -26,16 +26,17 @@ class Classification(ClassifierMixin, GPEstimator):
     def _assumptions(self) -> Assumptions:
         return Assumptions("class")
 
-    def _read(self, X: Any, y: Any, noise: Any, **roles: Any) -> tuple[Training, bool]:
+    def _read(self, X: Any, y: Any, noise: Any, **roles: Any) -> tuple[Dataset, bool]:
         frame, named = as_frame(X)
         positions, classes = as_labels(y, len(frame))
-        return with_classes(Training.read(frame, positions, None, **roles), classes), named
+        return with_classes(Dataset.read(frame, positions, None, **roles), classes), named
 
-    def _adopt(self, model: Model, **state: Any) -> Self:
-        super()._adopt(model, **state)
-        self._account = ClassAccount(model, self._trials, self._search_notes)
-        self.classes_ = np.array(model.training.schema.classes)
-        return self
+    def _explain(self, selection: Selection) -> ClassAccount:
+        return ClassAccount(selection.model, selection.trials, selection.notes)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return np.array(self._model.dataset.schema.classes)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the classes.
@@ -109,7 +110,7 @@ class KernelSearchClassifier(KernelSearch, Classification):
     kernel_ : Kernel
     summary_ : FitSummary
     candidates_ : list of Candidate
-        All that were tried, the best first.
+        All that were tried or have a weight, the best score first.
     """
 
     _is_public = True
@@ -142,5 +143,5 @@ class KernelSearchClassifier(KernelSearch, Classification):
         self.verbose = verbose
 
     def select(self, i: int | None = None) -> GPClassifier:
-        """Return `candidates_[i]` as a fitted GPClassifier; by default the chosen one."""
+        """Return `candidates_[i]` as a fitted GPClassifier; by default the weightiest."""
         return self._select(i, GPClassifier)

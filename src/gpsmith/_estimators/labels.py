@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpsmith._data.dataset import Dataset
 from gpsmith._data.schema import Label
 from gpsmith._estimators.arguments import as_column
-from gpsmith._model.training import Training
 
 MAX_CLASSES = 100  # each costs as much as a regression
 
@@ -38,14 +38,14 @@ def as_labels(y: Any, n_rows: int) -> tuple[pd.Series, list[Label]]:
     return column.reindex(values.index), classes.tolist()
 
 
-def with_classes(training: Training, classes: list[Label]) -> Training:
+def with_classes(dataset: Dataset, classes: list[Label]) -> Dataset:
     """Keep the classes that a usable row has, of which there must be two."""
-    present = np.unique(training.observed.y)
+    present = np.unique(dataset.observed.y)
     if len(present) < 2:
         raise ValueError(
-            f"{training.target_name} has only one class: from row {training.rows.min() + 1} on, "
+            f"{dataset.target_name} has only one class: from row {dataset.rows.min() + 1} on, "
             f"every usable row is {classes[int(present[0])]!r:.80}. Add rows of another class."
         )
-    y = np.where(np.isin(training.y, present), np.searchsorted(present, training.y), np.nan)
-    schema = replace(training.schema, classes=tuple(classes[int(k)] for k in present))
-    return replace(training, schema=schema, y=y)
+    y = np.where(np.isin(dataset.y, present), np.searchsorted(present, dataset.y), np.nan)
+    schema = replace(dataset.schema, classes=tuple(classes[int(k)] for k in present))
+    return replace(dataset, schema=schema, y=y)

@@ -8,7 +8,6 @@ from sklearn.utils.validation import check_is_fitted
 from gpsmith._estimators.fitting import OneKernel
 from gpsmith._estimators.regression import Regression
 from gpsmith._kernels.expression import Kernel
-from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats
 
 
@@ -24,9 +23,8 @@ class GPRegressor(OneKernel, Regression):
         rows; beyond, it is sparse on a table and windowed on a series.
     max_iter : int
         The most steps in a fit. 0 keeps the starting values.
-    warping, transform : "auto", "log", "sqrt" or None
-        Two names for the warping of the target; "power" also means "sqrt". "auto" takes the most
-        probable.
+    warping : "auto", "log", "sqrt" or None
+        The scale on which the target is modelled. "auto" takes the most probable.
     likelihood : "gaussian", "student", "count" or "auto"
         How values scatter: as a bell curve, with heavy tails, or as counts. "auto" takes the one
         that best predicts rows that are left out.
@@ -64,7 +62,6 @@ class GPRegressor(OneKernel, Regression):
         *,
         n_inducing: int | str | None = "auto",
         max_iter: int = 100,
-        transform: str | None = "auto",
         warping: str | None = "auto",
         likelihood: str = "gaussian",
         bounds: tuple[float | None, float | None] | None = None,
@@ -73,7 +70,6 @@ class GPRegressor(OneKernel, Regression):
         self.kernel = kernel
         self.n_inducing = n_inducing
         self.max_iter = max_iter
-        self.transform = transform
         self.warping = warping
         self.likelihood = likelihood
         self.bounds = bounds
@@ -93,10 +89,9 @@ class GPRegressor(OneKernel, Regression):
         """
         return self._fit(X, y, noise)
 
-    def _adopt(self, model: Model, **state: Any) -> Self:
-        super()._adopt(model, **state)
-        self.theta_ = model.members[0].theta.copy()
-        return self
+    @property
+    def theta_(self) -> Floats:
+        return self._model.lead.theta.copy()
 
     def log_marginal_likelihood(
         self, theta: Any = None, eval_gradient: bool = False
@@ -107,7 +102,7 @@ class GPRegressor(OneKernel, Regression):
         best near `theta_`. With `eval_gradient`, the gradient comes too.
         """
         check_is_fitted(self)
-        member = self._model.members[0]
+        member = self._model.lead
         theta = member.theta if theta is None else np.asarray(theta, dtype=np.float64)
         if theta.shape != member.theta.shape:
             raise ValueError(

@@ -14,7 +14,7 @@ from gpsmith._search.strategies.dtergens.settings import DTERGENS
 class KernelSearchRegressor(KernelSearch, Regression):
     """Search for a composite kernel, and predict with an average of the good candidates.
 
-    `kernel_`, `components_`, `decompose` and the exports concern the chosen candidate, `select()`.
+    `kernel_`, `components_`, `decompose` and the exports are of the weightiest, `select()`.
     Ctrl-C ends the search and keeps the best model so far.
 
     Parameters
@@ -31,7 +31,7 @@ class KernelSearchRegressor(KernelSearch, Regression):
         How many candidates to fit. "auto" is 24 to 60, or as many as `max_time` allows.
     max_time : float, optional
         Seconds, the final fit included.
-    n_inducing, warping, transform, likelihood, bounds
+    n_inducing, warping, likelihood, bounds
         As in `GPRegressor`, but the likelihood is "auto" by default.
     checkpoint : path, optional
         A journal of the candidates, from which the same search resumes.
@@ -51,7 +51,7 @@ class KernelSearchRegressor(KernelSearch, Regression):
     summary_ : FitSummary
     components_ : list of Component
     candidates_ : list of Candidate
-        All that were tried, the best first.
+        All that were tried or have a weight, the best score first.
 
     Examples
     --------
@@ -74,7 +74,6 @@ class KernelSearchRegressor(KernelSearch, Regression):
         max_evaluations: int | str = "auto",
         max_time: float | None = None,
         n_inducing: int | str | None = "auto",
-        transform: str | None = "auto",
         warping: str | None = "auto",
         likelihood: str = "auto",
         bounds: tuple[float | None, float | None] | None = None,
@@ -90,7 +89,6 @@ class KernelSearchRegressor(KernelSearch, Regression):
         self.max_evaluations = max_evaluations
         self.max_time = max_time
         self.n_inducing = n_inducing
-        self.transform = transform
         self.warping = warping
         self.likelihood = likelihood
         self.bounds = bounds
@@ -105,5 +103,5 @@ class KernelSearchRegressor(KernelSearch, Regression):
         return self._fit(X, y, noise)
 
     def select(self, i: int | None = None) -> GPRegressor:
-        """Return `candidates_[i]` as a fitted GPRegressor; by default the chosen one."""
+        """Return `candidates_[i]` as a fitted GPRegressor; by default the weightiest."""
         return self._select(i, GPRegressor)

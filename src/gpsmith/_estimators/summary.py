@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from gpsmith._model.notes import far_rows, model_notes
+from gpsmith._search.result import Selection
+
 
 @dataclass(frozen=True)
 class FitSummary:
@@ -36,3 +39,18 @@ class FitSummary:
     outliers: list[int]
     seed: int
     notes: list[str]
+
+
+def summarise(selection: Selection) -> FitSummary:
+    model = selection.model
+    dataset = model.dataset
+    return FitSummary(
+        target=dataset.target_name,
+        inputs=dataset.kinds(),
+        levels=dataset.levels(),
+        ranges=dataset.ranges(),
+        n_rows=dataset.n_usable,
+        outliers=sorted([*dataset.outliers, *far_rows(model.lead)]),
+        seed=selection.seed,
+        notes=model_notes(model) + selection.notes,
+    )

@@ -9,7 +9,7 @@ from gpsmith._explain.alike import together
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.directions import direction_clauses
 from gpsmith._explain.findings import LIKELY, Finding, Line, Statement, sureness
-from gpsmith._explain.held_out import HeldOut, leave_one_out
+from gpsmith._explain.held_out import Check, leave_one_out
 from gpsmith._explain.influence import Influence
 from gpsmith._explain.narration.noise import noise
 from gpsmith._explain.narration.responses import Response
@@ -20,7 +20,7 @@ from gpsmith._explain.term_words import described
 from gpsmith._explain.terms import Terms
 from gpsmith._explain.timeline import Hints, time_of
 from gpsmith._explain.words import listed, number, percent, position
-from gpsmith._model.components import Component
+from gpsmith._model.components import Component, find_components
 from gpsmith._model.model import Model
 from gpsmith._model.notes import model_notes
 from gpsmith._search.trials import Evaluation
@@ -36,9 +36,8 @@ class BaseAccount:
 
     def __init__(self, model: Model, trials: list[Evaluation], notes: list[str]):
         self.model, self.trials, self._search_notes = model, trials, notes
-        self.training, self.member = model.training, model.members[0]
+        self.dataset, self.member = model.dataset, model.lead
         self.terms = Terms(self.member)
-        self.unworded: dict[int, Component] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """Return the state to pickle, without the cached properties."""
@@ -55,7 +54,7 @@ class BaseAccount:
 
     @property
     def _varies(self) -> bool:
-        observed = self.training.observed
+        observed = self.dataset.observed
         return len(observed.y) >= _LEAST_ROWS and bool(np.ptp(observed.y))
 
     @cached_property
@@ -95,7 +94,7 @@ class BaseAccount:
 
     def _finding_lines(self, total: float) -> list[Line]:
         """Return the lines that list the findings, with shares of the variance `total` unless 0."""
-        inputs, lines = self.training.inputs, []
+        inputs, lines = self.dataset.inputs, []
         if self.time is None and len(self.acting) > 1:
             shares = [
                 f"{inputs[j].name} ({percent(self.influence.shares[j])})" for j in self.acting
@@ -131,22 +130,25 @@ class Account(BaseAccount):
     def __init__(
         self,
         model: Model,
-        components: dict[int, Component],
         trials: list[Evaluation],
         notes: list[str],
         hints: Hints | None = None,
     ):
         super().__init__(model, trials, notes)
-        self.unworded, self.hints = components, hints or Hints()
-        self.time = time_of(self.training)
+        self.hints = hints or Hints()
+        self.time = time_of(self.dataset)
 
     @property
     def notes(self) -> list[str]:
-        guesses = [] if self.time is None else Scale(self.training, self.time).assumption()
+        guesses = [] if self.time is None else Scale(self.dataset, self.time).assumption()
         return super().notes + guesses
 
     @cached_property
-    def left_out(self) -> HeldOut:
+    def unworded(self) -> dict[int, Component]:
+        return find_components(self.member)
+
+    @cached_property
+    def left_out(self) -> Check:
         return leave_one_out(self.member)
 
     @cached_property
@@ -176,14 +178,14 @@ class Account(BaseAccount):
 
     @property
     def summary(self) -> str:
-        name, closing = self.training.target_name, "".join(str(each.clause) for each in self._noise)
+        name, closing = self.dataset.target_name, "".join(str(each.clause) for each in self._noise)
         if self.has_structure and self.time is None:
             closing = self._accuracy()
         if self.has_structure:
             return summary(name, together(self.statements), closing)
-        y = self.training.observed.y
+        y = self.dataset.observed.y
         level = position(float(np.median(y)), 3 * float(np.ptp(y)))
-        inputs = listed([c.name for c in self.training.inputs if c.name not in self.hints.titles])
+        inputs = listed([c.name for c in self.dataset.inputs if c.name not in self.hints.titles])
         reason = f"the data show no clear link to {inputs}"
         if np.ptp(y) and not self._varies:
             reason = "the rows are too few to say more"
@@ -191,7 +193,7 @@ class Account(BaseAccount):
 
     def _accuracy(self) -> str:
         held = self.left_out
-        errors = np.abs(self.training.observed.y[held.rows] - held.predictive.quantile(0.5))
+        errors = np.abs(self.dataset.observed.y[held.rows] - held.predictive.quantile(0.5))
         reach = number(float(np.quantile(errors, 2 / 3)), 2)
         return f"Two rows in three are predicted from the others to within {reach}."
 

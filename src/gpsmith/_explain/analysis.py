@@ -41,33 +41,33 @@ class ModelAnalysis:
         function: int = 0,
     ):
         self.model, self.terms, self.hints, self.function = model, terms, hints, function
-        self.training, self.member = model.training, model.members[0]
-        self.warping, self.name = self.member.likelihood.warping, self.training.target_name
+        self.dataset, self.member = model.dataset, model.lead
+        self.warping, self.name = self.member.likelihood.warping, self.dataset.target_name
         if len(self.name) > _LONGEST_NAME:
             self.name = "the value"
         if time is not None and self.warping.bend != Warping().bend:
             self.warping = _straightened(self.warping)
-        self.names = [column.name for column in self.training.inputs]
+        self.names = [column.name for column in self.dataset.inputs]
         self._first = Rows.of(self.member, self.warping, time, function)
         self.verdict = weigh(self._first, self._leads(influence))
         self.split, self.rows = self.verdict.split, self.verdict.split.rows
 
     @cached_property
     def timeline(self) -> Timeline:
-        return Timeline(self.training, self._first, self.hints)
+        return Timeline(self.dataset, self._first, self.hints)
 
     @cached_property
     def periods(self) -> dict[int, list[float]]:
         """The periods of all the members, by column, the chosen one's first."""
         periods: dict[int, list[float]] = {}
-        for member in self.model.members:
+        for member, _ in self.model.gps:
             for parameter, value in zip(member.cov.parameters, member.kernel_theta, strict=True):
                 if parameter.role == "period":
                     periods.setdefault(parameter.column, []).append(math.exp(value))
         return periods
 
     def _leads(self, influence: Influence | None) -> Leads:
-        rows, inputs, names = self._first, self.training.inputs, self.names
+        rows, inputs, names = self._first, self.dataset.inputs, self.names
         occasions = {}
         for name, (ordinary, beside) in self.hints.occasions.items():
             if name in names:

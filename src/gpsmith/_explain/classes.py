@@ -36,16 +36,16 @@ class LeftOutClasses(NamedTuple):
 class ClassAccount(BaseAccount):
     @property
     def labels(self) -> list[str]:
-        return [str(label) for label in self.training.schema.classes]
+        return [str(label) for label in self.dataset.schema.classes]
 
     @property
     def notes(self) -> list[str]:
-        return self.training.notes() + self._search_notes
+        return self.dataset.notes() + self._search_notes
 
     @cached_property
     def left_out(self) -> LeftOutClasses:
         parts = [posterior.left_out(_ROWS) for posterior in self.member.posteriors]
-        observed = self.training.observed.take(parts[0].rows)
+        observed = self.dataset.observed.take(parts[0].rows)
         mean, variance = (np.array([part[i] for part in parts]) for i in (1, 2))
         latent = Latent(mean, variance, self.member.noise(observed.X))
         chances = self.member.likelihood.predictive(latent).mean()
@@ -56,7 +56,7 @@ class ClassAccount(BaseAccount):
         """The findings. With several classes, each follows the class that shows it best."""
         if not self._varies:
             return []
-        counts = np.bincount(self.training.observed.y.astype(int))
+        counts = np.bincount(self.dataset.observed.y.astype(int))
         functions = np.argsort(-counts, kind="stable")[:_WEIGHED] if len(self.labels) > 2 else [0]
         found = []
         for k in functions:
@@ -74,7 +74,7 @@ class ClassAccount(BaseAccount):
 
     @property
     def summary(self) -> str:
-        held, name = self.left_out, self.training.target_name
+        held, name = self.left_out, self.dataset.target_name
         usual, share = self.labels[held.shares.argmax()], percent(held.shares.max())
         if not self.has_structure:
             return (

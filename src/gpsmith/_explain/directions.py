@@ -15,17 +15,17 @@ _LEAST_WEIGHT = 0.2  # of the leading column's, in standard deviations, for a co
 
 def direction_clauses(terms: Terms, t: int) -> list[str]:
     """Name the principal axes of each of a term's maps, by how far the rows spread along them."""
-    training, clauses = terms.member.training, []
+    dataset, clauses = terms.member.dataset, []
     for factor, slots in zip(terms.factors[t], terms.cov.slots[t], strict=True):
         if not slots.get("mixing"):
             continue
         columns = terms.cov.columns_of(factor)
         A = linear_map(np.exp(terms.theta[slots["lengthscale"]]), terms.theta[slots["mixing"]])
-        X = training.data.X[terms.rows][:, columns]
+        X = dataset.observed.X[terms.rows][:, columns]
         _, spreads, axes = np.linalg.svd((X - X.mean(axis=0)) @ A.T, full_matrices=False)
         shares = spreads**2 / max((spreads**2).sum(), 1e-300)
         named = [
-            f"{_combination(axis @ A, [training.inputs[j] for j in columns])} ({percent(share)})"
+            f"{_combination(axis @ A, [dataset.inputs[j] for j in columns])} ({percent(share)})"
             for axis, share in zip(axes[:_MOST_DIRECTIONS], shares, strict=False)
             if share >= _LEAST_SHARE
         ]

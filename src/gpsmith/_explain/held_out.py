@@ -5,16 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from gpsmith._gp.likelihoods.distributions import Distribution
+from gpsmith._gp.likelihoods.distributions import Distribution, normal_scores
 from gpsmith._gp.likelihoods.protocol import Latent
-from gpsmith._model.member import Member
+from gpsmith._gp.likelihoods.warping import Warping
+from gpsmith._model.gp_member import GPMember
 from gpsmith._runtime.arrays import Floats, Ints
 
 _ROWS = 4000  # left out, where that is slow
 _END_SHARE, _MAX_END_ROWS = 0.2, 500
 
 
-class HeldOut(NamedTuple):
+class Check(NamedTuple):
     """Predictions of new observations, at some rows of the training data."""
 
     rows: Ints
@@ -24,20 +25,21 @@ class HeldOut(NamedTuple):
     z_scores: Floats  # standard normal, if the model is right
     unexplained: float  # the mean squared error, as a share of the variance
     how: str
+    warping: Warping  # of `mean`
     innovations: Floats | None = None  # z-scores, each row predicted from those before it
 
     def coverage(self, level: float) -> float:
         return float(np.mean(np.abs(self.z_scores) <= ndtri((1 + level) / 2)))
 
 
-def leave_one_out(member: Member) -> HeldOut:
+def leave_one_out(member: GPMember) -> Check:
     rows, mean, variance, how, innovations = member.posterior.left_out(_ROWS)
     return _held_out(member, rows, mean, variance, how)._replace(innovations=innovations)
 
 
-def hold_out_end(member: Member) -> HeldOut | None:
+def hold_out_end(member: GPMember) -> Check | None:
     """Forecast the last rows of a series from the earlier ones, if there are enough."""
-    X, n = member.training.data.X, len(member.training.rows)
+    X, n = member.dataset.observed.X, len(member.dataset.rows)
     cut = n - min(round(_END_SHARE * n), _MAX_END_ROWS)
     if n - cut < 4:
         return None
@@ -46,7 +48,7 @@ def hold_out_end(member: Member) -> HeldOut | None:
     return _held_out(member, np.arange(cut, n), ahead.mean[0], ahead.variance[0], how)
 
 
-def _held_out(member: Member, rows: Ints, mean: Floats, variance: Floats, how: str) -> HeldOut:
+def _held_out(member: GPMember, rows: Ints, mean: Floats, variance: Floats, how: str) -> Check:
     data = member.inference.data.take(rows)
     noise = member.noise(data.X)
     predictive = member.likelihood.predictive(Latent(mean[None], variance[None], noise))
@@ -54,16 +56,9 @@ def _held_out(member: Member, rows: Ints, mean: Floats, variance: Floats, how: s
     z_scores = (data.y - mean) / np.sqrt(variance)
     if member.problem.needs_refining:  # a faint site may lie far out, and must count for little
         z_scores, weights = (
-            _normal_scores(predictive, member.problem.observed.y[rows]),
+            normal_scores(predictive, member.problem.observed.y[rows]),
             1 / variance,
         )
     spread = weights @ (data.y - np.average(data.y, weights=weights)) ** 2
     unexplained = float(weights @ (data.y - mean) ** 2 / spread) if spread else 1.0
-    return HeldOut(rows, mean, variance, predictive, z_scores, unexplained, how)
-
-
-def _normal_scores(predictive: Distribution, y: Floats) -> Floats:
-    """Return randomised quantile residuals (Dunn and Smyth 1996)."""
-    below, reached = predictive.cdf(np.nextafter(y, -np.inf)), predictive.cdf(y)
-    places = below + (reached - below) * np.random.default_rng(0).random(len(y))
-    return ndtri(np.clip(places, 1e-12, 1 - 1e-12))
+    return Check(rows, mean, variance, predictive, z_scores, unexplained, how, member.warping)

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
+from gpsmith._data.dataset import Dataset
 from gpsmith._explain.terms import Terms
 from gpsmith._model.model import Model
-from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 
 _PREDICTIONS = 4000  # that the total effects may take, over all columns
@@ -19,14 +19,14 @@ _ACTING = 0.03  # of the leading column's effect on a term
 
 
 def column_grid(
-    training: Training, j: int, size: int = 40, period: float = math.inf, tail: float = 0.02
+    dataset: Dataset, j: int, size: int = 40, period: float = math.inf, tail: float = 0.02
 ) -> Floats:
     """Return a column's commonest levels, or points across its values without either `tail`.
 
     Of a column with many cycles, they cover the last few.
     """
-    x = training.data.X[:, j]
-    if training.inputs[j].kind == "category":
+    x = dataset.observed.X[:, j]
+    if dataset.inputs[j].kind == "category":
         levels, counts = np.unique(x, return_counts=True)
         return np.sort(levels[np.argsort(-counts, kind="stable")[:_MAX_LEVELS]])
     low, high = np.quantile(x, [tail, 1 - tail], method="nearest")
@@ -40,8 +40,8 @@ class Influence:
     """Effects are variances of the standardised target, under the chosen candidate."""
 
     def __init__(self, terms: Terms, model: Model):
-        self.terms, self.model, self.training = terms, model, model.training
-        X = self.training.data.X
+        self.terms, self.model, self.dataset = terms, model, model.dataset
+        X = self.dataset.observed.X
         size = int(np.clip(_PREDICTIONS / X.shape[1], _BACKGROUND, 600))
         self._X, self._other = X[np.random.default_rng(0).integers(len(X), size=(2, size))]
         self.means = self._swapped()  # (terms, rows); several classes' rows side by side
@@ -76,7 +76,7 @@ class Influence:
             if (parameter.role, parameter.column) == ("period", j)
             and self.by_term[j, parameter.term] >= terms.least_variance
         ]
-        return column_grid(self.training, j, size, min(periods, default=math.inf))
+        return column_grid(self.dataset, j, size, min(periods, default=math.inf))
 
     def scenarios(self, columns: list[int], points: Floats, rows: int = _BACKGROUND) -> Floats:
         """Set `columns` to each of `points` in some training rows; (points, rows, all columns)."""

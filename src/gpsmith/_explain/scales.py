@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from gpsmith._data.columns import Column
+from gpsmith._data.dataset import Dataset
 from gpsmith._explain.words import number, position
-from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 
 DAYS = {
@@ -30,10 +30,10 @@ class Scale:
     "time" or "date" and all its values could be calendar years.
     """
 
-    def __init__(self, training: Training, index: int = 0):
-        self.column: Column = training.inputs[index]
-        self.name, self._is_series = self.column.name, training.schema.time == index
-        values = np.unique(training.data.X[:, index])
+    def __init__(self, dataset: Dataset, index: int = 0):
+        self.column: Column = dataset.inputs[index]
+        self.name, self._is_series = self.column.name, dataset.schema.time == index
+        values = np.unique(dataset.observed.X[:, index])
         self.low, self.high = float(values[0]), float(values[-1])
         self.span = self.high - self.low
         self.gap = float(np.median(np.diff(values))) if len(values) > 1 else 0.0

@@ -39,8 +39,8 @@ def described(
         elif t not in terms.signal:
             texts[t] = "Part of the noise."
     idle = np.zeros(len(components), dtype=bool)
-    if terms.member.training.schema.is_curve:
-        cyclic = terms.split(terms.member.training.data.X[terms.rows])[1]
+    if terms.member.dataset.schema.is_curve:
+        cyclic = terms.split(terms.member.dataset.observed.X[terms.rows])[1]
         idle = cyclic.var(axis=1) < _LEAST_CYCLE * terms.least_variance
     return {
         t: replace(c, description=texts.get(t, _SMALL), periods=[] if idle[t] else c.periods)
@@ -79,20 +79,20 @@ def _of_table(influence: Influence) -> dict[int, str]:
 
 
 def _effect(influence: Influence, t: int) -> str:
-    terms, training, columns = influence.terms, influence.training, influence.acting_in(t)
-    names = listed([training.inputs[j].name for j in columns])
+    terms, dataset, columns = influence.terms, influence.dataset, influence.acting_in(t)
+    names = listed([dataset.inputs[j].name for j in columns])
     label = f"Joint effect of {names}" if len(columns) > 1 else f"Effect of {names} alone"
-    is_straight = not any(training.inputs[j].knee for j in columns)
+    is_straight = not any(dataset.inputs[j].knee for j in columns)
     if is_straight and [factor.name for factor in terms.factors[t]] == ["LIN"]:
         label = f"Linear effect of {names}"
-    size = plus_minus(training.warping, float(influence.means[t].std()))
-    clauses = [f"moves {training.target_name} by about {size}", *direction_clauses(terms, t)]
+    size = plus_minus(terms.member.warping, float(influence.means[t].std()))
+    clauses = [f"moves {dataset.target_name} by about {size}", *direction_clauses(terms, t)]
     for i, parameter in enumerate(terms.cov.parameters):
         if parameter.term == t and parameter.role == "period" and parameter.column in columns:
-            scale, period = Scale(training, parameter.column), math.exp(terms.theta[i])
+            scale, period = Scale(dataset, parameter.column), math.exp(terms.theta[i])
             if 1.5 * period <= scale.span:
                 clauses.append(f"repeats {scale.every(period)}")
     for step in terms.steps(t):
         side = "beyond" if step.side > 0 else "up to"
-        clauses.append(f"acts only {side} {Scale(training, step.column).place(step.place)}")
+        clauses.append(f"acts only {side} {Scale(dataset, step.column).place(step.place)}")
     return f"{label}: it {listed(clauses)}."

@@ -13,7 +13,7 @@ from gpsmith._gp.data import sample_rows
 from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._kernels.base import Role
 from gpsmith._kernels.expression import terms_of
-from gpsmith._model.member import Member
+from gpsmith._model.gp_member import GPMember
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 
 class Terms:
-    def __init__(self, member: Member):
+    def __init__(self, member: GPMember):
         self.member, self.cov, self.theta = member, member.cov, member.theta
         self.factors = terms_of(member.kernel)
         self.signal = np.flatnonzero(~self.cov.is_white).tolist()
@@ -79,7 +79,7 @@ class Terms:
     @cached_property
     def least_variance(self) -> float:
         """The least variance at which a part of the standardised target stands out from noise."""
-        X = self.member.training.data.X
+        X = self.member.dataset.observed.X
         return max(_LEAST_ENERGY * self.member.noise(X[self.rows]).mean() / len(X), _LEAST_SHARE)
 
     def reads(self, X: Floats) -> np.ndarray:
@@ -88,8 +88,7 @@ class Terms:
 
     def average(self, model: Model, X: Floats) -> Floats:
         """Return the function of the weightiest candidates, on the chosen one's scale."""
-        members = sorted(model.members, key=lambda member: -member.weight)[:_AVERAGED]
-        members = [self.member] if self.is_local else members
+        members, weights = zip(*model.gps[: 1 if self.is_local else _AVERAGED], strict=True)
         own, means = self.member.likelihood.warping, []
         for member in members:
             mean, warping = (
@@ -98,9 +97,9 @@ class Terms:
             )
             if warping != own:
                 moved = own.locate(warping.unwarp(mean))
-                mean = np.where(np.isfinite(moved), moved, self.member.training.data.y.min())
+                mean = np.where(np.isfinite(moved), moved, self.member.inference.data.y.min())
             means.append(mean)
-        return np.average(means, axis=0, weights=[member.weight + 1e-12 for member in members])
+        return np.average(means, axis=0, weights=np.add(weights, 1e-12))
 
     @property
     def is_local(self) -> bool:
@@ -114,7 +113,7 @@ class Terms:
 
     def stretches(self) -> list[Floats]:
         """Return the times of `rows`, by region of the posterior."""
-        X = self.member.training.data.X[self.rows]
+        X = self.member.dataset.observed.X[self.rows]
         return [X[rows, 0] for _, rows in self._groups(X)]
 
     def split(self, X: Floats) -> tuple[Floats, Floats]:
@@ -166,7 +165,7 @@ class Terms:
     @cached_property
     def _regions(self) -> Ints:
         """The posterior's region of each training row."""
-        return self.member.posterior.regions(self.member.training.data.X)
+        return self.member.posterior.regions(self.member.dataset.observed.X)
 
     @cached_property
     def _read(self) -> Ints:
@@ -174,7 +173,7 @@ class Terms:
         return np.unique(distinct[np.linspace(0, len(distinct) - 1, _REGIONS).round().astype(int)])
 
     def _expansion(self, region: int) -> Expansion:
-        example = self.member.training.data.X[[np.argmax(self._regions == region)]]
+        example = self.member.dataset.observed.X[[np.argmax(self._regions == region)]]
         return self.member.posterior.around(example)
 
     @cached_property

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpsmith._data.dataset import Dataset
 from gpsmith._explain.evidence.rows import Rows
 from gpsmith._explain.scales import DAYS, Scale
-from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 
 _TIME_NAME = re.compile(r"t|time(stamp)?|date|epoch|[bm]?jd|(year|month|week|day|hour)s?", re.I)
@@ -33,22 +33,22 @@ class Hints:
     """What the user gave in another form, such as holidays, and the columns made from it."""
 
 
-def time_of(training: Training) -> int | None:
+def time_of(dataset: Dataset) -> int | None:
     """Return the time of a series, or a table's one column of dates or with a time's name."""
-    inputs, X = training.inputs, training.data.X
+    inputs, X = dataset.inputs, dataset.observed.X
     found = [j for j, column in enumerate(inputs) if column.kind == "date"] or [
         j for j, c in enumerate(inputs) if c.kind == "number" and _TIME_NAME.fullmatch(c.name)
     ]
-    if (time := training.schema.time) is not None:
+    if (time := dataset.schema.time) is not None:
         return time if np.ptp(X[:, time]) else None
     is_moment = len(found) == 1 and len(np.unique(X[:, found[0]])) >= max(_LEAST_TIMES, len(X) / 50)
     return found[0] if is_moment else None
 
 
 class Timeline:
-    def __init__(self, training: Training, rows: Rows, hints: Hints):
+    def __init__(self, dataset: Dataset, rows: Rows, hints: Hints):
         assert rows.time is not None
-        self.scale, self.rows, self.hints = Scale(training, rows.time), rows, hints
+        self.scale, self.rows, self.hints = Scale(dataset, rows.time), rows, hints
         self.name, self.has_dates = self.scale.name, self.scale.column.kind == "date"
 
     @cached_property

@@ -23,7 +23,7 @@ from gpsmith._exports.torch_kernels import product_kernel
 from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._gp.inference.neighbours import NeighbourPosterior
 from gpsmith._gp.linalg import cholesky, inverse_factor
-from gpsmith._model.member import Member
+from gpsmith._model.gp_member import GPMember
 
 _BLOCK_ROWS = 256
 
@@ -31,11 +31,11 @@ _BLOCK_ROWS = 256
 class _Exported:
     """Takes the columns as `encode` gives them, and models the target after its warping."""
 
-    def _describe(self: Any, member: Member, by_name: bool) -> None:
-        training, target = member.training, member.training.warping
-        self._columns, self._by_name, self._target = training.columns, by_name, target
+    def _describe(self: Any, member: GPMember, by_name: bool) -> None:
+        dataset, target = member.dataset, member.warping
+        self._columns, self._by_name, self._target = dataset.columns, by_name, target
         self._common_noise = member.likelihood.noise_variance * target.scale**2
-        self._used, (*warping, (centres, factors)) = input_scaling(training)
+        self._used, (*warping, (centres, factors)) = input_scaling(dataset)
         self.register_buffer("input_warping", torch.tensor(np.array(warping)))
         self.register_buffer("input_centres", torch.tensor(centres))
         self.register_buffer("input_factors", torch.tensor(factors))
@@ -63,7 +63,7 @@ class _Exported:
             return low + warped.exp() if math.isfinite(low) else high - (-warped).exp()
         if target.transform == "log":
             warped = warped.exp()
-        elif target.transform == "power":
+        elif target.transform == "sqrt":
             warped = warped.clamp(min=0) ** 2
         elif target.transform == "asinh":
             warped = target.bend[0] + target.bend[1] * warped.sinh()
@@ -92,7 +92,7 @@ class _Exported:
 
 
 class ExactModel(_Exported, gpytorch.models.ExactGP):
-    def __init__(self, member: Member, posterior: Expansion, by_name: bool):
+    def __init__(self, member: GPMember, posterior: Expansion, by_name: bool):
         target = member.likelihood.warping
         y = torch.tensor(target.centre + target.scale * member.inference.data.y)
         likelihood = _likelihood(member, jitter(member, posterior))
@@ -103,13 +103,13 @@ class ExactModel(_Exported, gpytorch.models.ExactGP):
 class SparseModel(_Exported, gpytorch.models.ApproximateGP):
     """The whitened values at the inducing rows have the mean Lᵀ·weights and the covariance B⁻¹."""
 
-    def __init__(self, member: Member, posterior: Expansion, by_name: bool):
+    def __init__(self, member: GPMember, posterior: Expansion, by_name: bool):
         assert posterior.L_B is not None
         belief = variational.CholeskyVariationalDistribution(len(posterior.Z)).double()
         root = inverse_factor(posterior.L_B)
         belief.variational_mean.data = torch.tensor(posterior.L.T @ posterior.weights)
         belief.chol_variational_covar.data = torch.tensor(cholesky(root.T @ root)[0].copy())
-        added = jitter(member, posterior) * member.training.warping.scale**2
+        added = jitter(member, posterior) * member.warping.scale**2
         strategy = variational.VariationalStrategy(
             self, _unscaled(member, posterior), belief, False, jitter_val=added
         )
@@ -122,12 +122,12 @@ class SparseModel(_Exported, gpytorch.models.ApproximateGP):
 class LocalModel(_Exported, gpytorch.models.GP):
     """Predicts each point from the rows nearest to it, so its points come out independent."""
 
-    def __init__(self, member: Member, local: NeighbourPosterior, by_name: bool):
+    def __init__(self, member: GPMember, local: NeighbourPosterior, by_name: bool):
         super().__init__()
         self._describe(member, by_name)
         self.likelihood = _likelihood(member, 0.0)
         self._index, self._count = local.index, local.count
-        data, scale = local.data, member.training.warping.scale
+        data, scale = local.data, member.warping.scale
         self.register_buffer("rows", torch.tensor(data.X))
         self.register_buffer("deviations", torch.tensor(scale * data.y))
         self.register_buffer("noises", torch.tensor(scale**2 * data.noise(member.noise(data.X))))
@@ -145,7 +145,7 @@ class LocalModel(_Exported, gpytorch.models.GP):
         return (weights * self.deviations[sets]).sum(-1), K[:, -1, -1] - (weights * k).sum(-1)
 
 
-def to_gpytorch(member: Member, by_name: bool) -> gpytorch.models.GP:
+def to_gpytorch(member: GPMember, by_name: bool) -> gpytorch.models.GP:
     if local := local_posterior(member):
         return LocalModel(member, local, by_name).eval()
     posterior = whole_posterior(member, "GPyTorch")
@@ -153,17 +153,17 @@ def to_gpytorch(member: Member, by_name: bool) -> gpytorch.models.GP:
     return kind(member, posterior, by_name).eval()
 
 
-def _unscaled(member: Member, posterior: Expansion) -> torch.Tensor:
+def _unscaled(member: GPMember, posterior: Expansion) -> torch.Tensor:
     """Return the rows that the posterior rests on, in the user's units."""
-    training = member.training
-    X = np.zeros((len(posterior.Z), len(training.columns)))
-    values = [c.restore(z) for c, z in zip(training.inputs, posterior.Z.T, strict=True)]
-    X[:, training.schema.used] = np.transpose(values)
+    dataset = member.dataset
+    X = np.zeros((len(posterior.Z), len(dataset.columns)))
+    values = [c.restore(z) for c, z in zip(dataset.inputs, posterior.Z.T, strict=True)]
+    X[:, dataset.schema.used] = np.transpose(values)
     return torch.tensor(X)
 
 
-def _likelihood(member: Member, added: float) -> likelihoods.Likelihood:
-    data, unit = member.inference.data, member.training.warping.scale**2
+def _likelihood(member: GPMember, added: float) -> likelihoods.Likelihood:
+    data, unit = member.inference.data, member.warping.scale**2
     common, positive = member.likelihood.noise_variance, gpytorch.constraints.Positive()
     if not (data.has_row_noise or member.cov.is_white.any()):
         likelihood = likelihoods.GaussianLikelihood(noise_constraint=positive).double()

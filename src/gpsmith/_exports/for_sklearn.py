@@ -16,6 +16,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from gpsmith._data.dataset import Dataset
 from gpsmith._exports.local_regressor import LocalRegressor
 from gpsmith._exports.recipe import (
     FittedFactor,
@@ -31,12 +32,11 @@ from gpsmith._gp.inference.neighbours import NeighbourPosterior
 from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
 from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._kernels.base import BASES
-from gpsmith._model.member import Member
-from gpsmith._model.training import Training
+from gpsmith._model.gp_member import GPMember
 from gpsmith._runtime.arrays import Floats
 
 _SMOOTHNESS = {"MAT12": 0.5, "MAT32": 1.5, "MAT52": 2.5}
-_STOCK_CURVES = {"log": (np.log, np.exp), "power": (np.sqrt, np.square)}
+_STOCK_CURVES = {"log": (np.log, np.exp), "sqrt": (np.sqrt, np.square)}
 _BLOCK_ROWS = 64
 
 
@@ -80,13 +80,13 @@ class FixedFactor(kernels.Kernel):
         return f"{self.name}(columns={self.columns})"
 
 
-def to_sklearn(member: Member, by_name: bool) -> Pipeline:
-    training, local = member.training, local_posterior(member)
-    terms, d = list(fitted_terms(member)), len(training.inputs)
+def to_sklearn(member: GPMember, by_name: bool) -> Pipeline:
+    dataset, local = member.dataset, local_posterior(member)
+    terms, d = list(fitted_terms(member)), len(dataset.inputs)
     # DotProduct has its origin at 0, so the inputs are centred on that of the first LIN.
     lines = [f for _, factors in terms for f in factors if f.factor.name == "LIN"]
     origin = next((f.values["origin"] for f in lines if len(f.columns) == d), np.zeros(d))
-    origin = origin * [column.kind != "category" and not local for column in training.inputs]
+    origin = origin * [column.kind != "category" and not local for column in dataset.inputs]
     products = [
         math.prod((_factor(f, origin) for f in factors), start=kernels.ConstantKernel(variance))
         for variance, factors in terms
@@ -98,7 +98,7 @@ def to_sklearn(member: Member, by_name: bool) -> Pipeline:
         regressor = _local_regressor(member, local, kernel)
     else:
         regressor = _regressor(member, whole_posterior(member, "scikit-learn"), kernel, origin)
-    return Pipeline([("inputs", _inputs(training, by_name, origin)), ("gp", regressor)])
+    return Pipeline([("inputs", _inputs(dataset, by_name, origin)), ("gp", regressor)])
 
 
 def _factor(fitted: FittedFactor, origin: Floats) -> kernels.Kernel:
@@ -138,11 +138,11 @@ def _stretch(by: Any) -> Any:
     return _step(functools.partial(np.multiply, by))
 
 
-def _inputs(training: Training, by_name: bool, origin: Floats) -> Pipeline:
+def _inputs(dataset: Dataset, by_name: bool, origin: Floats) -> Pipeline:
     """Return fitted steps from the user's columns to the GP's inputs."""
-    used, scalings = input_scaling(training)
-    if all(column.kind == "number" for column in training.inputs):
-        names = [column.name for column in training.columns]
+    used, scalings = input_scaling(dataset)
+    if all(column.kind == "number" for column in dataset.inputs):
+        names = [column.name for column in dataset.columns]
         example = np.zeros((1, len(names)))
         pick = ColumnTransformer(
             [("used", "passthrough", [names[j] for j in used] if by_name else used)]
@@ -150,7 +150,7 @@ def _inputs(training: Training, by_name: bool, origin: Floats) -> Pipeline:
         pick.fit(pd.DataFrame(example, columns=names) if by_name else example)
         steps = [pick]
     else:
-        steps = [_step(functools.partial(encode, columns=training.columns, by_name=by_name))]
+        steps = [_step(functools.partial(encode, columns=dataset.columns, by_name=by_name))]
         steps.append(_step(functools.partial(np.take, indices=used, axis=1)))
     for i, (centres, factors) in enumerate(scalings):
         steps += [*[_step(np.arcsinh)] * i, _shift(-centres), _stretch(factors)]
@@ -170,7 +170,7 @@ def _target(target: Warping) -> Pipeline:
     elif target.transform:
         plain = replace(target, centre=0.0, scale=1.0)
         steps.insert(0, _step(plain.locate, plain.unwarp))
-    if target.transform == "power":
+    if target.transform == "sqrt":
         steps.insert(1, _step(None, functools.partial(np.maximum, 0.0)))
     low, high = target.bounds
     if target.floor or math.isfinite(low):
@@ -180,7 +180,9 @@ def _target(target: Warping) -> Pipeline:
     return make_pipeline(*steps)
 
 
-def _regressor(member: Member, posterior: Expansion, kernel: kernels.Kernel, origin: Floats) -> Any:
+def _regressor(
+    member: GPMember, posterior: Expansion, kernel: kernels.Kernel, origin: Floats
+) -> Any:
     """Without Gaussian noise, the GP is fitted to the sites: stand-ins with their own noise."""
     target, data, y = member.likelihood.warping, member.inference.data, member.problem.observed.y
     X, is_exact = posterior.Z - origin, posterior.L_B is None
@@ -207,15 +209,15 @@ def _regressor(member: Member, posterior: Expansion, kernel: kernels.Kernel, ori
     return regressor
 
 
-def _local_regressor(member: Member, local: NeighbourPosterior, kernel: kernels.Kernel) -> Any:
-    data, target = local.data, member.training.warping
+def _local_regressor(member: GPMember, local: NeighbourPosterior, kernel: kernels.Kernel) -> Any:
+    data, target = local.data, member.warping
     fitted = member.noise(data.X)
     added = data.noise(fitted) - fitted * member.likelihood.fits_noise  # beside the kernel's own
     gp = LocalRegressor(kernel, local.index, local.count, added)
     if not member.likelihood.is_symmetric:
         return MeanRegressor(gp, member.likelihood).fit(data.X, data.y)
     regressor = TransformedTargetRegressor(gp, transformer=_target(target), check_inverse=False)
-    regressor.fit(data.X, member.training.observed.y)
+    regressor.fit(data.X, member.dataset.observed.y)
     regressor.regressor_.y_train_ = data.y  # the sites' targets, where they differ
     return regressor
 

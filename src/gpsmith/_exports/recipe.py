@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from gpsmith._data.columns import Column, encode_frame
+from gpsmith._data.dataset import Dataset
 from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._gp.inference.neighbours import NeighbourPosterior
 from gpsmith._kernels.base import LINEAR_ROLES
 from gpsmith._kernels.expression import Factor, terms_of
-from gpsmith._model.member import Member
-from gpsmith._model.training import Training
+from gpsmith._model.gp_member import GPMember
 from gpsmith._runtime.arrays import Floats
 
 _SHRINK = 2.0**-100
@@ -27,7 +27,7 @@ class FittedFactor(NamedTuple):
     values: dict[str, Floats]
 
 
-def fitted_terms(member: Member) -> Iterator[tuple[float, list[FittedFactor]]]:
+def fitted_terms(member: GPMember) -> Iterator[tuple[float, list[FittedFactor]]]:
     """Yield each term's variance and factors."""
     cov, theta = member.cov, member.theta
     for t, term in enumerate(terms_of(member.kernel)):
@@ -41,22 +41,22 @@ def fitted_terms(member: Member) -> Iterator[tuple[float, list[FittedFactor]]]:
         yield math.exp(theta[cov.variances[t]]), factors
 
 
-def whole_posterior(member: Member, library: str) -> Expansion:
+def whole_posterior(member: GPMember, library: str) -> Expansion:
     if (expansion := member.posterior.whole()) is None:
         raise ValueError(
-            f"This model of {len(member.training.rows):,} rows uses {member.inference.name} "
+            f"This model of {len(member.dataset.rows):,} rows uses {member.inference.name} "
             f"inference, which {library} lacks. Fit with n_inducing=1000 for a sparse GP, or None "
             "for an exact one."
         )
     return expansion
 
 
-def local_posterior(member: Member) -> NeighbourPosterior | None:
+def local_posterior(member: GPMember) -> NeighbourPosterior | None:
     """Return the posterior if it is exported as a GP for each point, and not as one whole."""
     return member.posterior if isinstance(member.posterior, NeighbourPosterior) else None
 
 
-def jitter(member: Member, posterior: Expansion) -> float:
+def jitter(member: GPMember, posterior: Expansion) -> float:
     """Return what the factorisation added to the diagonal, which an export must add as well."""
     A = member.cov.embed(member.kernel_theta, posterior.Z)
     diagonal = member.cov.diagonal(A)
@@ -66,15 +66,15 @@ def jitter(member: Member, posterior: Expansion) -> float:
     return added if added > 1e-12 * diagonal.mean() else 0.0
 
 
-def input_scaling(training: Training) -> tuple[list[int], list[tuple[Floats, Floats]]]:
+def input_scaling(dataset: Dataset) -> tuple[list[int], list[tuple[Floats, Floats]]]:
     """Return which columns the GP reads, and pairs (c, f), each for a step (x − c)·f.
 
     If a column is warped there are two steps, with asinh between them. The other columns pass
     through it so shrunk that it leaves them as they are, to the last bit.
     """
-    used = [j for j, column in enumerate(training.columns) if not column.ignored]
-    plain = np.array([(c.centre, 1 / c.scale if c.scale else 0.0) for c in training.inputs]).T
-    anchors, knees = np.array([(column.anchor, column.knee) for column in training.inputs]).T
+    used = [j for j, column in enumerate(dataset.columns) if not column.ignored]
+    plain = np.array([(c.centre, 1 / c.scale if c.scale else 0.0) for c in dataset.inputs]).T
+    anchors, knees = np.array([(column.anchor, column.knee) for column in dataset.inputs]).T
     if not knees.any():
         return used, [(plain[0], plain[1])]
     is_warped = knees > 0

@@ -1,15 +1,18 @@
 """Forecast the end of a series from its earlier rows, and compare with what happened."""
 
 import time
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gpsmith._forecasting.fitted import Fitted
 from gpsmith._forecasting.naive import best_season, seasonal_naive
+from gpsmith._forecasting.panel import Failure, Outcomes, each, report_failures
+from gpsmith._forecasting.recipe import Recipe
 from gpsmith._forecasting.series import Series
+from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._runtime.arrays import Floats
 
 LEAST_TIMES = 12
@@ -126,22 +129,47 @@ def summary_of_many(results: list[Backtest]) -> list[str]:
     ]
 
 
-def roll_forward(
-    fitted: Fitted, series: Series, horizon: int, level: float, deadline: float
+def backtest_all(
+    whole: dict[Any, Series],
+    fit_all: Callable[[dict[Any, Series]], tuple[Recipe, Outcomes]],
+    horizon: int,
+    level: float,
+    deadline: float,
+    n_jobs: int | None,
+) -> dict[Any, Backtest]:
+    """Raise ValueError if no series can be tested, and KeyboardInterrupt after Ctrl-C."""
+    early = {
+        name: earlier_rows(series, horizon)
+        for name, series in whole.items()
+        if len(series.observed.times) >= LEAST_TIMES
+    }
+    reason = f"No backtest, which needs {LEAST_TIMES} different times. The forecast is untested."
+    recipe, (fits, failures, interrupted) = fit_all(early)
+    if interrupted:
+        raise KeyboardInterrupt
+    test = partial(_roll_forward, recipe.among_many(), horizon, level, deadline)
+    found = dict(each(test, [(fitted, whole[name]) for name, fitted in fits.items()], n_jobs))
+    results = {name: found[i] for i, name in enumerate(fits)}
+    failures = {name: reason for name in whole if name not in early} | failures
+    failures |= {name: r.reason for name, r in results.items() if isinstance(r, Failure)}
+    results = {name: result for name, result in results.items() if name not in failures}
+    report_failures(failures, len(results), "backtested")
+    return results
+
+
+def _roll_forward(
+    recipe: Recipe, horizon: int, level: float, deadline: float, task: tuple[SeriesModel, Series]
 ) -> Backtest:
     """Test a model that knows only `earlier_rows`. It takes the others in turn.
 
     Origins that would end after `deadline`, on the clock of `time.time`, are left out.
     """
-    series, calendar = series.observed, series.clock.calendar
-    split, starts, slots = (
-        split_times(len(series.times), horizon),
-        series.starts,
-        calendar.lattice.slots,
-    )
+    fitted, series = task[0], task[1].observed
+    grid, starts = series.clock.grid, series.starts
+    split, slots = split_times(len(series.times), horizon), grid.frequency.slots(series.times)
     counts, known = np.diff(starts), split.origins[0]
     levels = np.add.reduceat(series.y, starts[:-1]) / counts
-    seasons = calendar.seasons() or _found_seasons(fitted, series)
+    seasons = grid.seasons() or _found_seasons(fitted, series)
     season = best_season(slots[:known], levels[:known], seasons, split.horizon)
     rows, origins = [], []
     results: list[Floats] = []
@@ -150,7 +178,8 @@ def roll_forward(
         now = time.time()
         if results and now + (now - started) / len(results) > deadline:
             break
-        fitted = _updated(fitted, series.take(slice(starts[known], starts[origin])))
+        new = series.take(slice(starts[known], starts[origin]))
+        fitted = fitted.updated(new, fitted.inputs) or recipe.fit(fitted.series.joined(new))
         known, ahead = origin, slice(origin, origin + split.horizon)
         rows.append(np.arange(starts[ahead.start], starts[ahead.stop]))
         origins.append(np.full(len(rows[-1]), starts[origin] - 1))
@@ -165,29 +194,16 @@ def roll_forward(
     names = ["actual", "mean", "median", "lower", "upper", "seasonal_naive", "last_value"]
     table = pd.DataFrame(np.vstack(results), columns=names)
     stamps = series.stamps
-    if calendar.future(1).dtype.kind == "i" and not (stamps % 1).any():  # as in a forecast
+    if series.clock.future(1).dtype.kind == "i" and not (stamps % 1).any():  # as in a forecast
         stamps = stamps.astype(np.int64)
     for name, places in ("time", rows), ("origin", origins):
         table.insert(0, name, stamps[np.concatenate(places)])
-    steps = season and int(np.ptp(calendar.ranks(np.array([0, season]))))
+    steps = season and int(np.ptp(grid.ranks(np.array([0, season]))))
     done = split._replace(origins=split.origins[: len(results)])
     return Backtest(done, int(starts[split.origins[0]]), steps, level, table)
 
 
-def _updated(fitted: Fitted, rows: Series) -> Fitted:
-    """Add the rows that the model can take. The others are still forecast and scored."""
-    takes = [member.likelihood.takes(rows.y) for member in fitted.model.members]
-    with suppress(ValueError):  # such as a fraction among counts
-        return fitted.updated(rows.take(np.any(takes, axis=0)), fitted.inputs)
-    return fitted
-
-
-def _found_seasons(fitted: Fitted, series: Series) -> list[int]:
+def _found_seasons(fitted: SeriesModel, series: Series) -> list[int]:
     """Where the calendar has no season, lend the naive forecast the model's periods."""
-    member = fitted.model.members[0]
-    periods = [
-        np.exp(value) * member.training.inputs[parameter.column].scale
-        for parameter, value in zip(member.cov.parameters, member.kernel_theta, strict=True)
-        if parameter.role == "period"
-    ]
-    return sorted({round(period / series.clock.step) for period in periods} - {0, 1})
+    steps = {round(period / series.clock.step) for period in fitted.model.lead.periods()}
+    return sorted(steps - {0, 1})

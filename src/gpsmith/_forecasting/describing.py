@@ -8,7 +8,7 @@ from gpsmith._explain.findings import LIKELY, Line
 from gpsmith._explain.timeline import Hints
 from gpsmith._explain.words import listed
 from gpsmith._forecasting import features
-from gpsmith._forecasting.fitted import Fitted
+from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._gp.data import sample_rows
 
 _READ_SERIES = 40  # of many, for a description; a share is then right to about 8 points
@@ -20,12 +20,12 @@ _OCCASIONS: dict[str, tuple[str | None, list[str]]] = {
 }
 
 
-def account_of(fitted: Fitted, periods: Any) -> Account:
+def account_of(fitted: SeriesModel, periods: Any) -> Account:
     """`periods` is the Forecaster's setting."""
-    inputs, clock, hints = fitted.inputs, fitted.series.clock, None
-    if not inputs.is_plain:
+    inputs, clock, hints = fitted.inputs, fitted.clock, None
+    if clock.calendar.local is not None:
         given = None if periods is None or isinstance(periods, str) else [*map(float, periods)]
-        known = inputs.known(fitted.model.training.schema, clock, given)
+        known = inputs.known(fitted.model.dataset.schema, clock, given)
         made = [*known.special_days, *known.calendar]
         hints = Hints(
             known.periods,
@@ -34,10 +34,12 @@ def account_of(fitted: Fitted, periods: Any) -> Account:
             {name: _OCCASIONS[name] for name in made if name in _OCCASIONS},
             {} if inputs.holidays is None else {"the holidays": features.OF_HOLIDAYS},
         )
-    return Account(fitted.model, {}, [], [], hints)
+    return Account(fitted.model, [], [], hints)
 
 
-def of_many(fits: dict[Any, Fitted], account: Callable[[Any], Account]) -> tuple[str, list[Line]]:
+def of_many(
+    fits: dict[Any, SeriesModel], account: Callable[[Any], Account]
+) -> tuple[str, list[Line]]:
     """Name the series that share each pattern; of very many, in a random sample."""
     names, holders = list(fits), dict[str, list[str]]()
     read = [names[i] for i in sample_rows(len(names), _READ_SERIES)]
@@ -45,7 +47,6 @@ def of_many(fits: dict[Any, Fitted], account: Callable[[Any], Account]) -> tuple
         stated = [each for each in account(name).statements if each.finding.confidence >= LIKELY]
         for topic in dict.fromkeys(each.topic for each in stated):
             holders.setdefault(topic, []).append(str(name))
-        fits[name].released()
     whole = f"the {len(names):,} series"
     if len(read) < len(names):
         whole = f"{len(read)} series picked at random from the {len(names):,}"

@@ -1,29 +1,47 @@
 """The public Forecaster."""
 
+import copy
+import time as clock
+import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 
-from gpsmith._estimators.arguments import as_quantiles
+from gpsmith._data.calendar.grid import MAX_HORIZON
+from gpsmith._estimators.arguments import as_level, as_quantiles
+from gpsmith._estimators.regression import Regression
 from gpsmith._explain.account import Account
 from gpsmith._explain.findings import Finding
-from gpsmith._forecasting.backtest import summary_of_many
+from gpsmith._forecasting.backtest import Backtest, backtest_all, summary_of_many
 from gpsmith._forecasting.describing import account_of, of_many
-from gpsmith._forecasting.fitted import Fitted
-from gpsmith._forecasting.fitting import notes_on
+from gpsmith._forecasting.frames import learnt_by, read_series, with_levels
+from gpsmith._forecasting.holidays import Holidays
+from gpsmith._forecasting.inputs import Inputs
+from gpsmith._forecasting.lone_series import LoneSeries
+from gpsmith._forecasting.notes import notes_on
+from gpsmith._forecasting.panel import Outcomes, fit_all, report_failures, tabulate, with_names
+from gpsmith._forecasting.recipe import Recipe, on_given_time
+from gpsmith._forecasting.roles import as_table, find_roles, from_wide
 from gpsmith._forecasting.saving import from_file, write_forecaster
-from gpsmith._forecasting.tabulating import Tabulating
-from gpsmith._formats.forecaster import KIND, VERSION, ForecasterV1
+from gpsmith._forecasting.series import Series
+from gpsmith._forecasting.series_model import SeriesModel
+from gpsmith._formats.forecasts import read_forecaster_file
 from gpsmith._formats.model import blaming, restore_settings
-from gpsmith._runtime.checks import check_count, resolve_seed
+from gpsmith._runtime import time_shares
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.cautions import SeriesWarning
+from gpsmith._runtime.checks import check_count, check_seconds, resolve_seed, suggestion
 from gpsmith._runtime.escapes import inert
-from gpsmith._runtime.files import PathLike, decode_document
-from gpsmith._search.loop import was_interrupted
+from gpsmith._runtime.files import PathLike
+from gpsmith._search.loop import interruption_note
+from gpsmith._search.strategies.dtergens.settings import DTERGENS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,7 +49,7 @@ if TYPE_CHECKING:
 _MAX_VALUES = 500_000_000  # in all the sample paths
 
 
-class Forecaster(Tabulating):
+class Forecaster(LoneSeries, BaseEstimator):
     """Forecast one series or many, with their calendar, holidays and covariates.
 
     `forecaster[name]` is one series' own Forecaster, which also has a regressor's methods.
@@ -85,11 +103,83 @@ class Forecaster(Tabulating):
     [20.0, 5.0, 4.0]
     """
 
+    _unfitted: dict[Any, Series]  # the rows of the series that failed, which more rows may mend
+
+    def __init__(
+        self,
+        *,
+        time: str | None = None,
+        target: str | Sequence[str] | None = None,
+        series: str | None = None,
+        covariates: Sequence[str] | None = None,
+        holidays: Any = None,
+        periods: Sequence[float] | str | None = "auto",
+        likelihood: str = "auto",
+        bounds: tuple[float | None, float | None] | None = None,
+        strategy: str | DTERGENS = "auto",
+        max_evaluations: int | str = "auto",
+        max_time: float | None = None,
+        noise: str | None = None,
+        base_kernels: Sequence[Any] | None = None,
+        batch_size: int | str = "auto",
+        checkpoint: PathLike | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ):
+        self.time = time
+        self.target = target
+        self.series = series
+        self.covariates = covariates
+        self.holidays = holidays
+        self.periods = periods
+        self.likelihood = likelihood
+        self.bounds = bounds
+        self.strategy = strategy
+        self.max_evaluations = max_evaluations
+        self.max_time = max_time
+        self.noise = noise
+        self.base_kernels = base_kernels
+        self.batch_size = batch_size
+        self.checkpoint = checkpoint
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, frame: Any) -> Self:
+        """Find a model for each series.
+
+        Parameters
+        ----------
+        frame : data frame, pandas Series or fitted regressor
+            One row for each time and series; or a row for each series and a column for each time.
+            Rows after the last target give the covariates' future. A regressor is taken as it is.
+        """
+        if isinstance(frame, Regression):
+            roles, rows = learnt_by(frame._model.dataset)
+            inputs = Inputs(roles, Holidays.read(self.holidays))
+            Recipe.of(self.get_params(), inputs, 1.0, frame)  # which checks the settings
+            fits = {None: on_given_time(rows, inputs, frame._selection)}
+            return self._become(inputs, fits, [], frame, interrupted=frame._selection.interrupted)
+        table, series = self._long(frame, self.series)
+        roles, notes = find_roles(
+            table, self.time, self.target, series, self.covariates, self.noise
+        )
+        inputs = Inputs(roles, Holidays.read(self.holidays))
+        panel = read_series(table, roles)
+        fits, failures, interrupted = self._fit_all(inputs, panel, None)[1]
+        report_failures(failures, len(fits), "forecast")
+        if interrupted and len(panel) > 1:
+            notes.append(interruption_note(len(fits), "series"))
+        self._become(inputs, fits, notes, interrupted=interrupted)
+        self._unfitted = {name: panel[name] for name in failures}
+        return self
+
     @property
     def notes_(self) -> list[str]:
         if None in self._fitted:
             return self._notes + notes_on(self._fits[None])
-        counts = Counter(each.model.members[0].likelihood.name for each in self._fits.values())
+        counts = Counter(each.model.lead.likelihood.name for each in self._fits.values())
         likelihoods = ", ".join(f"{name} ({n:,})" for name, n in counts.most_common())
         return [*self._notes, f"Fitted {len(self._fits):,} series.", f"Likelihoods: {likelihoods}."]
 
@@ -105,7 +195,7 @@ class Forecaster(Tabulating):
 
     @property
     def interrupted_(self) -> bool:
-        return was_interrupted(self.notes_)
+        return bool(self._fitted) and self._interrupted
 
     def forecast(
         self,
@@ -132,9 +222,9 @@ class Forecaster(Tabulating):
         """
         asked = [] if quantiles is None or not np.size(quantiles) else as_quantiles(quantiles)
         asked = list(dict.fromkeys(map(float, asked)))
-        levels = [(1 - _checked(level)) / 2, (1 + level) / 2, *asked]
+        levels = [(1 - as_level(level)) / 2, (1 + level) / 2, *asked]
         names = ["mean", "lower", "upper", *(f"q{q}" for q in asked)]
-        summary = partial(Fitted.summarise, levels=levels, cumulative=bool(cumulative))
+        summary = partial(SeriesModel.summarise, levels=levels, cumulative=bool(cumulative))
         return self._table(summary, horizon, future, names)
 
     def sample(
@@ -147,7 +237,7 @@ class Forecaster(Tabulating):
                 f"The paths would hold {size * len(self._fits):,} values, and the limit is "
                 f"{_MAX_VALUES:,}. Lower n_samples or the horizon."
             )
-        draw = partial(Fitted.sample, n_samples=n_samples, seed=resolve_seed(random_state))
+        draw = partial(SeriesModel.sample, n_samples=n_samples, seed=resolve_seed(random_state))
         table = self._table(draw, horizon, future, list(range(n_samples)))
         return table.set_index(list(table.columns[:-n_samples]))
 
@@ -157,7 +247,28 @@ class Forecaster(Tabulating):
         A new series is fitted, and so is one whose model cannot take the values. With `y`, the
         arguments are those of a regressor's `update`.
         """
-        return self._update(frame if y is None else self._with_target(frame, y, noise))
+        fits, roles = dict(self._fitted), self._table_inputs.roles
+        if y is not None:
+            frame, roles = self._with_target(frame, y, noise)
+        table = self._long(frame, roles.series)[0]
+        if isinstance(frame, pd.Series) and table.shape[1] == 2:
+            table = table.set_axis([roles.time.name, roles.target], axis=1)
+        inputs = replace(self._table_inputs, roles=with_levels(roles, table))
+        waiting, fresh = dict(self._unfitted), {}
+        for name, new in read_series(table, inputs.roles).items():
+            if name not in fits:
+                fresh[name] = waiting.pop(name).joined(new) if name in waiting else new
+            elif updated := fits[name].updated(new, inputs):
+                fits[name] = updated
+            else:
+                fresh[name] = fits[name].series.joined(new)
+        found, failures = dict[Any, SeriesModel](), dict[Any, str]()
+        if fresh:
+            found, failures, _ = self._fit_all(inputs, fresh, self._given, ".update")[1]
+        report_failures(failures, 0 if None in failures else len(fits), "updated")
+        self._become(inputs, fits | found, self._notes, self._given, interrupted=self._interrupted)
+        self._unfitted = waiting | {name: fresh[name] for name in failures}
+        return self
 
     def backtest(self, horizon: int, *, level: float = 0.95) -> pd.DataFrame:
         """Fit afresh without the latest rows, and forecast those from several origins.
@@ -165,9 +276,11 @@ class Forecaster(Tabulating):
         The columns are the series, `origin`, `time`, `actual`, `mean`, `median`, `lower`, `upper`,
         `seasonal_naive` and `last_value`. `attrs["summary"]` has the scores and a verdict in words.
         """
-        results = self._backtests(check_count("horizon", horizon), _checked(level))
+        results = self._backtests(check_count("horizon", horizon), as_level(level))
         table = pd.concat([result.table for result in results.values()], ignore_index=True)
-        table = self._named(table, {name: len(result.table) for name, result in results.items()})
+        table = with_names(
+            table, self._table_inputs.roles, {n: len(r.table) for n, r in results.items()}
+        )
         lines = results[None].lines() if None in results else summary_of_many([*results.values()])
         if n := sum(result.split.horizon < horizon for result in results.values()):
             subject = "The series is" if None in results else f"{n:,} of the series are"
@@ -182,26 +295,18 @@ class Forecaster(Tabulating):
     def describe(self) -> str:
         """Say what the model found: trend, cycles, holidays and covariates; of many, in brief."""
         if None in self._fitted:
-            summary, lines = self._account(None).summary, self._account(None).lines
+            summary, lines = self._account.summary, self._account.lines
         else:
-            summary, lines = of_many(self._fitted, self._account)
+            summary, lines = of_many(self._fitted, self._account_of)
         return inert("\n".join([summary, *map(str, lines), *self.notes_]))
 
     @property
     def findings_(self) -> list[Finding] | dict[Any, list[Finding]]:
         if None in self._fitted:
-            return self._account(None).findings
+            return self._account.findings
         if "findings" not in self._cache:
-            self._cache["findings"] = {name: self._account(name).findings for name in self._fits}
+            self._cache["findings"] = {name: self._account_of(name).findings for name in self._fits}
         return self._cache["findings"]
-
-    def _account(self, name: Any) -> Account:
-        """One of many is not kept, as it holds several matrices."""
-        if name is not None:
-            return account_of(self._fits[name].released(), self.periods)
-        if "account" not in self._cache:
-            self._cache["account"] = account_of(self._fits[None], self.periods)
-        return self._cache["account"]
 
     def plot(self, horizon: int | None = None, future: Any = None) -> "Figure":
         """Return a figure of matplotlib's pyplot, with the latest rows and the forecast.
@@ -227,23 +332,162 @@ class Forecaster(Tabulating):
         """
         from gpsmith._forecasting.pages import write_report
 
-        write_report(self, path, horizon, future, _checked(level), backtest)
+        write_report(self, path, horizon, future, as_level(level), backtest)
 
     def save(self, path: PathLike) -> None:
         """Write the models and their rows as JSON, which `gpsmith.load` opens."""
-        write_forecaster(path, self.get_params(), self._inputs, self._fitted, self._notes)
+        write_forecaster(
+            path,
+            self.get_params(),
+            self._table_inputs,
+            self._fitted,
+            self._notes,
+            self._interrupted,
+        )
+
+    def __getitem__(self, name: Any) -> Self:
+        """Return one series' own Forecaster."""
+        fits = self._fitted
+        if None in fits:
+            raise KeyError(f"There is one series, so none is named {name!r}.")
+        if name not in fits:
+            raise KeyError(
+                f"No series that was fitted is named {name!r}.{suggestion(name, map(str, fits))}"
+            )
+        roles = self._table_inputs.roles._replace(series=None, wide=())
+        own = copy.copy(self).set_params(series=None, checkpoint=None)
+        if self._table_inputs.roles.wide:
+            own.target, roles = name, roles._replace(target=name)
+        fitted = fits[name]
+        series, inputs = replace(fitted.series, name=None), replace(self._table_inputs, roles=roles)
+        return own._become(inputs, {None: SeriesModel(series, inputs, fitted.selection)}, [])
+
+    def __iter__(self) -> Iterator[Any]:
+        """Yield the names of the series that were fitted; none, if the data held one series."""
+        return (name for name in self._fitted if name is not None)
+
+    def _long(self, frame: Any, series: str | None) -> tuple[pd.DataFrame, str | None]:
+        table = as_table(frame)
+        is_named = self.time in table or self.target is not None
+        return (None if is_named else from_wide(table, series)) or (table, series)
+
+    def _fit_all(
+        self,
+        inputs: Inputs,
+        panel: dict[Any, Series],
+        given: Any,
+        suffix: str = "",
+        share: float = 1.0,
+    ) -> tuple[Recipe, Outcomes]:
+        """A kernel search of a lone series keeps its candidates in the checkpoint plus `suffix`."""
+        recipe, path = Recipe.of(self.get_params(), inputs, share, given), self.checkpoint
+        own = None
+        if path is not None and not recipe.by_parts and None in panel:
+            own, path = f"{path}{suffix}", None
+        recipe = replace(recipe, request=replace(recipe.request, checkpoint=own))
+        return recipe, fit_all(recipe, panel, self.n_jobs, path)
+
+    def _become(
+        self,
+        inputs: Inputs,
+        fits: dict[Any, SeriesModel],
+        notes: list[str],
+        given: Any = None,
+        *,
+        interrupted: bool = False,
+    ) -> Self:
+        self._table_inputs, self._fits, self._notes = inputs, fits, notes
+        self._given, self._interrupted = given, interrupted
+        self._unfitted = {}
+        self._cache: dict[Any, Any] = {}  # of whatever follows from the fits
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fits" in vars(self)
+
+    @property
+    def _fitted(self) -> dict[Any, SeriesModel]:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This Forecaster is not fitted yet. Call fit first.")
+        return self._fits
+
+    @property
+    def _account(self) -> Account:
+        lone = self._lone
+        if "account" not in self._cache:
+            self._cache["account"] = account_of(lone, self.periods)
+        return self._cache["account"]
+
+    def _account_of(self, name: Any) -> Account:
+        """That of one series among many is not kept, as it holds several matrices."""
+        return account_of(self._fits[name].fresh(), self.periods)
+
+    def _table(
+        self, compute: Callable[..., Floats], horizon: int, future: Any, columns: list[Any]
+    ) -> pd.DataFrame:
+        return tabulate(compute, self._ahead(horizon, future), horizon, columns, self.n_jobs)
+
+    def _backtests(self, horizon: int, level: float) -> dict[Any, Backtest]:
+        def fit(early: dict[Any, Series]) -> tuple[Recipe, Outcomes]:
+            # The number of rows depends on the horizon, so it is part of a journal's name.
+            suffix = f".backtest{sum(len(series.y) for series in early.values())}"
+            share = time_shares.BACKTEST_FITS
+            return self._fit_all(self._table_inputs, early, self._given, suffix, share)
+
+        whole = {name: fitted.series for name, fitted in self._fitted.items()}
+        if (key := ("backtest", horizon, level)) not in self._cache:
+            deadline = clock.time() + check_seconds("max_time", self.max_time)
+            self._cache[key] = backtest_all(whole, fit, horizon, level, deadline, self.n_jobs)
+        return self._cache[key]
+
+    def _ahead(self, horizon: int, future: Any) -> list[tuple[SeriesModel, Series | None]]:
+        """Pair each series with its part of `future`.
+
+        Covariates that the user did not name, and that have no future at all, are done without.
+        """
+        if check_count("horizon", horizon) > MAX_HORIZON:
+            raise ValueError(f"horizon is {horizon:,}. Use {MAX_HORIZON:,} at most.")
+        fits, roles, futures = self._fitted, self._table_inputs.roles, {}
+        if future is not None:
+            table = as_table(future, "future")
+            if "time" in table and roles.time.name not in table:
+                table = table.rename(columns={"time": roles.time.name})
+            futures = read_series(table, with_levels(roles, table), is_future=True)
+        if roles.covariates and self.covariates is None and self._given is None:
+            upcoming = [*futures.values(), *(fitted.upcoming for fitted in fits.values())]
+            has_future = np.sum(~np.isnan(np.vstack([rows.covariates for rows in upcoming])), 0) > 0
+            used = {j: name for each in fits.values() for j, name in each.covariates.items()}
+            if lacking := [name for j, name in sorted(used.items()) if not has_future[j]]:
+                fits = self._without(has_future, lacking)
+        by_text = {str(name): rows for name, rows in futures.items()}  # a file's names are text
+        return [
+            (fitted, by_text.get(str(name), futures.get(None))) for name, fitted in fits.items()
+        ]
+
+    def _without(self, kept: np.ndarray, names: list[str]) -> dict[Any, SeriesModel]:
+        warnings.warn(
+            f"Left out {', '.join(map(repr, names))}, for lack of future values. Give them in "
+            "future= or --future, to use them.",
+            SeriesWarning,
+            stacklevel=4,
+        )
+        if (key := ("without", *names)) not in self._cache:
+            rows = {  # a constant column is ignored
+                name: replace(
+                    fitted.series, covariates=np.where(kept, fitted.series.covariates, 0.0)
+                )
+                for name, fitted in self._fits.items()
+            }
+            fits, failures, _ = self._fit_all(self._table_inputs, rows, None, ".without")[1]
+            report_failures(failures, len(fits), "forecast")
+            self._cache[key] = fits
+        return self._cache[key]
 
 
 def read_forecaster(content: bytes, path: PathLike) -> Forecaster:
-    body = decode_document(content, path, KIND, VERSION, ForecasterV1)
+    body = read_forecaster_file(content, path)
     with blaming(path), np.errstate(over="raise", invalid="raise"):
         inputs, fits = from_file(body)
         forecaster = Forecaster(holidays=inputs.holidays and inputs.holidays.as_given())
         forecaster.set_params(**restore_settings(body.settings))
-        return forecaster._become(inputs, fits, body.notes)
-
-
-def _checked(level: Any) -> float:
-    if not isinstance(level, Real) or not 0 < float(level) < 1:
-        raise ValueError(f"level is {level!r}. Use a number between 0 and 1, such as 0.95.")
-    return float(level)
+        return forecaster._become(inputs, fits, body.notes, interrupted=body.interrupted)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from gpsmith._data.columns import Column, converted
+from gpsmith._data.dataset import Dataset
 from gpsmith._estimators.arguments import as_target
 from gpsmith._forecasting.series import Roles, Series
-from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import suggestion
 
@@ -73,9 +73,9 @@ def with_levels(roles: Roles, frame: pd.DataFrame) -> Roles:
     return roles._replace(covariates=tuple(columns))
 
 
-def learnt_by(training: Training) -> tuple[Roles, Series]:
+def learnt_by(dataset: Dataset) -> tuple[Roles, Series]:
     """Return the rows that a regressor was given, outliers included."""
-    inputs = training.inputs
+    inputs = dataset.inputs
     dates = [column for column in inputs if column.kind == "date"]
     if len(inputs) > 1 and len(dates) != 1:
         raise ValueError(
@@ -85,18 +85,18 @@ def learnt_by(training: Training) -> tuple[Roles, Series]:
     time = (dates or inputs)[0]
     if time.kind == "category":
         raise ValueError(f"Column {time.name!r} holds labels. A forecast needs dates or numbers.")
-    values = dict(zip(training.columns, training.X.T, strict=True))
+    values = dict(zip(dataset.columns, dataset.X.T, strict=True))
     frame = pd.DataFrame({column.name: column.decode(values[column]) for column in inputs})
     if time.kind == "date" and time.timezone is None:
         frame[time.name] = frame[time.name].dt.tz_localize(None)
     frame[" target"], frame[" noise"] = (
-        training.y,
-        np.sqrt(training.noise if training.noise is not None else 0),
+        dataset.y,
+        np.sqrt(dataset.noise if dataset.noise is not None else 0),
     )
     others = tuple(column for column in inputs if column is not time)
-    roles = Roles(time, " target", None, others, None if training.noise is None else " noise")
+    roles = Roles(time, " target", None, others, None if dataset.noise is None else " noise")
     noise = roles.noise and "standard error"
-    return roles._replace(target=training.target_name, noise=noise), read_series(frame, roles)[None]
+    return roles._replace(target=dataset.target_name, noise=noise), read_series(frame, roles)[None]
 
 
 def _require(frame: pd.DataFrame, names: list[str]) -> None:

@@ -5,35 +5,34 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from gpsmith._data.calendar.clock import Clock, wall_numbers
+from gpsmith._data.calendar.frequency import DAY, YEAR
 from gpsmith._data.columns import NO_LEVEL, UNSEEN, Column
+from gpsmith._data.dataset import Dataset
 from gpsmith._data.schema import Schema
-from gpsmith._discovery.structural.parts import Known
 from gpsmith._forecasting import features
-from gpsmith._forecasting.clock import Clock, wall_numbers
 from gpsmith._forecasting.holidays import Holidays
-from gpsmith._forecasting.lattices import DAY, YEAR
 from gpsmith._forecasting.series import Roles, Series
-from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
+from gpsmith._search.strategies.parts.catalogue import Knowledge
 
 MAX_HISTORY = 10_000  # the latest rows, which a model of parts is given: over a year of hours
 
-# A few rows off the lattice, such as the hour that summer time repeats, would cost a long series
+# A few rows off the grid, such as the hour that summer time repeats, would cost a long series
 # its speed.
 _LONG, _FEW = 300, 0.02
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """What turns the series of one table into data sets."""
+
     roles: Roles
     holidays: Holidays | None = None
-    is_plain: bool = False  # the model is a regressor's, which reads the time as it is
 
-    def training(self, series: Series, schema: Schema | None = None) -> Training:
+    def dataset(self, series: Series, clock: Clock, schema: Schema | None = None) -> Dataset:
         """Return the rows that have a target. Without a `schema`, one is learnt from them."""
-        clock, rows = series.clock, series.observed
-        if not self.is_plain:
-            rows = _on_the_lattice(rows, clock)
+        rows = series.observed if clock.calendar.local is None else _on_the_grid(series, clock)
         columns = list(schema.columns) if schema else self._columns(clock)
         values = [self._values(column, rows, clock) for column in columns]
         for i, column in enumerate(columns):
@@ -44,17 +43,17 @@ class Inputs:
                 columns[i] = replace(column, levels=self._covariate(column)[1].levels)
         X = np.column_stack([_encoded(*pair) for pair in zip(columns, values, strict=True)])
         if schema:
-            return Training(replace(schema, columns=tuple(columns)), X, rows.y, rows.noise)
-        y = pd.Series(rows.y, name=self.roles.target, copy=False)
-        return Training(
-            Schema.learn(columns, X, y, time=self.roles.time.name), X, rows.y, rows.noise
-        )
+            schema = replace(schema, columns=tuple(columns))
+        else:
+            y = pd.Series(rows.y, name=self.roles.target, copy=False)
+            schema = Schema.learn(columns, X, y, time=self.roles.time.name)
+        return Dataset(replace(schema, calendar=clock.calendar), X, rows.y, rows.noise)
 
     def encoded(self, schema: Schema, rows: Series, clock: Clock) -> Floats:
         """Return the model's columns at any rows."""
         return np.column_stack([_encoded(c, self._values(c, rows, clock)) for c in schema.columns])
 
-    def known(self, schema: Schema, clock: Clock, periods: list[float] | None) -> Known:
+    def known(self, schema: Schema, clock: Clock, periods: list[float] | None) -> Knowledge:
         """`periods` are the user's, or None for the calendar's."""
         own = {column.name for column in self.roles.covariates}
         names = [c.name for c in schema.inputs if c.name in features.FEATURES and c.name not in own]
@@ -65,7 +64,7 @@ class Inputs:
             called = {round(length, 1): name for name, length in cycles.items()}
             cycles = {called.pop(round(p, 1), f"cycle of {p:g}"): p for p in sorted(set(periods))}
         others = [name for name in names if name not in special]
-        return Known(cycles, periods is None, days, special, others)
+        return Knowledge(cycles, periods is None, days, special, others)
 
     def _columns(self, clock: Clock) -> list[Column]:
         columns = [Column(self.roles.time.name, self.roles.time.kind), *self.roles.covariates]
@@ -83,9 +82,7 @@ class Inputs:
         if column.ignored:
             return np.zeros(len(rows.y))
         if column.name == self.roles.time.name:
-            return (
-                column.encode(pd.Series(rows.stamps)) if self.is_plain else clock.place(rows.stamps)
-            )
+            return clock.place(rows.stamps)
         if (j := self._covariate(column)[0]) >= 0:
             values = rows.covariates[:, j]
             return np.nan_to_num(values, nan=NO_LEVEL) if column.kind == "category" else values
@@ -101,7 +98,9 @@ def _encoded(column: Column, values: np.ndarray) -> Floats:
     return np.array([codes.get(label, UNSEEN) for label in values])
 
 
-def _on_the_lattice(rows: Series, clock: Clock) -> Series:
+def _on_the_grid(series: Series, clock: Clock) -> Series:
+    """Return a long series' latest rows, without a few that would spoil its Toeplitz algebra."""
+    rows = series.observed
     if len(rows.y) <= _LONG:
         return rows
     rows = rows.take(slice(-MAX_HISTORY, None))

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from gpsmith._data.calendar.clock import wall_numbers
 from gpsmith._explain.words import number
 from gpsmith._forecasting.backtest import Backtest, summary_of_many
-from gpsmith._forecasting.clock import wall_numbers
 from gpsmith._forecasting.describing import of_many
-from gpsmith._forecasting.fitted import Fitted
 from gpsmith._forecasting.series import Series, spell
+from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._report.charts.drawing import PLAIN, Chart, Panel, short
 from gpsmith._report.charts.finding_panels import finding_sections
 from gpsmith._report.charts.forecast_panels import backtest_chart, forecast_chart
@@ -36,7 +36,7 @@ def _axis(stamps: Any) -> np.ndarray:
     return stamps.tz_localize(None).to_numpy() if stamps.dtype.kind == "M" else wall_numbers(stamps)
 
 
-def _forecast(fitted: Fitted, future: Series | None, horizon: int, level: float) -> Panel:
+def _forecast(fitted: SeriesModel, future: Series | None, horizon: int, level: float) -> Panel:
     """Without the covariates' future, the panel has the rows alone and says why."""
     roles = fitted.inputs.roles
     past = fitted.series.observed.take(slice(-max(_HISTORY * horizon, _LEAST_HISTORY), None))
@@ -88,12 +88,12 @@ def write_report(
             results, notes = {}, [*notes, str(error)]
     notes = [*forecaster.notes_, *notes, *(str(warning.message) for warning in caught or ())]
     notes += [f"Series {name!r} could not be forecast." for name in forecaster._unfitted][:_LISTED]
-    roles, fits = forecaster._inputs.roles, forecaster._fitted
+    roles, fits = forecaster._table_inputs.roles, forecaster._fitted
     if None in tasks:
         rows = fits[None].series.observed
         panel = _forecast(*tasks[None], horizon, level)  # type: ignore[call-arg]
         panel = panel._replace(caption=" ".join([panel.caption, *cautions]))
-        account = forecaster._account(None)
+        account = forecaster._account
         summary, lines = account.summary, account.lines
         sections = _of_one(fits[None], panel, results.get(None))
         sections += finding_sections(account) if account.time is not None else []
@@ -104,10 +104,10 @@ def write_report(
         )
         panels = [_forecast(*tasks[name], horizon, level) for name in names[:_CHARTED]]  # type: ignore[call-arg]
         panels = [
-            panel._replace(caption=f"{forecaster._account(name).summary} {panel.caption}")
+            panel._replace(caption=f"{forecaster._account_of(name).summary} {panel.caption}")
             for name, panel in zip(names, panels, strict=False)
         ]
-        summary, lines = of_many(fits, forecaster._account)
+        summary, lines = of_many(fits, forecaster._account_of)
         sections = _of_many(fits, names, results, panels)
         subtitle = f"{len(fits):,} series, by {roles.series}"
     settings = forecaster.get_params()
@@ -122,7 +122,7 @@ def write_report(
     write_page(path, f"A forecast of “{roles.target}”", subtitle, lines, sections, summary)
 
 
-def _of_one(fitted: Fitted, panel: Panel, result: Backtest | None) -> list[Section]:
+def _of_one(fitted: SeriesModel, panel: Panel, result: Backtest | None) -> list[Section]:
     roles = fitted.inputs.roles
     sections = [Section("forecast", "", panels=[panel])]
     if result is not None:
@@ -151,7 +151,10 @@ def _backtest(result: Backtest, time: str, target: str) -> Chart:
 
 
 def _of_many(
-    fits: dict[Any, Fitted], names: list[Any], results: dict[Any, Backtest], panels: list[Panel]
+    fits: dict[Any, SeriesModel],
+    names: list[Any],
+    results: dict[Any, Backtest],
+    panels: list[Panel],
 ) -> list[Section]:
     rows = []
     for name in names[:_LISTED]:

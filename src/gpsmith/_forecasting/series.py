@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from gpsmith._data.calendar.clock import Clock
 from gpsmith._data.columns import Column
-from gpsmith._forecasting.clock import Clock
 from gpsmith._runtime.arrays import Floats, Ints
 
 
@@ -64,6 +64,7 @@ class Series:
 
     @cached_property
     def clock(self) -> Clock:
+        """That of the calendar which these times suggest. A fitted series has its schema's."""
         return Clock.of(self.observed.times)
 
     def joined(self, new: Self) -> Self:

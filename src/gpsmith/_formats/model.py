@@ -2,38 +2,40 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from gpsmith._formats import model_v1, model_v2
-from gpsmith._formats.restoring import restore_model
+from gpsmith._formats import model_v1, model_v2, model_v3
+from gpsmith._formats.restoring import restore_selection
+from gpsmith._formats.search import SavedTrial
 from gpsmith._gp.inference.choice import check_memory
 from gpsmith._kernels.expression import Kernel
-from gpsmith._model.member import Member
-from gpsmith._model.model import Model
+from gpsmith._model.gp_member import GPMember
+from gpsmith._model.model import Weighted
 from gpsmith._runtime.files import PathLike, decode_document, encode_document, write_atomically
-from gpsmith._search.checkpoint import SavedTrial, check_trial
+from gpsmith._search.result import Selection
 from gpsmith._search.strategies.dtergens.settings import DTERGENS
-from gpsmith._search.trials import Evaluation
 
-KIND, VERSION = "model", 2
+KIND = "model"
 
-# Each older version's struct, and its migration to the next version.
-_OLDER: dict[int, tuple[type, Callable[[Any], Any]]] = {1: (model_v1.ModelV1, model_v1.upgrade)}
+# Each version's struct from 1 on, and its migration to the next.
+Versions = Sequence[tuple[type, Callable[[Any], Any] | None]]
+_VERSIONS: Versions = (
+    (model_v1.ModelV1, model_v1.upgrade),
+    (model_v2.ModelV2, model_v2.upgrade),
+    (model_v3.ModelV3, None),
+)
 
 
 class Saved(NamedTuple):
     estimator: str
     settings: dict[str, Any]
-    model: Model
     named: bool
-    seed: int
-    trials: list[Evaluation]
-    notes: list[str]
+    selection: Selection
 
 
 class _Version(msgspec.Struct):
@@ -41,21 +43,33 @@ class _Version(msgspec.Struct):
 
 
 def write_model(path: PathLike, saved: Saved) -> None:
-    write_atomically(path, encode_document(KIND, VERSION, to_struct(saved)))
+    settings = {name: plain(value) for name, value in saved.settings.items()}
+    fields = msgspec.structs.asdict(save_selection(saved.selection))
+    body = model_v3.ModelV3(
+        estimator=saved.estimator, settings=settings, named=saved.named, **fields
+    )
+    write_atomically(path, encode_document(KIND, len(_VERSIONS), body))
 
 
 def read_model(content: bytes, path: PathLike) -> Saved:
     """Raise ValueError if the parts do not fit together, or the model would not fit in memory."""
-    version = max(decode_document(content, path, KIND, VERSION, _Version).version, 1)
-    struct = _OLDER[version][0] if version < VERSION else model_v2.ModelV2
-    body: Any = decode_document(content, path, KIND, VERSION, struct)
+    body = read_newest(content, path, KIND, _VERSIONS)
     with blaming(path), np.errstate(over="raise", invalid="raise"):
-        for older in range(version, VERSION):
-            body = _OLDER[older][1](body)
-        saved = from_struct(body)
-    for member in saved.model.members:
+        selection, settings = restore_selection(body), restore_settings(body.settings)
+    for member, _ in selection.model.gps:
         check_memory(member.inference)
-    return saved
+    return Saved(body.estimator, settings, body.named, selection)
+
+
+def read_newest(content: bytes, path: PathLike, kind: str, versions: Versions) -> Any:
+    """Decode a document of any version, and migrate it to the newest."""
+    newest = len(versions)
+    version = max(decode_document(content, path, kind, newest, _Version).version, 1)
+    body: Any = decode_document(content, path, kind, newest, versions[version - 1][0])
+    with blaming(path), np.errstate(over="raise", invalid="raise"):
+        for _, upgrade in versions[version - 1 :]:
+            body = upgrade(body) if upgrade else body
+    return body
 
 
 @contextmanager
@@ -68,58 +82,58 @@ def blaming(path: PathLike) -> Iterator[None]:
         raise ValueError(f"{path} is damaged: {reason}. Restore it from a copy.") from None
 
 
-def from_struct(body: model_v2.ModelV2) -> Saved:
-    model, trials = restore_model(body), [trial.restore() for trial in body.trials]
-    for trial in trials:
-        check_trial(trial, model.training.bind)
-    settings = restore_settings(body.settings)
-    return Saved(body.estimator, settings, model, body.named, body.seed, trials, body.notes)
-
-
 def restore_settings(saved: dict[str, Any]) -> dict[str, Any]:
     if isinstance(strategy := saved.get("strategy"), dict):
         return saved | {"strategy": msgspec.convert(strategy, DTERGENS)}
     return saved
 
 
-def to_struct(saved: Saved) -> model_v2.ModelV2:
-    model, training = saved.model, saved.model.training
-    return model_v2.ModelV2(
-        estimator=saved.estimator,
-        settings={name: plain(value) for name, value in saved.settings.items()},
-        seed=saved.seed,
-        named=saved.named,
-        columns=[model_v2.ColumnV2(**dataclasses.asdict(c)) for c in training.columns],
-        target_name=training.target_name,
-        members=[_member(member) for member in model.members],
-        widened=model.widened,
-        pooled=model.pooled,
-        outliers=list(training.outliers),
-        copies=list(training.copies),
-        classes=list(training.schema.classes),
-        notes=saved.notes,
-        trials=[SavedTrial.of(trial) for trial in saved.trials],
-        X=training.X.T.tolist(),  # JSON writes NaN as null
-        y=training.y.tolist(),
-        noise=plain(training.noise),
+def save_selection(selection: Selection) -> model_v3.SavedSelection:
+    dataset = selection.model.dataset
+    return model_v3.SavedSelection(
+        seed=selection.seed,
+        columns=[model_v3.SavedColumn(**dataclasses.asdict(c)) for c in dataset.columns],
+        target_name=dataset.target_name,
+        classes=list(dataset.schema.classes),
+        calendar=dataset.schema.calendar,
+        members=[_member(entry) for entry in selection.model.entries],
+        outliers=list(dataset.outliers),
+        copies=list(dataset.copies),
+        notes=selection.notes,
+        interrupted=selection.interrupted,
+        trials=[SavedTrial.of(trial) for trial in selection.trials],
+        profile=selection.profile,
+        X=dataset.X.T.tolist(),  # JSON writes NaN as null
+        y=dataset.y.tolist(),
+        noise=plain(dataset.noise),
     )
 
 
-def _member(member: Member) -> model_v2.MemberV2:
+def _member(entry: Weighted) -> model_v3.SavedMember:
+    member, *numbers = entry
+    saved = model_v3.SavedMember(member.kind, *map(plain, numbers))
+    if isinstance(member, GPMember):
+        saved.gp = _gp(member)
+    else:
+        saved.state = member.state()
+    return saved
+
+
+def _gp(member: GPMember) -> model_v3.SavedGP:
     likelihood, inference, problem = member.likelihood, member.inference, member.problem
-    warping = model_v2.WarpingV2(**dataclasses.asdict(likelihood.warping))
+    warping = model_v3.SavedWarping(**dataclasses.asdict(likelihood.warping))
     shape = {name: plain(value) for name, value in likelihood.shape.items()}
     state = {name: plain(value) for name, value in inference.state().items()}
     sites = None
     if problem.needs_refining:
-        sites = [model_v2.SitesV2(*map(plain, data[1:])) for data in problem.sites]
-    return model_v2.MemberV2(
+        sites = [model_v3.SavedSites(*map(plain, data[1:])) for data in problem.sites]
+    return model_v3.SavedGP(
         str(member.kernel),
         member.kernel_theta.tolist(),
-        model_v2.LikelihoodV2(likelihood.name, warping, likelihood.log_noise_variance, shape),
-        model_v2.InferenceV2(inference.name, state),
-        float(member.weight),
+        model_v3.SavedLikelihood(likelihood.name, warping, likelihood.log_noise_variance, shape),
+        model_v3.SavedInference(inference.name, state),
         sites,
+        member.names,
     )
 
 

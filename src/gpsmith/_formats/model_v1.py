@@ -5,9 +5,16 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from gpsmith._formats import model_v2
-from gpsmith._formats.model_v2 import Index, Number
-from gpsmith._formats.restoring import restore_training
-from gpsmith._search.checkpoint import SavedTrial
+from gpsmith._formats.model_v3 import (
+    Index,
+    Number,
+    SavedColumn,
+    SavedInference,
+    SavedLikelihood,
+    SavedWarping,
+)
+from gpsmith._formats.restoring import restore_dataset
+from gpsmith._formats.search import SavedTrial
 
 _COMMON = ("n_inducing", "transform", "random_state")
 _SETTINGS = {
@@ -64,7 +71,7 @@ def upgrade(old: ModelV1) -> model_v2.ModelV2:
     """Version 1 has Gaussian noise, pools its members, and widens those of a search."""
     # It labelled every subclass a search, and saved the subclass's own settings too.
     estimator = old.estimator if old.trials else "GPRegressor"
-    columns = [model_v2.ColumnV2(**msgspec.structs.asdict(c)) for c in old.columns]
+    columns = [SavedColumn(**msgspec.structs.asdict(c)) for c in old.columns]
     inputs = [column for column in columns if not column.ignored]
     if len(inputs) == 1 and inputs[0].kind != "category":
         inputs[0].role = "time"
@@ -87,7 +94,7 @@ def upgrade(old: ModelV1) -> model_v2.ModelV2:
     X = None
     for before, after in zip(old.members, new.members, strict=True):
         if not isinstance(before.inference, str):  # positions among the sorted rows in use
-            X = restore_training(new).observed.X if X is None else X
+            X = restore_dataset(model_v2.upgrade(new)).observed.X if X is None else X
             if max(before.inference) >= len(X):
                 raise ValueError("An inducing row is not among its rows.")
             after.inference.state["Z"] = X[before.inference].tolist()
@@ -96,12 +103,12 @@ def upgrade(old: ModelV1) -> model_v2.ModelV2:
 
 def _member(old: MemberV1, target: TargetV1) -> model_v2.MemberV2:
     *theta, log_noise_variance = old.theta
-    warping = model_v2.WarpingV2(**msgspec.structs.asdict(target))
+    warping = SavedWarping(**msgspec.structs.asdict(target))
     method = old.inference if isinstance(old.inference, str) else "sparse"
     return model_v2.MemberV2(
         old.kernel,
         theta,
-        model_v2.LikelihoodV2("gaussian", warping, log_noise_variance),
-        model_v2.InferenceV2(method),
+        SavedLikelihood("gaussian", warping, log_noise_variance),
+        SavedInference(method),
         old.weight,
     )

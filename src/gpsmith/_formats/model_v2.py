@@ -1,69 +1,41 @@
-"""Version 2 of the model file, the one that is written. docs/formats.md describes it."""
+"""Version 2 of the model file. It is released, so these structs never change.
 
-from typing import Annotated, Any, Literal
+Those that it takes from version 3 may only gain fields that have defaults.
+"""
+
+from typing import Annotated, Any
 
 import msgspec
+from msgspec.structs import replace
 
-from gpsmith._search.checkpoint import SavedTrial
+from gpsmith._formats.model_v3 import (
+    Index,
+    ModelV3,
+    Number,
+    SavedColumn,
+    SavedGP,
+    SavedInference,
+    SavedLikelihood,
+    SavedMember,
+    SavedSites,
+    Variance,
+)
+from gpsmith._formats.restoring import restore_dataset
+from gpsmith._formats.search import SavedTrial, upgrade_settings
 
-LARGEST = 1e150
-
-Number = Annotated[float, msgspec.Meta(ge=-LARGEST, le=LARGEST)]
-Variance = Annotated[float, msgspec.Meta(ge=0)]
-Index = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
-
-
-class ColumnV2(msgspec.Struct):
-    name: str
-    kind: Literal["number", "date", "category"]
-    levels: tuple[str, ...] = ()
-    timezone: str | None = None
-    centre: float = 0.0
-    scale: float = 1.0
-    ignored: Literal["", "constant", "identifier"] = ""
-    role: Literal["time", "input"] = "input"
-    anchor: Number = 0.0
-    knee: Annotated[float, msgspec.Meta(ge=0, le=LARGEST)] = 0.0
-
-
-class WarpingV2(msgspec.Struct):
-    transform: str | None
-    centre: float
-    scale: float
-    floor: bool
-    bend: tuple[Number, Annotated[float, msgspec.Meta(gt=0, le=LARGEST)]] = (0.0, 1.0)
-    soft_floor: bool = False
-    low: Number | None = None
-    high: Number | None = None
-
-
-class LikelihoodV2(msgspec.Struct):
-    name: str
-    warping: WarpingV2
-    log_noise_variance: float
-    shape: dict[str, Number | tuple[Number, ...]] = {}
-
-
-class InferenceV2(msgspec.Struct):
-    name: str
-    state: dict[str, Any] = {}
-
-
-class SitesV2(msgspec.Struct):
-    """An entry for each row in use, once those are sorted by their contents."""
-
-    y: list[Number]
-    known_noise: list[Variance] | None
-    noise_factor: list[Variance] | None
+_SAME = (
+    *("estimator", "seed", "named", "columns", "target_name", "classes", "outliers", "copies"),
+    *("notes", "trials", "X", "y", "noise"),
+)
 
 
 class MemberV2(msgspec.Struct):
     kernel: str
     theta: list[float]
-    likelihood: LikelihoodV2
-    inference: InferenceV2
+    likelihood: SavedLikelihood
+    inference: SavedInference
     weight: Annotated[float, msgspec.Meta(ge=0, le=1)]
-    sites: list[SitesV2] | None = None  # None if the likelihood's first sites are exact
+    sites: list[SavedSites] | None = None  # None if the likelihood's first sites are exact
 
 
 class ModelV2(msgspec.Struct, kw_only=True):
@@ -71,7 +43,7 @@ class ModelV2(msgspec.Struct, kw_only=True):
     settings: dict[str, Any]
     seed: Annotated[int, msgspec.Meta(ge=0)]
     named: bool
-    columns: Annotated[list[ColumnV2], msgspec.Meta(min_length=1, max_length=2000)]
+    columns: Annotated[list[SavedColumn], msgspec.Meta(min_length=1, max_length=2000)]
     target_name: str
     members: Annotated[list[MemberV2], msgspec.Meta(min_length=1, max_length=1000)]
     widened: bool
@@ -84,3 +56,26 @@ class ModelV2(msgspec.Struct, kw_only=True):
     X: list[list[Number | None]]  # by column; null where missing
     y: list[Number | None]
     noise: list[Variance] | None
+
+
+def upgrade(old: ModelV2) -> ModelV3:
+    """A `widened` model gave each member the scale (n + p)/(n − p), for p parameters.
+
+    A `pooled` one put one normal distribution in place of the mixture, with the same moments.
+    """
+    new = ModelV3(
+        settings=upgrade_settings(old.settings),
+        members=[],
+        interrupted=any(note.startswith("Interrupted after") for note in old.notes),
+        **{name: getattr(old, name) for name in _SAME},
+    )
+    n_rows = len(restore_dataset(new).rows) if old.widened else 0
+    for member in old.members:
+        likelihood = member.likelihood
+        if likelihood.warping.transform == "power":
+            likelihood = replace(likelihood, warping=replace(likelihood.warping, transform="sqrt"))
+        gp = SavedGP(member.kernel, member.theta, likelihood, member.inference, member.sites)
+        share = min((len(member.theta) + 1) / n_rows, 1 / 3) if old.widened else 0.0
+        prior = member.weight if old.trials else None
+        new.members.append(SavedMember("gp", member.weight, (1 + share) / (1 - share), prior, gp))
+    return new

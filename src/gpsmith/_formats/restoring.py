@@ -7,34 +7,49 @@ import numpy as np
 from msgspec.structs import asdict
 
 from gpsmith._data.columns import NO_LEVEL, UNSEEN, Column, is_zone
+from gpsmith._data.dataset import MAX_ROWS, Dataset
 from gpsmith._data.schema import Schema
-from gpsmith._formats.model_v2 import LARGEST, InferenceV2, LikelihoodV2, MemberV2, ModelV2
+from gpsmith._formats.model_v3 import (
+    LARGEST,
+    SavedGP,
+    SavedInference,
+    SavedLikelihood,
+    SavedMember,
+    SavedSelection,
+)
+from gpsmith._formats.search import check_parameters, check_trial
 from gpsmith._gp.data import Data
 from gpsmith._gp.inference.choice import METHODS
 from gpsmith._gp.inference.protocol import Inference, Needs
 from gpsmith._gp.likelihoods.protocol import Likelihood, Sites
 from gpsmith._gp.likelihoods.registry import LIKELIHOODS
 from gpsmith._gp.likelihoods.warping import CURVES, Warping
+from gpsmith._gp.problem import Problem
 from gpsmith._kernels.expression import Kernel
-from gpsmith._model.member import Member
-from gpsmith._model.model import Model
-from gpsmith._model.training import MAX_ROWS, Training
+from gpsmith._model.gp_member import GPMember
+from gpsmith._model.member import MEMBER_KINDS, Member
+from gpsmith._model.model import Model, Weighted
 from gpsmith._runtime.arrays import Floats
-from gpsmith._search.checkpoint import check_parameters
+from gpsmith._search.result import Selection
 
 _MAX_DAYS = 3e6  # from 1970, which reaches past the year 9999
 _MAX_WARPED = 700.0  # whose sinh is still finite
 
 
-def restore_model(body: ModelV2) -> Model:
+def restore_selection(body: SavedSelection) -> Selection:
     if abs(sum(member.weight for member in body.members) - 1) > 1e-9:
         raise ValueError("The weights of its members do not add up to 1.")
-    training = restore_training(body)
-    members = tuple(_member(saved, training) for saved in body.members)
-    return Model(members, body.widened, body.pooled)
+    if not any(member.gp for member in body.members):
+        raise ValueError("None of its members is a GP.")
+    dataset, trials = restore_dataset(body), [trial.restore() for trial in body.trials]
+    entries = (Weighted(_member(m, dataset), m.weight, m.scale, m.prior) for m in body.members)
+    model = Model(tuple(entries))
+    for trial in trials:
+        check_trial(trial, dataset.bind)
+    return Selection(model, body.seed, trials, body.notes, body.interrupted, body.profile)
 
 
-def restore_training(body: ModelV2) -> Training:
+def restore_dataset(body: SavedSelection) -> Dataset:
     lengths = {len(values) for values in (*body.X, body.y if body.noise is None else body.noise)}
     if lengths != {len(body.y)} or len(body.X) != len(body.columns) or len(body.y) > MAX_ROWS:
         raise ValueError("Its columns, inputs and target differ in size.")
@@ -47,17 +62,15 @@ def restore_training(body: ModelV2) -> Training:
         tuple(Column(**asdict(column)) for column in body.columns),
         body.target_name,
         tuple(body.classes),
+        body.calendar,
     )
     for column, values in zip(schema.columns, X.T, strict=True):
         if not _is_sound(column, values[~np.isnan(values)]):
             raise ValueError(f"Column {column.name!r} does not suit its values.")
-    likelihood = _likelihood(body.members[0].likelihood)
-    training = Training(
-        schema, X, y, _floats(body.noise), likelihood, tuple(body.outliers), tuple(body.copies)
-    )
-    if not (schema.inputs and len(training.rows)):
+    dataset = Dataset(schema, X, y, _floats(body.noise), tuple(body.outliers), tuple(body.copies))
+    if not (schema.inputs and len(dataset.rows)):
         raise ValueError("It has no usable rows.")
-    return training
+    return dataset
 
 
 def _is_sound(column: Column, values: Floats) -> bool:
@@ -77,7 +90,7 @@ def _is_sound(column: Column, values: Floats) -> bool:
     return 0 <= column.scale <= LARGEST and abs(column.centre) <= LARGEST
 
 
-def _likelihood(saved: LikelihoodV2) -> Likelihood:
+def _likelihood(saved: SavedLikelihood) -> Likelihood:
     if saved.name not in LIKELIHOODS or saved.warping.transform not in (*CURVES, "link"):
         raise ValueError("Its likelihood or its warping is unknown.")
     warping = Warping(**asdict(saved.warping))
@@ -88,45 +101,54 @@ def _likelihood(saved: LikelihoodV2) -> Likelihood:
     return LIKELIHOODS[saved.name](warping, saved.log_noise_variance).with_shape(saved.shape)
 
 
-def _member(saved: MemberV2, training: Training) -> Member:
-    training = training.with_likelihood(_likelihood(saved.likelihood))
-    if not np.abs(training.data.y).max() <= LARGEST:
+def _member(saved: SavedMember, dataset: Dataset) -> Member:
+    if saved.gp is not None:
+        return _gp(saved.gp, dataset)
+    if saved.kind not in MEMBER_KINDS:
+        raise ValueError(f"Its kind of member, {saved.kind!r:.80}, is unknown.")
+    return MEMBER_KINDS[saved.kind].restore(dataset, saved.state)
+
+
+def _gp(saved: SavedGP, dataset: Dataset) -> GPMember:
+    likelihood, observed = _likelihood(saved.likelihood), dataset.observed
+    sites = likelihood.first_sites(observed)
+    if not np.abs(sites[0].y).max() <= LARGEST:
         raise ValueError("The target does not suit its scaling.")
-    if training.likelihood.n_classes != len(set(training.schema.classes)):
+    if likelihood.n_classes != len(set(dataset.schema.classes)):
         raise ValueError("Its classes do not suit its likelihood.")
-    (low, high), y = training.warping.bounds, training.observed.y
-    if y.min() < low or y.max() > high:
+    low, high = likelihood.warping.bounds
+    if observed.y.min() < low or observed.y.max() > high:
         raise ValueError("Its target passes its bounds.")
-    problem = training.problem(_inference(saved.inference, training))
+    inference = _inference(saved.inference, sites[0], dataset.schema.time)
+    problem = Problem(observed, likelihood, sites, inference)
     if saved.sites is not None:
-        problem = problem.with_sites(_sites(saved, training))
-    member = Member(
-        training, Kernel.parse(saved.kernel), np.array(saved.theta), problem, saved.weight
-    )
-    check_parameters(member.cov, member.theta.tolist())
+        problem = problem.with_sites(_sites(saved, sites))
+    cov = dataset.bind(Kernel.parse(saved.kernel))
+    member = GPMember(dataset, cov, np.array(saved.theta), problem, saved.names)
+    check_parameters(cov, member.theta.tolist())
     return member
 
 
-def _inference(saved: InferenceV2, training: Training) -> Inference:
+def _inference(saved: SavedInference, data: Data, time: int | None) -> Inference:
     method = next((method for method in METHODS if method.name == saved.name), None)
     if method is None or saved.state.keys() - {field.name for field in fields(method)[1:]}:
         raise ValueError("Its method of inference is unknown.")
     try:
         state = {name: _floats(v) if isinstance(v, list) else v for name, v in saved.state.items()}
-        inference = method(training.data, **state)
-        inference.check(Needs(time=training.schema.time))
+        inference = method(data, **state)
+        inference.check(Needs(time=time))
     except TypeError:
         raise ValueError("Its method of inference lacks a part.") from None
     return inference
 
 
-def _sites(saved: MemberV2, training: Training) -> Sites:
+def _sites(saved: SavedGP, first: Sites) -> Sites:
     sites = tuple(
-        Data(training.data.X, np.array(s.y), _floats(s.known_noise), _floats(s.noise_factor))
+        Data(first[0].X, np.array(s.y), _floats(s.known_noise), _floats(s.noise_factor))
         for s in saved.sites or ()
     )
     lengths = {len(part) for data in sites for part in data if part is not None}
-    if len(sites) != len(training.sites) or lengths != {len(training.rows)}:
+    if len(sites) != len(first) or lengths != {len(first[0].y)}:
         raise ValueError("Its sites do not suit its rows.")
     if not all(data.noise(np.ones(len(data.y))).min() > 0 for data in sites):
         raise ValueError("One of its sites has no noise.")

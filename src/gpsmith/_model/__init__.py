@@ -1,1 +1,1 @@
-"""A fitted model in the user's units: columns, target, members and components."""
+"""What a fit makes: specs, the members that are fitted from them, and their mixture."""

@@ -11,7 +11,7 @@ from gpsmith._data.columns import Column
 from gpsmith._gp.data import sample_rows
 from gpsmith._kernels.base import Role
 from gpsmith._kernels.expression import Kernel, terms_of
-from gpsmith._model.member import Member
+from gpsmith._model.gp_member import GPMember
 
 _SAMPLE = 5000  # rows on which shares are measured
 _REGIONS = 20  # of a posterior that pays a factorisation for each
@@ -44,9 +44,9 @@ class Component:
     parameters: dict[str, float | str]
 
 
-def find_components(member: Member) -> dict[int, Component]:
+def find_components(member: GPMember) -> dict[int, Component]:
     """Return the components by the index of their term, the largest first, with no description."""
-    X = member.training.data.X
+    X = member.dataset.observed.X
     X = X[sample_rows(len(X), _SAMPLE)]
     regions = member.posterior.regions(X)
     distinct = np.unique(regions)
@@ -62,11 +62,11 @@ def check_shares(components: Iterable[Component]) -> None:
         raise ValueError("Its parameters give no finite prediction.")
 
 
-def _component(member: Member, t: int, share: float) -> Component:
-    cov, theta, training = member.cov, member.theta, member.training
+def _component(member: GPMember, t: int, share: float) -> Component:
+    cov, theta, dataset = member.cov, member.theta, member.dataset
     term, periods = terms_of(member.kernel)[t], []
     parameters: dict[str, float | str] = {}
-    parameters["variance"] = math.exp(theta[cov.variances[t]]) * training.warping.scale**2
+    parameters["variance"] = math.exp(theta[cov.variances[t]]) * member.warping.scale**2
     counts: Counter[str] = Counter()
     for factor, slots in zip(term, cov.slots[t], strict=True):
         counts[factor.name] += 1
@@ -81,11 +81,13 @@ def _component(member: Member, t: int, share: float) -> Component:
                     parameters[f"{label}.{role}"] = math.exp(theta[index])
                     continue
                 position = cov.columns_of(factor)[k]
-                column = training.inputs[position]
+                column = dataset.inputs[position]
                 name, value = _in_user_units(role, theta[index], column)
                 parameters[f"{label}.{name}[{column.name}]"] = value
                 if role == "period":
-                    repeats = math.exp(theta[index]) <= np.ptp(training.data.X[:, position]) * 1.001
+                    repeats = (
+                        math.exp(theta[index]) <= np.ptp(dataset.observed.X[:, position]) * 1.001
+                    )
                     # Alone, a PER as smooth as that is a pure sine with a large variance.
                     alone = len(term) == len(indices) == 1
                     if repeats and (

@@ -1,85 +1,76 @@
-"""One fitted GP."""
+"""What a model asks of its members. A member is fitted, and never changes."""
 
-from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
-from typing import Any, Self
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from gpsmith._gp.data import NOISE, fitted_noise, join, split
-from gpsmith._gp.inference.protocol import Inference, Posterior
-from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
-from gpsmith._gp.problem import Problem
-from gpsmith._kernels.covariance import Covariance
+from gpsmith._data.dataset import Dataset
+from gpsmith._gp.likelihoods.distributions import Distribution
 from gpsmith._kernels.expression import Kernel
-from gpsmith._model.training import Training
-from gpsmith._runtime.arrays import Floats, Ints
+from gpsmith._model.validation import HeldOut, Validation
+from gpsmith._runtime.arrays import Floats
 
 
-@dataclass(frozen=True, eq=False)
-class Member:
-    """Its posteriors are computed when first needed."""
+class Member(ABC):
+    """A frozen dataclass that predicts in the user's units, from standardised rows X.
 
-    training: Training = field(repr=False)
-    kernel: Kernel
-    kernel_theta: Floats
-    problem: Problem = field(repr=False)  # on all the rows of `training`
-    weight: float = 1.0
+    A model passes its `scale`, by which the member multiplies its variances.
+    """
+
+    kind: ClassVar[str]  # under which it is saved
+    dataset: Dataset
 
     @classmethod
-    def of(
-        cls, training: Training, kernel: Kernel, theta: Floats, problem: Problem, weight: float = 1
-    ) -> Self:
-        """Share a fit's theta out between the kernel and the likelihood."""
-        likelihood = replace(problem.likelihood, log_noise_variance=float(theta[NOISE]))
-        problem = replace(problem, likelihood=likelihood)
-        return cls(training, kernel, split(theta)[0], problem, weight)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle leaves out the posteriors, whose size is the square of the rows'."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+    def propose(cls, dataset: Dataset, deadline: float) -> list[Self]:
+        """Return members of this kind to stand beside a default search's finalists."""
+        return []
 
     @property
-    def likelihood(self) -> Likelihood:
-        return self.problem.likelihood
+    @abstractmethod
+    def kernel(self) -> Kernel:
+        """What stands for the member among the candidates."""
 
     @property
-    def inference(self) -> Inference:
-        return self.problem.inference
-
-    @cached_property
-    def theta(self) -> Floats:
-        """The parameters as inference takes them."""
-        return join(self.kernel_theta, self.likelihood.log_noise_variance)
-
-    @cached_property
-    def cov(self) -> Covariance:
-        return self.training.bind(self.kernel)
-
-    @cached_property
-    def posteriors(self) -> list[Posterior]:
-        return self.problem.condition(self.cov, self.theta)
+    @abstractmethod
+    def n_parameters(self) -> int:
+        """How many values were fitted to the rows that validation then holds out."""
 
     @property
-    def posterior(self) -> Posterior:
-        """That of the first latent function, which is the only one but for several classes."""
-        return self.posteriors[0]
+    def n_rows(self) -> int:
+        return len(self.dataset.rows)
 
-    @cached_property
-    def left_out(self) -> tuple[Ints, Latent]:
-        """Some rows, the same for every member, and the belief about each from the others."""
-        return self.problem.left_out(self.cov, self.theta, self.posteriors)
+    @abstractmethod
+    def predictive(self, X: Floats, scale: float) -> Distribution:
+        """Return the distribution of a new observation at each row."""
 
-    def knowing(self, left_out: tuple[Ints, Latent]) -> Self:
-        """Return a copy whose `left_out` is given, and so needs no factorisation."""
-        other = replace(self)
-        vars(other)["left_out"] = left_out
-        return other
+    def mean(self, X: Floats, scale: float) -> Floats:
+        return self.predictive(X, scale).mean()
 
-    def noise(self, X: Floats) -> Floats:
-        """Return the variance of the Gaussian noise at each row."""
-        return fitted_noise(self.cov, self.theta, X)
+    @abstractmethod
+    def sample(self, X: Floats, scale: float, size: int, rng: np.random.Generator) -> Floats:
+        """Draw new observations jointly, as (rows, size)."""
 
-    def latent(self, X: Floats, *, variance: bool = True) -> Latent:
-        parts = np.array([each.predict(X, variance=variance) for each in self.posteriors])
-        return Latent(parts[:, 0], parts[:, 1], self.noise(X))
+    @abstractmethod
+    def held_out(self, validation: Validation) -> HeldOut:
+        """Predict the rows that `validation` names, each without those that it holds out."""
+
+    def takes(self, y: Floats) -> np.ndarray:
+        """Say which new values the member can be conditioned on."""
+        return np.ones(len(y), dtype=bool)
+
+    @abstractmethod
+    def conditioned(self, dataset: Dataset, n_inducing: Any) -> Self:
+        """Return a member with the same hyperparameters on other rows of the same schema."""
+
+    def state(self) -> dict[str, Any]:
+        """Return what a file must hold beside the rows, as plain JSON values."""
+        raise NotImplementedError
+
+    @classmethod
+    def restore(cls, dataset: Dataset, state: dict[str, Any]) -> Self:
+        raise NotImplementedError
+
+
+# The kinds beside the searches' own GPs. To add one, list it here.
+MEMBER_KINDS: dict[str, type[Member]] = {}

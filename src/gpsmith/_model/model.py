@@ -1,67 +1,98 @@
-"""A weighted mixture of GPs on the same rows, which predicts in the user's units."""
+"""A weighted mixture of members, which predicts in the user's units."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from gpsmith._data.dataset import Dataset
 from gpsmith._gp.likelihoods.distributions import Distribution, Mixture
-from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
+from gpsmith._kernels.expression import Kernel
+from gpsmith._model.gp_member import GPMember
 from gpsmith._model.member import Member
-from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats, Ints
 
 _BLOCK_ROWS = 4096  # whose distributions are held at once
 
 
-class _Part(NamedTuple):
-    weight: float
-    likelihood: Likelihood
-    latent: Latent
+class Weighted(NamedTuple):
+    member: Member
+    weight: float = 1.0
+    scale: float = 1.0  # of its variances
+    prior: float | None = None  # its weight before validation; None if it is not validated
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
-    """The first member is the chosen one. The weights sum to 1.
+    """The weights sum to 1, and at least one member is a GP on the user's own columns."""
 
-    A search picks the parameters and the kernel that suit its rows best, so errors on new rows are
-    larger than its members expect. If `widened`, variances grow by (n + p)/(n − p) for p
-    parameters, as in Akaike's final prediction error. If `pooled`, as in files of version 1, one
-    normal distribution with the mixture's mean and variance stands in for it.
-    """
+    entries: tuple[Weighted, ...]
 
-    members: tuple[Member, ...]
-    widened: bool = False
-    pooled: bool = False
-
-    def __post_init__(self) -> None:
-        total = sum(member.weight for member in self.members)
-        if abs(total - 1) > 1e-12:
-            members = tuple(replace(m, weight=m.weight / total) for m in self.members)
-            object.__setattr__(self, "members", members)
+    @classmethod
+    def of(cls, member: GPMember) -> Self:
+        """Return the plain GP, with its variances as they were fitted."""
+        return cls((Weighted(member),))
 
     @property
-    def training(self) -> Training:
-        return self.members[0].training
+    def members(self) -> list[Member]:
+        return [entry.member for entry in self.entries]
+
+    @cached_property
+    def kernel_weights(self) -> Counter[Kernel]:
+        """Members that differ only in their likelihood count as one candidate."""
+        weights = Counter[Kernel]()
+        for entry in self.entries:
+            weights[entry.member.kernel] += entry.weight  # type: ignore[assignment]
+        return weights
+
+    @cached_property
+    def gps(self) -> list[tuple[GPMember, float]]:
+        """The GPs on the user's columns with their weights, the weightiest kernel's first."""
+        gps = [(e.member, e.weight) for e in self.entries if isinstance(e.member, GPMember)]
+        return sorted(gps, key=lambda pair: (-self.kernel_weights[pair[0].kernel], -pair[1]))
+
+    @property
+    def lead(self) -> GPMember:
+        """The member that `kernel_`, the components and the exports are of."""
+        return self.gps[0][0]
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.lead.dataset
+
+    def on(self, dataset: Dataset) -> Self:
+        """Return a copy whose members hold `dataset`, which must have the same rows."""
+        entries = (e._replace(member=replace(e.member, dataset=dataset)) for e in self.entries)  # type: ignore[type-var]
+        return type(self)(tuple(entries))
+
+    def fresh(self) -> Self:
+        """Return a copy without factorisations."""
+        return self.on(self.dataset)
 
     def inputs(self, frame: pd.DataFrame) -> Floats:
-        schema = self.training.schema
+        schema = self.dataset.schema
         return schema.standardise(schema.encode(frame))
 
     def predict(self, X: Floats) -> Floats:
-        """Return the median under a warping, and the mean under a skewed likelihood."""
-        likelihoods = [member.likelihood for member in self.members]
-        if not all(likelihood.is_symmetric for likelihood in likelihoods):
-            return self.mean(X)
-        is_single = len(self.members) == 1 and not np.isnan(X).any()
-        if self.pooled or is_single or all(each.warping.is_straight for each in likelihoods):
-            return self.summarise(X, lambda d, _: d.quantile(0.5), centres_only=True)
-        return self.quantiles(X, [0.5])[:, 0]
+        """Return the median under a warping, and else the mean."""
+        gps = [member for member, _ in self.gps]
+        is_warped = not all(member.warping.is_straight for member in gps)
+        if is_warped and all(member.likelihood.is_symmetric for member in gps):
+            return self.quantiles(X, [0.5])[:, 0]
+        return self.mean(X)
 
     def mean(self, X: Floats) -> Floats:
-        return self.summarise(X, lambda d, _: d.mean())
+        def average(parts: list[tuple[Weighted, Floats]], _: Ints) -> Floats:
+            means = [entry.member.mean(x, entry.scale) for entry, x in parts]
+            mean = np.tensordot([entry.weight for entry, _ in parts], means, axes=1)
+            # Rounding must not carry the average past a bound on which all the parts lie.
+            return np.clip(mean, np.min(means, axis=0), np.max(means, axis=0))
+
+        return self._gather(X, average)
 
     def std(self, X: Floats) -> Floats:
         return self.summarise(X, lambda d, _: np.sqrt(d.variance()))
@@ -73,75 +104,47 @@ class Model:
     def log_density(self, X: Floats, y: Floats) -> Floats:
         return self.summarise(X, lambda d, rows: d.log_density(y[rows]))
 
-    def summarise(
-        self,
-        X: Floats,
-        summary: Callable[[Distribution, Ints], Floats],
-        *,
-        centres_only: bool = False,
+    def summarise(self, X: Floats, summary: Callable[[Distribution, Ints], Floats]) -> Floats:
+        """Apply `summary` to the distribution of new observations, some rows of X at a time."""
+
+        def mixed(parts: list[tuple[Weighted, Floats]], rows: Ints) -> Floats:
+            each = [entry.member.predictive(x, entry.scale) for entry, x in parts]
+            weights = np.array([entry.weight for entry, _ in parts])
+            return summary(each[0] if len(each) == 1 else Mixture(each, weights), rows)
+
+        return self._gather(X, mixed)
+
+    def _gather(
+        self, X: Floats, compute: Callable[[list[tuple[Weighted, Floats]], Ints], Floats]
     ) -> Floats:
-        """Apply `summary` to the distribution of new observations, some rows of X at a time.
+        """Give `compute` each member with each completion of a block's missing inputs."""
+        blocks, results = list(self._blocks(X)), []
+        for rows in blocks:
+            block = X[rows]
+            versions = self.dataset.completions(block) if np.isnan(block).any() else block[None]
+            shares = [e._replace(weight=e.weight / len(versions)) for e in self.entries]
+            results.append(compute([(entry, x) for entry in shares for x in versions], rows))
+        return np.concatenate(results)[np.argsort(np.concatenate(blocks))]
 
-        It is a mixture over the members, and over completions of missing inputs.
-        """
-        gaps, results = np.isnan(X).any(axis=1), []
-        groups = [np.flatnonzero(~gaps), np.flatnonzero(gaps)]
-        for rows in groups if gaps.any() else groups[:1]:
-            versions = (
-                self.training.completions(X[rows]) if np.isnan(X[rows]).any() else X[rows][None]
-            )
-            parts = [
-                _Part(m.weight / len(versions), m.likelihood, self._latent(m, x, not centres_only))
-                for m in self.members
-                for x in versions
-            ]
-            parts = [_pooled(parts)] if self.pooled or centres_only else parts
-            weights = np.array([part.weight for part in parts])
-            for start in range(0, max(len(rows), 1), _BLOCK_ROWS):
-                block = slice(start, start + _BLOCK_ROWS)
-                each = [part.likelihood.predictive(part.latent.take(block)) for part in parts]
-                whole = each[0] if len(each) == 1 else Mixture(each, weights)
-                results.append(summary(whole, rows[block]))
-        return np.concatenate(results)[np.argsort(np.concatenate(groups))]
-
-    def _latent(self, member: Member, X: Floats, variance: bool = True) -> Latent:
-        mean, spread, noise = member.latent(X, variance=variance)
-        return Latent(mean, self._widening(member) * spread, self._widening(member) * noise)
-
-    def _widening(self, member: Member) -> float:
-        share = min(len(member.theta) / len(self.training.rows), 1 / 3) if self.widened else 0.0
-        return (1 + share) / (1 - share)
+    def _blocks(self, X: Floats) -> Iterator[Ints]:
+        """Keep rows with gaps apart, and a series' rows in order, as local posteriors like them."""
+        order = np.argsort(X[:, self.dataset.schema.time or 0], kind="stable")
+        gaps = np.isnan(X[order]).any(axis=1)
+        for rows in (order[~gaps], order[gaps]) if 0 < gaps.sum() < len(X) else (order,):
+            yield from np.array_split(rows, len(rows) // _BLOCK_ROWS + 1)
 
     def filled(self, X: Floats) -> Floats:
         """Return X with one value for each missing input."""
         gaps, X = np.isnan(X).any(axis=1), X.copy()
         if gaps.any():
-            X[gaps] = self.training.completions(X[gaps]).mean(axis=0)
+            X[gaps] = self.dataset.completions(X[gaps]).mean(axis=0)
         return X
 
     def sample(self, X: Floats, n_samples: int, rng: np.random.Generator) -> Floats:
         """Draw new observations jointly, as (rows, n_samples). Each draw is of one member."""
         X, draws = self.filled(X), np.empty((len(X), n_samples))
-        owners = rng.choice(len(self.members), n_samples, p=[m.weight for m in self.members])
+        owners = rng.choice(len(self.entries), n_samples, p=[e.weight for e in self.entries])
         for i in np.unique(owners):
-            member, size = self.members[i], np.sum(owners == i)
-            latent = self._latent(member, X, variance=False)
-            K = self._widening(member) * member.posterior.covariance(X)
-            f = rng.multivariate_normal(latent.mean[0], K, size, "ignore", method="eigh")
-            draws[:, owners == i] = member.likelihood.draw(f, latent, rng).T
+            member, _, scale, _ = self.entries[i]
+            draws[:, owners == i] = member.sample(X, scale, np.sum(owners == i), rng)
         return draws
-
-
-def _pooled(parts: list[_Part]) -> _Part:
-    """Return one belief with the mixture's mean and variance, on the first part's scale."""
-    weights, first = np.array([part.weight for part in parts]), parts[0].likelihood.warping
-    means, variances, noises = [], [], []
-    for _, likelihood, (mean, variance, noise) in parts:
-        own = likelihood.warping
-        ratio = own.scale / first.scale
-        means.append(ratio * mean + (own.centre - first.centre) / first.scale)
-        variances.append(ratio**2 * variance)
-        noises.append(ratio**2 * noise)
-    mean = np.tensordot(weights, means, axes=1)
-    variance = np.tensordot(weights, np.array(variances) + (means - mean) ** 2, axes=1)
-    return _Part(1.0, parts[0].likelihood, Latent(mean, variance, weights @ noises))

@@ -4,29 +4,27 @@ import re
 
 import numpy as np
 
-from gpsmith._model.member import Member
+from gpsmith._model.gp_member import FAR, GPMember
 from gpsmith._model.model import Model
-from gpsmith._model.training import Training
 
-FAR = 25.0  # times the usual noise variance: a row that is some ten scales of Student's t away
 _NAMED_ROWS = 5
 _SHARE_NAME = re.compile(r"percent|pct|%|share|proportion|fraction|probability", re.IGNORECASE)
 _NEAR_THE_TOP = 0.85  # of 1 or of 100, where a target of any name may be a share
 
 
-def far_rows(member: Member) -> list[int]:
+def far_rows(member: GPMember) -> list[int]:
     """Return the rows that heavy-tailed noise has all but set aside, the farthest first."""
     factor = member.inference.data.noise_factor
     if factor is None:
         return []
-    return member.training.rows[np.argsort(-factor)[: np.sum(factor > FAR)]].tolist()
+    return member.dataset.rows[np.argsort(-factor)[: np.sum(factor > FAR)]].tolist()
 
 
 def model_notes(model: Model) -> list[str]:
-    training, far = model.training, far_rows(model.members[0])
-    notes = training.notes() + bounds_hint(training)
+    dataset, far = model.dataset, far_rows(model.lead)
+    notes = dataset.notes() + bounds_hint(model.lead)
     notes += [
-        f"Gave almost no weight to {training.describe_row(row)}, an outlier."
+        f"Gave almost no weight to {dataset.describe_row(row)}, an outlier."
         for row in far[:_NAMED_ROWS]
     ]
     if len(far) > _NAMED_ROWS:
@@ -34,21 +32,22 @@ def model_notes(model: Model) -> list[str]:
     return notes
 
 
-def bounds_hint(training: Training) -> list[str]:
-    y, likelihood = training.observed.y, training.likelihood
+def bounds_hint(member: GPMember) -> list[str]:
+    dataset, likelihood = member.dataset, member.likelihood
+    y = dataset.observed.y
     if np.isin(y, (0, 1)).all() and np.ptp(y) and not likelihood.n_classes:
         return [
-            f"{training.target_name} holds only 0 and 1. For their chances, give --likelihood "
+            f"{dataset.target_name} holds only 0 and 1. For their chances, give --likelihood "
             "class, or use KernelSearchClassifier in Python."
         ]
     if likelihood.warping.has_bounds or not likelihood.fits_noise or y.min() < 0 or not np.ptp(y):
         return []
     top = 1 if y.max() <= 1 else 100
     if y.max() > top or not (
-        _SHARE_NAME.search(training.target_name) or y.max() >= _NEAR_THE_TOP * top
+        _SHARE_NAME.search(dataset.target_name) or y.max() >= _NEAR_THE_TOP * top
     ):
         return []
     return [
-        f"Every value of {training.target_name} lies between 0 and {top}, but predictions may "
+        f"Every value of {dataset.target_name} lies between 0 and {top}, but predictions may "
         f"not. If they must, give --bounds 0,{top}, or bounds=(0, {top}) in Python."
     ]

@@ -42,7 +42,7 @@ def write_model_page(
 ) -> None:
     """`recipe` is code that repeats the run, and `reading` says how the data file was read."""
     check_writable(path)
-    training, sections = account.training, [Section("fit", "", panels=_overview(account))]
+    dataset, sections = account.dataset, [Section("fit", "", panels=_overview(account))]
     if effects := account.effects(_MAX_CURVES):
         text = (
             "The average chance of a class as one column moves and the others stay as they are. "
@@ -55,11 +55,11 @@ def write_model_page(
     if account.trials:
         sections.append(search_section(account))
     sections += [data_section(account, reading), settings_section(account, recipe)]
-    inputs = listed([column.name for column in training.inputs])
+    inputs = listed([column.name for column in dataset.inputs])
     subtitle = (
-        f"{counted(len(training.rows), 'row')} of {len(account.labels)} classes, against {inputs}"
+        f"{counted(len(dataset.rows), 'row')} of {len(account.labels)} classes, against {inputs}"
     )
-    title = f"What decides “{training.target_name}”"
+    title = f"What decides “{dataset.target_name}”"
     write_page(path, title, subtitle, account.lines, sections, account.summary)
 
 
@@ -73,7 +73,7 @@ def _overview(account: ClassAccount) -> list[Panel]:
     panels = [_calibration(account.left_out, account.labels)]
     if account.has_structure:
         ranked = account.influence.ranked[:_MAX_BARS]
-        names = [account.training.inputs[j].name for j in ranked]
+        names = [account.dataset.inputs[j].name for j in ranked]
         chart = bars(names, account.influence.shares[ranked], "share of the influence (%)")
         caption = "How far the prediction moves when one column takes another row's value."
         panels.append(Panel("Which columns matter", caption, chart))
@@ -102,7 +102,7 @@ def _calibration(held: LeftOutClasses, labels: list[str]) -> Panel:
 
 
 def _effect(account: ClassAccount, j: int, words: str) -> Panel:
-    grid, scale = account.influence.grid(j, _POINTS), Scale(account.training, j)
+    grid, scale = account.influence.grid(j, _POINTS), Scale(account.dataset, j)
     chances = account.influence.chances([j], grid)
     moved = np.sort(np.argsort(-np.ptp(chances, axis=0))[:_MAX_LINES])
     shown = [1] if len(account.labels) == 2 else moved.tolist()

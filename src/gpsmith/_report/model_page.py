@@ -22,7 +22,7 @@ _MAX_CHARTED_COMPONENTS = 30
 
 
 def main_figure(account: Account) -> Figure:
-    return figure_of(_overview(account)[: 1 if account.training.schema.is_curve else 2])
+    return figure_of(_overview(account)[: 1 if account.dataset.schema.is_curve else 2])
 
 
 def figure_of(panels: list[Panel]) -> Figure:
@@ -40,35 +40,35 @@ def figure_of(panels: list[Panel]) -> Figure:
 def write_model_page(path: PathLike, account: Account, recipe: str, reading: Sequence[str]) -> None:
     """`recipe` is code that repeats the run, and `reading` says how the data file was read."""
     check_writable(path)
-    training = account.training
+    dataset = account.dataset
     sections = [Section("fit", "", panels=_overview(account))]
     if account.time is not None:
         sections += finding_sections(account)
     elif account.has_structure:
         sections += _column_sections(account)
     sections.append(component_section(account))
-    if np.ptp(training.data.y):
+    if np.ptp(dataset.observed.y):
         sections.append(check_section(account))
     if account.trials:
         sections.append(search_section(account))
     sections += [data_section(account, reading), settings_section(account, recipe)]
-    inputs = listed([column.name for column in training.inputs])
-    subtitle = f"{counted(len(training.rows), 'row')}, against {inputs}"
-    if training.schema.is_curve:
-        scale = Scale(training)
+    inputs = listed([column.name for column in dataset.inputs])
+    subtitle = f"{counted(len(dataset.rows), 'row')}, against {inputs}"
+    if dataset.schema.is_curve:
+        scale = Scale(dataset)
         subtitle += f" from {scale.point(scale.low)} to {scale.point(scale.high)}"
-    title = f"What shapes “{training.target_name}”"
+    title = f"What shapes “{dataset.target_name}”"
     write_page(path, title, subtitle, account.lines, sections, account.summary)
 
 
 def _overview(account: Account) -> list[Panel]:
-    if account.training.schema.is_curve:
+    if account.dataset.schema.is_curve:
         return series_panels.fit_panels(account)
     return table_panels.overview_panels(account)
 
 
 def _column_sections(account: Account) -> list[Section]:
-    name = account.training.target_name
+    name = account.dataset.target_name
     effects = (
         f"The average predicted {name} as one column moves and the others stay as they are, with a "
         "95% band for the curve's shape. Ticks mark the data. These are patterns in the data, and "
@@ -82,8 +82,8 @@ def _column_sections(account: Account) -> list[Section]:
 
 
 def component_section(account: Account) -> Section:
-    training, panels = account.training, []
-    charts = series_panels if training.schema.is_curve else table_panels
+    dataset, panels = account.dataset, []
+    charts = series_panels if dataset.schema.is_curve else table_panels
     for i, (t, component) in enumerate(account.components.items()):
         chart, remark = None, ""
         if account.terms.names(t) and i < _MAX_CHARTED_COMPONENTS:
@@ -95,30 +95,30 @@ def component_section(account: Account) -> Section:
                 title,
                 caption,
                 chart,
-                training.schema.is_curve,
-                0.8 if training.schema.is_curve else 1,
+                dataset.schema.is_curve,
+                0.8 if dataset.schema.is_curve else 1,
             )
         )
-    whole = training.target_name
-    if training.warping.transform:
-        whole = f"the {training.warping.curve.words} of {whole}"
+    whole = dataset.target_name
+    if account.member.warping.transform:
+        whole = f"the {account.member.warping.curve.words} of {whole}"
     text = f"These terms add up to {whole}. Curves are drawn about their averages, with 95% bands."
     return Section("components", "The kernel's terms", [text], panels, is_expendable=True)
 
 
 def data_section(account: BaseAccount, reading: Sequence[str]) -> Section:
-    training = account.training
-    some = "all" if len(training.rows) == len(training.y) else f"{len(training.rows):,} of the"
-    used = f"The model uses {some} {len(training.y):,} rows that it was given."
+    dataset = account.dataset
+    some = "all" if len(dataset.rows) == len(dataset.y) else f"{len(dataset.rows):,} of the"
+    used = f"The model uses {some} {len(dataset.y):,} rows that it was given."
     return Section("data", "The data", points=[*reading, used, *account.notes])
 
 
 def model_table(model: Model) -> PageTable:
-    member = model.members[0]
+    member = model.lead
     rows = [
         ["Kernel", str(member.kernel)],
         ["Likelihood", member.likelihood.describe()],
-        ["Warping of the target", model.training.warping.curve.words or "none"],
+        ["Warping of the target", member.warping.curve.words or "none"],
         ["Inference", member.inference.describe()],
     ]
     return PageTable([], rows)

@@ -26,6 +26,7 @@ from gpsmith._runtime.worker_side import Parcel, call, settle_in
 from gpsmith._runtime.worker_side import one_thread as one_thread
 
 MAX_JOBS = 1000
+IN_PROCESS = 0  # as the `n_jobs` of a pool whose function must stay here, even beside a cluster
 # Up to here a second BLAS thread saves at most a quarter of a step, and nothing of a whole fit. If
 # other programs are using the cores, it makes a fit over three times as slow.
 _ROWS_FOR_ONE_THREAD = 1500
@@ -128,16 +129,16 @@ class Pool(Generic[Task, Result]):
             raise
 
     def _open(self) -> Callable[[list[tuple[int, Task]]], Any]:
-        backend = get_active_backend()[0]
         function: Any = self._function
+        if self._n_jobs == IN_PROCESS or (count_workers(self._n_jobs) == 1 and not on_cluster()):
+            return lambda tasks: (call(function, task) for task in tasks)
+        backend = get_active_backend()[0]
         if on_cluster():
             from gpsmith._runtime.cluster import Remote
 
             function = Parcel.of(function)
             remote = Remote(backend, partial(call, function))
             return self._stack.enter_context(closing(remote)).stream
-        if count_workers(self._n_jobs) == 1:
-            return lambda tasks: (call(function, task) for task in tasks)
         if not getattr(backend, "supports_sharedmem", False):
             function = Parcel.of(function)
         parallel = _open_parallel(self._stack, self._n_jobs, self._prepare)

@@ -19,7 +19,7 @@ def attempt(scorer: Scorer, task: tuple[Job, bool]) -> Evaluation:
     """Score a job; past its deadline, only if it is needed because the search has no result."""
     job, needed = task
     if time.time() > job.deadline and not needed:
-        return Evaluation(job.kernel, SKIPPED, 0.0)
+        return Evaluation(job.spec, SKIPPED, 0.0)
     start = time.perf_counter()
     try:
         outcome = scorer(job)
@@ -32,4 +32,4 @@ def attempt(scorer: Scorer, task: tuple[Job, bool]) -> Evaluation:
         if isinstance(cause, KeyboardInterrupt):
             raise cause from None
         outcome = failure(f"{type(error).__name__}: {error}")
-    return Evaluation(job.kernel, outcome, time.perf_counter() - start)
+    return Evaluation(job.spec, outcome, time.perf_counter() - start)

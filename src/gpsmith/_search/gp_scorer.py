@@ -11,6 +11,7 @@ from gpsmith._gp.fitting.fit import bic_score, fit
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
 from gpsmith._gp.fitting.newton import Fit
+from gpsmith._gp.fitting.priors import make_prior
 from gpsmith._gp.fitting.sites import fit_problem, settle_sites
 from gpsmith._gp.inference.exact import Exact
 from gpsmith._gp.inference.protocol import Effort
@@ -25,7 +26,7 @@ from gpsmith._search.trials import Job, Outcome
 
 CRITERIA = ("auto", "bic", "holdout")
 
-_FACTOR_PRICE = 1.0  # minus the log prior of an expression, per factor
+_FACTOR_PENALTY = 1.0  # minus the log prior of an expression, per factor
 _FLAT_ODDS = 2.0  # for "no structure", which faces the luckiest of all the other candidates
 # Times √rows, as the evidence's scatter is: a gain that is not worth another step. With Newton's
 # short last step, it took a third off the time on eight tables, and added 0.6% to their error.
@@ -40,8 +41,8 @@ _PARENT_SWEEPS, _KEPT_PARENTS = 6, 50
 class GPScorer:
     """Scores are log probabilities of the standardised target.
 
-    "auto" is the evidence with a price per factor, "bic" is −BIC/2, and "holdout" is the density of
-    `held_out`, rows that the problem lacks.
+    "auto" is the evidence with a penalty per factor, "bic" is −BIC/2, and "holdout" is the density
+    of `held_out`, rows that the problem lacks.
     """
 
     problem: Problem
@@ -76,6 +77,20 @@ class GPScorer:
             float(found.log_evidence),
             "ok" if found.finished else "stopped",
         )
+
+    def rate(self, kernel: Kernel, theta: Floats) -> Outcome:
+        """Score a kernel that was fitted elsewhere, at its own hyperparameters."""
+        cov = self.grammar.bind(kernel)
+        prior = make_prior(cov, self.geometry)
+        start, effort = Parent(cov, prior.clip(theta)), Effort(max_iter=0)
+        try:
+            found, problem = fit_problem(
+                self.problem, cov, self.geometry, effort, parent=start, prior=prior
+            )
+        except FitError:
+            return Outcome(-math.inf)
+        score = float(self.score(problem, cov, found))
+        return Outcome(score, tuple(found.theta.tolist()), float(found.log_evidence))
 
     def _fit_on_some(
         self, cov: Covariance, effort: Effort, parent: Parent | None, seed: int
@@ -128,8 +143,8 @@ class GPScorer:
         if self.criterion == "bic":
             return bic_score(found.log_likelihood, cov, len(problem.observed.y))
         if self.held_out is None:
-            price = _FACTOR_PRICE * length(cov.kernel) - _FLAT_ODDS * is_flat(cov.kernel)
-            return found.log_evidence - price - self.grammar.naming_price(cov.kernel)
+            penalty = _FACTOR_PENALTY * length(cov.kernel) - _FLAT_ODDS * is_flat(cov.kernel)
+            return found.log_evidence - penalty - self.grammar.column_penalty(cov.kernel)
         known = np.arange(len(problem.observed.y))
         latent = problem.forecast(cov, found.theta, known, self.held_out.X)
         return problem.likelihood.tilt(self.held_out, latent).log_probability.sum()

@@ -35,16 +35,16 @@ class Grammar:
     periodic: tuple[str, ...] = ()  # columns of a table along which the target seems to repeat
     maps_and_ties: bool = False  # whether edits may bring in MAP and the ISO_ forms
     leads: tuple[str, ...] | None = None  # of a wide table: the only columns that edits single out
-    prices_columns: bool = False  # whether the rows say too little to single columns out freely
+    penalises_columns: bool = False  # whether the rows say too little to single columns out freely
     starts: tuple[Kernel, ...] = ()  # further openings, which the data suggest
 
     def bind(self, kernel: Kernel) -> Covariance:
         return Covariance(kernel, self.columns, self.categorical)
 
-    def naming_price(self, kernel: Kernel) -> float:
+    def column_penalty(self, kernel: Kernel) -> float:
         """Return minus the log prior of the columns that a kernel singles out."""
         named = {name for term in terms_of(kernel) for factor in term for name in factor.columns}
-        return self.prices_columns * math.log(math.comb(len(self.columns), len(named)))
+        return self.penalises_columns * math.log(math.comb(len(self.columns), len(named)))
 
     def base_grams(self, sample: Floats) -> Floats:
         """Return each factor's Gram matrix on a sample of the rows, with default parameters."""

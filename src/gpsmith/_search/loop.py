@@ -10,17 +10,19 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gpsmith._kernels.expression import Kernel, length
+from gpsmith._kernels.expression import length
 from gpsmith._kernels.warm_up import warm_up
+from gpsmith._model.spec import kernel_of
 from gpsmith._runtime.progress import Advance, progress_bar
 from gpsmith._runtime.workers import Pool, one_thread, start_workers
 from gpsmith._search.attempt import PREPARE, SKIPPED, attempt
-from gpsmith._search.checkpoint import Checkpoint
 from gpsmith._search.grammar import Grammar, room_left
 from gpsmith._search.trials import (
+    CandidateLog,
     Context,
     Evaluation,
     Job,
+    Key,
     Proposal,
     Reader,
     Scorer,
@@ -30,17 +32,15 @@ from gpsmith._search.trials import (
 
 Ending = Literal["budget", "time", "interrupt", "exhausted"]
 
-_INTERRUPTED = "Interrupted after"
-
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    max_evaluations: int
+    max_evaluations: int | None
     seed: int
     deadline: float = math.inf  # on the clock of `time.time`
     batch_size: int = 1
     n_jobs: int | None = None
-    checkpoint: Checkpoint | None = None
+    checkpoint: CandidateLog | None = None
     verbose: bool = False
 
 
@@ -69,11 +69,7 @@ class Run(NamedTuple):
 
 
 def interruption_note(count: int, things: str) -> str:
-    return f"{_INTERRUPTED} {count} {things}; keeping the best."
-
-
-def was_interrupted(notes: list[str]) -> bool:
-    return any(note.startswith(_INTERRUPTED) for note in notes)
+    return f"Interrupted after {count} {things}; keeping the best."
 
 
 def get_ready(n_jobs: int | None, *, verbose: bool) -> None:
@@ -111,72 +107,72 @@ def run_search(
 class _Loop:
     def __init__(self, pool: Pool[tuple[Job, bool], Evaluation], plan: Plan, advance: Advance):
         self.pool, self.plan, self.advance = pool, plan, advance
-        self.seen: dict[Kernel, Evaluation] = {}
+        self.seen: dict[Key, Evaluation] = {}
         self.best: Evaluation | None = None
+        self.saved = plan.checkpoint.trials if plan.checkpoint else {}
+        self.warm_starts = plan.checkpoint.warm_starts if plan.checkpoint else {}
 
     def run(self, strategy: Strategy, grammar: Grammar, reader: Reader | None) -> Ending:
         plan = self.plan
-        if plan.checkpoint:
-            plan.checkpoint.check(grammar)
-        rng = np.random.default_rng(plan.seed)
-        context = Context(grammar, self.seen, rng, plan.batch_size, reader)
+        context = Context(
+            grammar, self.seen, np.random.default_rng(plan.seed), plan.batch_size, reader
+        )
+        self._score([Proposal(spec) for spec in self.warm_starts])
         for batch in strategy(context):
-            fresh: dict[Kernel, Proposal] = {}
+            fresh: dict[Key, Proposal] = {}
             for proposal in batch:
-                if proposal.kernel not in self.seen:
-                    fresh.setdefault(proposal.kernel, proposal)
+                if proposal.spec not in self.seen:
+                    fresh.setdefault(proposal.spec, proposal)
             self._adopt_others(fresh)
-            self._score(list(fresh.values())[: max(plan.max_evaluations - len(self.seen), 0)])
+            room = plan.max_evaluations and max(plan.max_evaluations - len(self.seen), 0)
+            self._score(list(fresh.values())[:room])
             if self.best and time.time() > plan.deadline:
                 return "time"
-            if len(self.seen) >= plan.max_evaluations:
+            if len(self.seen) >= (plan.max_evaluations or math.inf):
                 return "budget"
         return "exhausted"
 
-    def _adopt_others(self, proposed: Collection[Kernel]) -> None:
-        """Where the path leaves the checkpoint's, take in all else that the checkpoint holds.
-
-        That is nothing, unless another release wrote it.
-        """
-        saved = self.plan.checkpoint.trials if self.plan.checkpoint else {}
-        if any(kernel not in saved for kernel in proposed):
-            for kernel, trial in saved.items():
-                if kernel not in self.seen and kernel not in proposed:
-                    self.seen[kernel] = trial
+    def _adopt_others(self, proposed: Collection[Key]) -> None:
+        """Where the path leaves the checkpoint's, take in all else that the checkpoint holds."""
+        if any(spec not in self.saved for spec in proposed):
+            for spec, trial in self.saved.items():
+                if spec not in self.seen and spec not in proposed:
+                    self.seen[spec] = trial
                     self._report(trial, 0)
 
     def _score(self, proposals: list[Proposal]) -> None:
         checkpoint = self.plan.checkpoint
-        saved = checkpoint.trials if checkpoint else {}
-        done = {p.kernel: saved[p.kernel] for p in proposals if p.kernel in saved}
+        done = {p.spec: self.saved[p.spec] for p in proposals if p.spec in self.saved}
         # The slowest go first, so that no worker is left alone with one at the end.
-        waiting = sorted(proposals, key=lambda p: (p.may_stop, -length(p.kernel)))
-        jobs = [self._job(p) for p in waiting if p.kernel not in done]
+        waiting = sorted(proposals, key=lambda p: (p.may_stop, -length(kernel_of(p.spec))))
+        jobs = [self._job(p) for p in waiting if p.spec not in done]
         results = self.pool.run([(job, self.best is None) for job in jobs])
         try:
             for trial in done.values():
                 self._report(trial, len(done))
             for i, result in results:
-                trial = result or Evaluation(jobs[i].kernel, failure("Its worker crashed."), 0.0)
+                trial = result or Evaluation(jobs[i].spec, failure("Its worker crashed."), 0.0)
                 if trial.outcome != SKIPPED:
-                    done[trial.kernel] = trial
+                    done[jobs[i].spec] = trial
                     # A fit that the clock may have cut short would not repeat.
                     if checkpoint and time.time() < self.plan.deadline:
                         checkpoint.append(trial)
                     self._report(trial, len(done))
         finally:
             for p in proposals:
-                if p.kernel in done:
-                    self.seen[p.kernel] = done[p.kernel]._replace(iteration=p.iteration)
+                if p.spec in done:
+                    self.seen[p.spec] = done[p.spec]._replace(iteration=p.iteration)
             results.close()
 
     def _job(self, proposal: Proposal) -> Job:
-        parent = self.seen.get(proposal.parent) if proposal.parent else None
-        seed = zlib.crc32(f"{self.plan.seed} {proposal.kernel}".encode(errors="replace"))
+        spec = proposal.spec
+        parent = self.seen.get(proposal.parent) if proposal.parent else self.warm_starts.get(spec)
+        seed = zlib.crc32(f"{self.plan.seed} {kernel_of(spec)}".encode(errors="replace"))
         usable = parent if parent and not parent.failed else None
-        return Job(proposal.kernel, usable, proposal.may_stop, seed, self.plan.deadline)
+        return Job(spec, usable, proposal.may_stop, seed, self.plan.deadline)
 
     def _report(self, trial: Evaluation, n_done: int) -> None:
         if not trial.failed and (self.best is None or trial.score > self.best.score):
             self.best = trial
-        self.advance(len(self.seen) + n_done, f"best: {self.best.kernel}" if self.best else "")
+        if self.plan.verbose:
+            self.advance(len(self.seen) + n_done, f"best: {self.best.kernel}" if self.best else "")

@@ -1,36 +1,40 @@
 """What strategies, the loop and scorers pass to each other."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel, length
+from gpsmith._model.spec import Spec, kernel_of
 from gpsmith._runtime.arrays import Floats
 from gpsmith._search.grammar import Grammar
 
 Status = Literal["ok", "stopped", "failed"]
+Key = Spec | Kernel
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A kernel that a search tried.
+    """A kernel that a search tried, or that its mixture holds.
 
     Attributes
     ----------
     kernel : Kernel
     score : float
-        Higher is better; −inf if it failed.
+        Higher is better; −inf if it failed or has no score.
     complexity : int
         The number of base kernels in it.
     status : str
         "ok"; "stopped" if its fit was given up as hopeless or ran out of time; or "failed".
     seconds : float
-        The time that its fit took.
+        The time that its fit took; 0 for a member that the search did not propose.
+    weight : float
+        Its share of the mixture that predicts, which is 0 for most.
     """
 
     kernel: Kernel
@@ -38,10 +42,11 @@ class Candidate:
     complexity: int
     status: Status
     seconds: float
+    weight: float = 0.0
 
 
 class Outcome(NamedTuple):
-    """A scorer's verdict on one kernel."""
+    """A scorer's verdict on one spec."""
 
     score: float
     theta: tuple[float, ...] = ()
@@ -51,10 +56,14 @@ class Outcome(NamedTuple):
 
 
 class Evaluation(NamedTuple):
-    kernel: Kernel
+    spec: Key
     outcome: Outcome
     seconds: float
     iteration: int = 0
+
+    @property
+    def kernel(self) -> Kernel:
+        return kernel_of(self.spec)
 
     @property
     def score(self) -> float:
@@ -64,9 +73,14 @@ class Evaluation(NamedTuple):
     def failed(self) -> bool:
         return self.outcome.status == "failed"
 
-    def candidate(self) -> Candidate:
-        kernel = self.kernel
-        return Candidate(kernel, self.score, length(kernel), self.outcome.status, self.seconds)
+    def candidate(self, weight: float = 0.0) -> Candidate:
+        kernel, status = self.kernel, self.outcome.status
+        return Candidate(kernel, self.score, length(kernel), status, self.seconds, weight)
+
+
+def rank_trials(trials: Iterable[Evaluation]) -> list[Evaluation]:
+    """Sort by score, the best first, and so those that failed last."""
+    return sorted(trials, key=lambda trial: -trial.score)
 
 
 def failure(message: str) -> Outcome:
@@ -74,18 +88,31 @@ def failure(message: str) -> Outcome:
 
 
 class Proposal(NamedTuple):
-    kernel: Kernel
-    parent: Kernel | None = None  # a scored kernel to start the fit from
+    spec: Key
+    parent: Key | None = None  # a scored spec to start the fit from
     may_stop: bool = False  # give the fit up once it looks unable to match its parent
     iteration: int = 0  # of the strategy, for plots
 
 
 class Job(NamedTuple):
-    kernel: Kernel
+    spec: Key
     parent: Evaluation | None = None
     may_stop: bool = False
     seed: int = 0
     deadline: float = math.inf  # on the clock of `time.time`
+
+    @property
+    def kernel(self) -> Kernel:
+        return kernel_of(self.spec)
+
+
+class CandidateLog(Protocol):
+    """Where a search keeps its finished candidates."""
+
+    trials: dict[Key, Evaluation]
+    warm_starts: dict[Key, Evaluation]  # whose scores are of other rows or another likelihood
+
+    def append(self, trial: Evaluation) -> None: ...
 
 
 class Reader(Protocol):
@@ -113,7 +140,9 @@ class Context(NamedTuple):
     """All that a strategy may know. It must not depend on the budget, so that runs can continue."""
 
     grammar: Grammar
-    seen: Mapping[Kernel, Evaluation]  # grows between batches, in the order of the proposals
+    seen: Mapping[
+        Any, Evaluation
+    ]  # by spec. It grows between batches, in the order of the proposals
     rng: np.random.Generator
     batch_size: int
     reader: Reader | None = None  # a black box has none

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from scipy.special import erfcx, log_ndtr
 
-from gpsmith._bayesopt.surrogate.posterior import Change, Posterior
+from gpsmith._bayesopt.surrogate.posterior import Change, SurrogatePosterior
 from gpsmith._runtime.arrays import Floats
 
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
@@ -60,7 +60,7 @@ class ExpectedImprovement:
 class Feasibility:
     """A power of the probability that an outcome is below `bound`, or above if `sign` is −1."""
 
-    posterior: Posterior
+    posterior: SurrogatePosterior
     bound: float
     sign: float = 1.0
     power: float = 1.0

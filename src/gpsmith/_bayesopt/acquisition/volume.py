@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpsmith._bayesopt.acquisition.criteria import log_improvement
-from gpsmith._bayesopt.surrogate.posterior import Posterior
+from gpsmith._bayesopt.surrogate.posterior import SurrogatePosterior
 from gpsmith._runtime.arrays import Floats
 
 _MAX_BOXES = 500  # beyond this the smallest are dropped, which leaves a lower bound
@@ -19,7 +19,7 @@ _FLOOR = 1e3  # how far below the front a box with no lower end reaches, in stan
 class HypervolumeImprovement:
     def __init__(
         self,
-        posteriors: Sequence[Posterior],
+        posteriors: Sequence[SurrogatePosterior],
         front: Floats,
         reference: Floats,
         exploration: float = 1.0,

@@ -18,7 +18,7 @@ from gpsmith._gp.linalg import inverse_factor, solve
 from gpsmith._runtime.arrays import Floats
 
 
-class Posterior:
+class SurrogatePosterior:
     """A model conditioned on values z at the first rows of X, and on its own means at the rest."""
 
     def __init__(self, model: AdditiveModel, X: Floats, z: Floats, L: Floats):
@@ -66,7 +66,7 @@ class Change:
     As the kernel is stationary, the prior variance is 2·(k(x, x) − k(x, anchor)) = −2·d[row].
     """
 
-    def __init__(self, posterior: Posterior, row: int):
+    def __init__(self, posterior: SurrogatePosterior, row: int):
         self.model, self._posterior, self._row = posterior.model, posterior, row
         self.anchor, self.anchor_mean = posterior.X[row], posterior.means[row]
         self._at_anchor = posterior._cross(self.anchor[None])[0]

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.likelihoods.warping import Warping
-from gpsmith._model.member import Member
+from gpsmith._model.gp_member import GPMember
 from gpsmith._runtime.arrays import Floats
 
 MAX_ROWS = 20_000  # of more, a random sample, which aliases no cycle
@@ -31,15 +31,15 @@ class Rows:
     time: int | None
 
     @classmethod
-    def of(cls, member: Member, warping: Warping, time: int | None, function: int = 0) -> Self:
+    def of(cls, member: GPMember, warping: Warping, time: int | None, function: int = 0) -> Self:
         """Return a member's rows, its outliers included. Counts and classes become sites."""
-        training, likelihood = member.training, replace(member.likelihood, warping=warping)
+        dataset, likelihood = member.dataset, replace(member.likelihood, warping=warping)
         if likelihood.fits_noise:
-            left = np.array(training.outliers, dtype=np.int64)
+            left = np.array(dataset.outliers, dtype=np.int64)
             if len(left):
-                unfit = left[~likelihood.takes(training.y[left])]
-                training = replace(training, outliers=tuple(unfit.tolist()))
-            data = likelihood.first_sites(training.observed)[0]._replace(noise_factor=None)
+                unfit = left[~likelihood.takes(dataset.y[left])]
+                dataset = replace(dataset, outliers=tuple(unfit.tolist()))
+            data = likelihood.first_sites(dataset.observed)[0]._replace(noise_factor=None)
         else:
             data = member.problem.sites[function]
         kept = sample_rows(len(data.y), MAX_ROWS)

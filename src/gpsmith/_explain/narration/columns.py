@@ -50,10 +50,10 @@ def _own_curve(response: Response, claim: Claim, grid: Floats) -> Floats:
 
 def effect(response: Response, claim: Claim) -> Statement:
     analysis, [j] = response.analysis, claim.columns
-    scale, sure = Scale(analysis.training, j), analysis.confidence(claim)
+    scale, sure = Scale(analysis.dataset, j), analysis.confidence(claim)
     is_cyclic = any(block.name == "cycle" for block in analysis.split.blocks(claim))
     period = analysis.periods[j][0] if is_cyclic else np.inf
-    grid = column_grid(analysis.training, j, 48 if is_cyclic else _POINTS, period)
+    grid = column_grid(analysis.dataset, j, 48 if is_cyclic else _POINTS, period)
     band = _own_curve(response, claim, grid)
     y, remark = band[1], ""
     if response.influence:
@@ -112,13 +112,13 @@ def along(
 def interaction(response: Response, claim: Claim) -> Statement:
     """Say what one column does at the two values of the other between which that differs most."""
     analysis, sure = response.analysis, response.analysis.confidence(claim)
-    pair = sorted(claim.columns, key=lambda j: analysis.training.inputs[j].kind == "category")
-    a, b = scales = [Scale(analysis.training, j) for j in pair]
+    pair = sorted(claim.columns, key=lambda j: analysis.dataset.inputs[j].kind == "category")
+    a, b = scales = [Scale(analysis.dataset, j) for j in pair]
     part, mean = analysis.split.part(claim), analysis.signal.mean()
     size = float(np.ptp(response.restore(mean + np.quantile(part, [0.02, 0.98]))))
     sentence, remark = f"what {a.name} does to {response.name} depends on {b.name}", ""
     if response.influence:
-        grids = [column_grid(analysis.training, j, 4, tail=0.1) for j in pair]
+        grids = [column_grid(analysis.dataset, j, 4, tail=0.1) for j in pair]
         points = np.array(list(itertools.product(*grids)))
         table = response.average(pair, points, _ROWS).reshape(len(grids[0]), -1)
         steps = table[None] - table[:, None]  # (from, to, the other column)
@@ -148,7 +148,7 @@ def interaction(response: Response, claim: Claim) -> Statement:
 def occasions(response: Response, claim: Claim) -> Iterator[Statement]:
     """Give each label that stands out a finding, such as a holiday or a day of the month."""
     analysis, [j] = response.analysis, claim.columns
-    split, column, x = analysis.split, analysis.training.inputs[j], analysis.rows.X[:, j]
+    split, column, x = analysis.split, analysis.dataset.inputs[j], analysis.rows.X[:, j]
     blocks, part, ordinary = (
         split.blocks(claim),
         split.part(claim),

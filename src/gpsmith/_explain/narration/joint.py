@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 
+from gpsmith._data.dataset import Dataset
 from gpsmith._explain.evidence.jumps import left_out
 from gpsmith._explain.findings import LIKELY, Clause, Finding, Statement, confidence, worded
 from gpsmith._explain.influence import column_grid
@@ -13,7 +14,6 @@ from gpsmith._explain.narration.responses import Response
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import listed
 from gpsmith._gp.data import sample_rows
-from gpsmith._model.training import Training
 from gpsmith._runtime.arrays import Floats
 
 _AXES = [  # eastwards, and northwards
@@ -31,9 +31,9 @@ _MAJOR = 0.05  # of the influence
 _TRIMMED = 0.98  # the share of the errors that are compared
 
 
-def coordinates(training: Training) -> tuple[int, ...]:
+def coordinates(dataset: Dataset) -> tuple[int, ...]:
     """Return the two columns whose names say that they are places on a map, if there are any."""
-    names = {j: c.name for j, c in enumerate(training.inputs) if c.kind == "number"}
+    names = {j: c.name for j, c in enumerate(dataset.inputs) if c.kind == "number"}
     for patterns in _AXES:
         found = [[j for j, name in names.items() if re.fullmatch(p, name, re.I)] for p in patterns]
         if all(len(each) == 1 for each in found) and found[0] != found[1]:
@@ -44,7 +44,7 @@ def coordinates(training: Training) -> tuple[int, ...]:
 def field(response: Response, pair: tuple[int, ...], parts: list[Statement]) -> Statement:
     """Join what two coordinates do, alone and together. Each one's average effect would mislead."""
     analysis, sure = response.analysis, max(each.finding.confidence for each in parts)
-    scales, X = [Scale(analysis.training, j) for j in pair], analysis.rows.X
+    scales, X = [Scale(analysis.dataset, j) for j in pair], analysis.rows.X
     part = sum((each.part for each in parts if len(each.part) == len(X)), np.zeros(len(X)))
     places, y = X[:, pair], response.restore(analysis.signal.mean() + part - part.mean())
     if response.influence:
@@ -85,7 +85,7 @@ def beyond(response: Response, found: list[Statement]) -> Statement | None:
         return None
     member, (rows, latent) = analysis.member, analysis.member.left_out
     data = (
-        analysis.training.data
+        member.likelihood.first_sites(member.problem.observed)[0]
         if member.likelihood.fits_noise
         else member.problem.sites[analysis.function]
     )
@@ -128,9 +128,9 @@ def beyond(response: Response, found: list[Statement]) -> Statement | None:
 
 def _way(response: Response, j: int, size: float) -> str:
     """Say which way the model's prediction goes with a column, if it clearly goes one way."""
-    training = response.analysis.training
-    y = response.average([j], column_grid(training, j, _POINTS), _PROBED)
+    dataset = response.analysis.dataset
+    y = response.average([j], column_grid(dataset, j, _POINTS), _PROBED)
     least = ONE_WAY * max(float(np.ptp(y)), FOLLOWED * size)
-    if training.inputs[j].kind == "category" or abs(y[-1] - y[0]) < least:
+    if dataset.inputs[j].kind == "category" or abs(y[-1] - y[0]) < least:
         return _NO_ONE_WAY
     return "rises with" if y[-1] > y[0] else "falls with"

@@ -27,10 +27,10 @@ def noise(analysis: ModelAnalysis, has_structure: bool) -> Statement:
         spread = math.sqrt(member.likelihood.predictive(known).variance()[0])
         size = f"±{number(spread, 2)}"
     text = f"Noise: {member.likelihood.scatter(size)}"
-    grows = warping.transform in ("log", "power") and not is_relative(warping, math.sqrt(variance))
+    grows = warping.transform in ("log", "sqrt") and not is_relative(warping, math.sqrt(variance))
     if member.likelihood.fits_noise and grows:
         text += f", and more where {name} is high"
-    if analysis.training.noise is not None:
+    if analysis.dataset.noise is not None:
         text += (
             ", with the noise that was given"
             if analysis.rows.time is not None

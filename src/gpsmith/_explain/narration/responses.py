@@ -44,7 +44,7 @@ class ClassResponse(Response):
 
     def __init__(self, analysis: ModelAnalysis, influence: Influence | None):
         super().__init__(analysis, influence)
-        classes = analysis.training.schema.classes
+        classes = analysis.dataset.schema.classes
         self.of_class = analysis.function if len(classes) > 2 else 1
         self.name = f"the chance of “{classes[self.of_class]}”"
 

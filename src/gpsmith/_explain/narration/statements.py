@@ -33,7 +33,7 @@ def statements(response: Response) -> list[Statement]:
         shifts = list(breaks.shifts(analysis, yardstick))
         found += [*shifts, *breaks.spikes(analysis, yardstick), *levels.variation(analysis, shifts)]
         found = list(map(_compared, found, analysis.held([each.part for each in found])))
-    if pair := joint.coordinates(analysis.training):
+    if pair := joint.coordinates(analysis.dataset):
         parts = [each for each in found if each.columns and set(pair).issuperset(each.columns)]
         if {j for each in parts for j in each.columns} == set(pair):
             found = [each for each in found if all(each is not part for part in parts)]

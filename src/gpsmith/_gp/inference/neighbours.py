@@ -119,7 +119,7 @@ class NeighbourPosterior(Posterior):
 @dataclass(frozen=True, eq=False)
 class Neighbours(Inference):
     name = "neighbours"
-    keeps_search_fits = False
+    is_exact = False
     rounds = 3
 
     count: int = _MOST
@@ -161,9 +161,6 @@ class Neighbours(Inference):
 
     def condition(self, cov: Covariance, theta: Floats) -> NeighbourPosterior:
         return NeighbourPosterior(self.data, cov, theta, self.count)
-
-    def for_search(self, rows: Ints) -> Inference:
-        return Exact(self.data.take(rows))
 
     def for_fitting(self, effort: Effort) -> tuple[Ints, Inference, Effort]:
         """Rows with a noise of their own, as sites have, are fitted by the likelihood."""

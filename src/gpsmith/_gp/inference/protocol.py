@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from gpsmith._gp.data import Data, sample_rows
+from gpsmith._gp.data import Data
 from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats, Ints
@@ -141,7 +141,7 @@ class Inference(ABC):
 
     name: ClassVar[str]
     has_information: ClassVar[bool] = True  # and so takes Newton steps
-    keeps_search_fits: ClassVar[bool] = True  # `for_search` is this method, with nothing to settle
+    is_exact: ClassVar[bool] = True  # and so has nothing to settle once a kernel is fitted
     rounds: ClassVar[int] = 1  # of a final fit, each of which starts by settling again
 
     data: Data
@@ -175,18 +175,6 @@ class Inference(ABC):
     def suits(self, cov: Covariance) -> bool:
         """Say whether this kernel takes no more time than the method was chosen for."""
         return True
-
-    def search_rows(self, size: int, effort: Effort) -> Ints:
-        """Return the rows on which to compare candidates, where dense algebra affords `size`."""
-        return sample_rows(len(self.data.y), size)
-
-    def for_search(self, rows: Ints) -> "Inference":
-        """Return the method by which a search compares its candidates on these rows."""
-        return self.on(self.data.take(rows))
-
-    def as_asked(self, rows: Ints) -> "Inference":
-        """Return `for_search`, but keep to a method that the user named, even if it is slower."""
-        return self.for_search(rows)
 
     def for_fitting(self, effort: Effort) -> tuple[Ints, "Inference", Effort]:
         """Return the rows that a final fit has use and time for, its method and its effort."""

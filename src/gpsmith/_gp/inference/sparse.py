@@ -73,7 +73,7 @@ class _Score:
 @dataclass(frozen=True, eq=False)
 class Sparse(Inference):
     name = "sparse"
-    has_information = keeps_search_fits = False
+    has_information = is_exact = False
 
     Z: Floats  # the inducing rows
 
@@ -89,15 +89,6 @@ class Sparse(Inference):
     def settled(self, cov: Covariance, theta: Floats) -> Self:
         X = self.data.X
         return replace(self, Z=X[greedy_rows(cov, theta, X, len(self.Z), seed=0)])
-
-    def for_search(self, rows: Ints) -> Inference:
-        is_slower = len(self.Z) >= len(rows) // 4
-        return Exact(self.data.take(rows)) if is_slower else self.as_asked(rows)
-
-    def as_asked(self, rows: Ints) -> Inference:
-        data = self.data.take(rows)
-        distinct = np.unique(data.X, axis=0)
-        return Sparse(data, distinct[sample_rows(len(distinct), len(self.Z))])
 
     def for_fitting(self, effort: Effort) -> tuple[Ints, Inference, Effort]:
         m, work = len(self.Z), min(effort.work, _FIT_WORK)

@@ -22,7 +22,7 @@ from gpsmith._gp.inference.protocol import (
     Posterior,
     Score,
 )
-from gpsmith._gp.inference.toeplitz_score import Grid, ToeplitzScore, find_grid, sort_terms
+from gpsmith._gp.inference.toeplitz_score import EvenRows, ToeplitzScore, find_grid, sort_terms
 from gpsmith._gp.inference.windowed import Windowed
 from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.covariance import Covariance
@@ -88,7 +88,7 @@ class Toeplitz(Inference):
         return method if is_sure else None
 
     @cached_property
-    def _grid(self) -> Grid | None:
+    def _grid(self) -> EvenRows | None:
         n = len(self.data.y)
         if self.data.has_row_noise or n > _MOST_ROWS:
             return None
@@ -127,15 +127,16 @@ class Toeplitz(Inference):
     def settled(self, cov: Covariance, theta: Floats) -> Inference:  # type: ignore[override]
         return self if self.suits(cov) else self._fallback
 
-    def search_rows(self, size: int, effort: Effort) -> Ints:
-        return self.for_fitting(effort)[0] if self._grid else super().search_rows(size, effort)
-
     def for_fitting(self, effort: Effort) -> tuple[Ints, Inference, Effort]:
         if self._grid is None:
             return self._fallback.for_fitting(effort)
         size = int(np.clip(np.sqrt(effort.work / _STEPS), MAX_SERIES, _FITTED_ROWS))
         rows = np.arange(len(self.data.y))[-size:]
-        return rows, self if len(rows) == len(self.data.y) else self.for_search(rows), effort
+        return (
+            rows,
+            self if len(rows) == len(self.data.y) else self.on(self.data.take(rows)),
+            effort,
+        )
 
     def forecast(
         self, cov: Covariance, theta: Floats, known: Ints, X: Floats

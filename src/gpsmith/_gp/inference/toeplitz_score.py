@@ -26,7 +26,7 @@ _UNEXPLAINED = 1e-11  # of a row's variance, which Φ may leave out: a little ab
 _LEAST_ERROR_VARIANCE = 1e-10  # of T's diagonal; at 1e-8 the likelihood is off by 1e-5
 
 
-class Grid(NamedTuple):
+class EvenRows(NamedTuple):
     """The lattice that some rows lie on."""
 
     slots: Ints  # of the rows
@@ -43,7 +43,7 @@ class Grid(NamedTuple):
         return out
 
 
-def find_grid(X: Floats, time: int, most_gaps: int) -> Grid | None:
+def find_grid(X: Floats, time: int, most_gaps: int) -> EvenRows | None:
     """Return the lattice of rows that are sorted by the column `time`, if they have one."""
     x = X[:, time]
     if len(x) < 2 or not (least := np.diff(x).min()) * (len(x) + most_gaps) > x[-1] - x[0]:
@@ -56,7 +56,9 @@ def find_grid(X: Floats, time: int, most_gaps: int) -> Grid | None:
         return None
     whole = np.where(is_clock, even, X[np.searchsorted(slots, np.arange(len(even)))])
     gaps = np.setdiff1d(np.arange(len(even)), slots, assume_unique=True)
-    return Grid(slots, gaps, np.asfortranarray(whole), frozenset(np.flatnonzero(is_clock).tolist()))
+    return EvenRows(
+        slots, gaps, np.asfortranarray(whole), frozenset(np.flatnonzero(is_clock).tolist())
+    )
 
 
 @lru_cache(maxsize=32)
@@ -97,7 +99,7 @@ def _features(cov: Covariance, A: Embedding, terms: list[int]) -> tuple[Floats, 
 class ToeplitzScore:
     """Raises FitError where the lattice cannot hold the covariance, or would lose its precision."""
 
-    def __init__(self, grid: Grid, y: Floats, cov: Covariance, theta: Floats):
+    def __init__(self, grid: EvenRows, y: Floats, cov: Covariance, theta: Floats):
         self.grid, self.cov, self.theta = grid, cov, theta
         if (terms := sort_terms(cov, grid.clocks)) is None:
             raise FitError(f"{cov.kernel} has a term that a lattice cannot hold.")

@@ -36,7 +36,7 @@ class Windowed(Inference):
     """With `max_blocks`, the likelihood is that of so many blocks, spread evenly."""
 
     name = "windowed"
-    keeps_search_fits = False
+    is_exact = False
 
     time: int = 0  # the input by which the rows are sorted
     max_blocks: int | None = None
@@ -48,9 +48,6 @@ class Windowed(Inference):
         # A few times that repeat are better served as inducing rows.
         is_long = len(np.unique(data.X[:, needs.time])) > MAX_SERIES // 2
         return cls(data, needs.time) if is_long else None
-
-    def for_search(self, rows: Ints) -> Inference:
-        return Exact(self.data.take(rows))
 
     def for_fitting(self, effort: Effort) -> tuple[Ints, Inference, Effort]:
         blocks = int(np.clip(effort.work / _BLOCK_WORK, 2, _FITTED_BLOCKS))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize.elementwise import find_root
-from scipy.special import logsumexp
+from scipy.special import logsumexp, ndtri
 
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -107,3 +107,13 @@ class Mixture(Distribution):
     def bracket(self, p: float) -> tuple[Floats, Floats]:
         ends = np.array([part.bracket(p) for part in self.parts])
         return ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
+
+
+def normal_scores(predictive: Distribution, y: Floats) -> Floats:
+    """Return quantile residuals, which are standard normal if the predictions are right.
+
+    A value with a probability of its own takes a random place in it (Dunn and Smyth 1996).
+    """
+    below, reached = predictive.cdf(np.nextafter(y, -np.inf)), predictive.cdf(y)
+    places = below + (reached - below) * np.random.default_rng(0).random(len(y))
+    return ndtri(np.clip(places, 1e-12, 1 - 1e-12))

@@ -105,6 +105,12 @@ class Likelihood(ABC):
         low, high = self.warping.bounds
         return self.warping.takes(y) & (low <= y) & (y <= high)
 
+    def log_jacobian(self, y: Floats) -> float:
+        """Return what turns the evidence of the standardised target into that of the user's."""
+        if not self.fits_noise:  # a probability, which no scale alters
+            return 0.0
+        return float(np.log(self.warping.slope(y))[self.warping.side(y) == 0].sum())
+
     def outline(self, target: Floats) -> Floats:
         """Return the first sites' targets, as periods and starting values should see them."""
         return target

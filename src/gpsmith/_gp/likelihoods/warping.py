@@ -45,7 +45,7 @@ def _asinh(pivot: float, width: float) -> Curve:
 
 CURVES: dict[str | None, Curve] = {
     None: Curve("", np.positive, np.positive, np.ones_like),
-    "power": Curve("square root", np.sqrt, _square, lambda y: 0.5 / np.sqrt(y), low=0.0),
+    "sqrt": Curve("square root", np.sqrt, _square, lambda y: 0.5 / np.sqrt(y), low=0.0),
     "log": Curve("logarithm", np.log, _exp, np.reciprocal, low=0.0),
     "asinh": _asinh(0.0, 1.0),
 }
@@ -148,7 +148,7 @@ class Warping:
     def slope(self, y: Floats) -> Floats:
         """Return dz/dy. At 0 under a root, it is taken halfway to the least positive value."""
         curve = self.curve
-        if self.transform == "power":
+        if self.transform == "sqrt":
             inside = y[y > curve.low].min(initial=np.inf)
             y = np.maximum(y, (curve.low + inside) / 2)
         return curve.slope(y) / self.scale

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.stats import binomtest, chi2, norm
 
+from gpsmith._data.dataset import Dataset
 from gpsmith._explain.account import Account
-from gpsmith._explain.held_out import HeldOut, hold_out_end
+from gpsmith._explain.held_out import Check, hold_out_end
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import number
-from gpsmith._model.training import Training
 from gpsmith._report.charts.drawing import (
     BLUE,
     GREY,
@@ -30,14 +30,14 @@ _MAX_LAG = 30
 
 
 def check_section(account: Account) -> Section:
-    training, held = account.training, account.left_out
-    tests, panels = {"One row at a time": held}, [_errors(training, held), _histogram(held)]
-    if training.schema.is_curve and held.innovations is not None and len(held.rows) >= 20:
+    dataset, held = account.dataset, account.left_out
+    tests, panels = {"One row at a time": held}, [_errors(dataset, held), _histogram(held)]
+    if dataset.schema.is_curve and held.innovations is not None and len(held.rows) >= 20:
         panels.append(_autocorrelation(held.innovations))
     ending = ""
-    if training.schema.is_curve and (end := hold_out_end(account.terms.member)):
+    if dataset.schema.is_curve and (end := hold_out_end(account.terms.member)):
         tests["The end of the series"] = end
-        panels.append(_end(training, end))
+        panels.append(_end(dataset, end))
         ending = (
             f" In the forecast it holds {end.coverage(0.95):.0%}; that is a rough figure, as the "
             "errors of one forecast move together."
@@ -46,26 +46,26 @@ def check_section(account: Account) -> Section:
         " ".join(test.how for test in tests.values())
         + " The kernel and its parameters were fitted on all rows, the held-out ones included, so "
         "new data may do somewhat worse."
-        + " These checks are of the chosen candidate alone."
+        + " These checks are of the weightiest candidate alone."
         * (len(account.model.members) > 1),
         _verdict(held) + ending,
     ]
-    if not training.schema.is_curve and (
-        n := len(training.rows) - len(np.unique(training.data.X, axis=0))
+    if not dataset.schema.is_curve and (
+        n := len(dataset.rows) - len(np.unique(dataset.observed.X, axis=0))
     ):
         text.append(f"Rows that repeat another's inputs, and so are easier to predict: {n:,}.")
     header = ["Held out", "Error (RMS)", *(f"In the {level:.0%} band" for level in _LEVELS)]
-    rows = [[name, *_figures(training, test)] for name, test in tests.items()]
+    rows = [[name, *_figures(dataset, test)] for name, test in tests.items()]
     return Section("checks", "Can it be trusted?", text, panels, [PageTable(header, rows)])
 
 
-def _figures(training: Training, held: HeldOut) -> list[str]:
-    errors = training.y[training.rows[held.rows]] - training.warping.restore(held.mean)
+def _figures(dataset: Dataset, held: Check) -> list[str]:
+    errors = dataset.y[dataset.rows[held.rows]] - held.warping.restore(held.mean)
     coverage = (f"{held.coverage(level):.0%}" for level in _LEVELS)
     return [number(math.sqrt(np.mean(errors**2))), *coverage]
 
 
-def _verdict(held: HeldOut) -> str:
+def _verdict(held: Check) -> str:
     share, n = held.coverage(0.95), len(held.rows)
     verdict = "as it should, within chance"
     if binomtest(round(share * n), n, 0.95).pvalue < _DOUBT:
@@ -73,11 +73,11 @@ def _verdict(held: HeldOut) -> str:
     return f"One row at a time, the 95% band holds {share:.1%} of the rows, {verdict}."
 
 
-def _errors(training: Training, held: HeldOut) -> Panel:
-    x, label = training.warping.restore(held.mean), f"predicted {training.target_name}"
-    if training.schema.is_curve and len(held.rows) == len(training.rows):
-        scale = Scale(training)
-        x, label = scale.values(training.data.X[held.rows, 0]), scale.name
+def _errors(dataset: Dataset, held: Check) -> Panel:
+    x, label = held.warping.restore(held.mean), f"predicted {dataset.target_name}"
+    if dataset.schema.is_curve and len(held.rows) == len(dataset.rows):
+        scale = Scale(dataset)
+        x, label = scale.values(dataset.observed.X[held.rows, 0]), scale.name
 
     def draw(ax: Axes) -> None:
         ax.axhspan(-Z95, Z95, color=BLUE, alpha=0.12, lw=0)
@@ -87,7 +87,7 @@ def _errors(training: Training, held: HeldOut) -> Panel:
     return Panel("Errors", "They should show no pattern, and 95% should lie in the band.", draw)
 
 
-def _histogram(held: HeldOut) -> Panel:
+def _histogram(held: Check) -> Panel:
     def draw(ax: Axes) -> None:
         bins, x = np.linspace(-5, 5, 21 if len(held.rows) < 500 else 41), np.linspace(-5, 5, 120)
         ax.hist(np.clip(held.z_scores, -5, 5), bins.tolist(), color=BLUE, alpha=0.45)
@@ -117,14 +117,14 @@ def _autocorrelation(innovations: Floats) -> Panel:
     return Panel("Pattern left over", caption, draw)
 
 
-def _end(training: Training, end: HeldOut) -> Panel:
-    scale, first = Scale(training), max(end.rows[0] - len(end.rows), 0)
-    x, y = scale.values(training.data.X[first:, 0]), training.y[training.rows[first:]]
+def _end(dataset: Dataset, end: Check) -> Panel:
+    scale, first = Scale(dataset), max(end.rows[0] - len(end.rows), 0)
+    x, y = scale.values(dataset.observed.X[first:, 0]), dataset.y[dataset.rows[first:]]
     band = np.array([end.predictive.quantile(p) for p in (0.025, 0.5, 0.975)])
 
     def draw(ax: Axes) -> None:
         curve(ax, x[-len(end.rows) :], band, ORANGE, "forecast")
         dots(ax, x, y, label="data")
-        finish(ax, scale.name, training.target_name)
+        finish(ax, scale.name, dataset.target_name)
 
     return Panel("Forecasting the end", end.how, draw)

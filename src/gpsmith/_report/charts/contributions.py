@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from gpsmith._model.training import Training
+from gpsmith._model.gp_member import GPMember
 from gpsmith._report.charts.drawing import band_of
 from gpsmith._runtime.arrays import Floats
 
 
-def contribution(training: Training, mean: Floats, variance: Floats) -> tuple[Floats, str]:
+def contribution(member: GPMember, mean: Floats, variance: Floats) -> tuple[Floats, str]:
     """Return a band about the component's own average, and the label of its axis."""
-    target, name = training.warping, training.target_name
+    target, name = member.warping, member.dataset.target_name
     band = target.scale * band_of(mean - mean.mean(), variance)
     if target.transform == "log":
         if np.abs(band).max() < 1.5:

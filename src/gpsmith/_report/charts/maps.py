@@ -6,13 +6,13 @@ from collections.abc import Callable
 import numpy as np
 from matplotlib.axes import Axes
 
+from gpsmith._data.dataset import Dataset
 from gpsmith._explain.account import BaseAccount
 from gpsmith._explain.findings import LIKELY, Statement
 from gpsmith._explain.influence import column_grid
 from gpsmith._explain.narration.joint import coordinates
 from gpsmith._explain.scales import Scale
 from gpsmith._gp.data import sample_rows
-from gpsmith._model.training import Training
 from gpsmith._report.charts.drawing import GREY, INK, PLAIN, Chart, Panel, finish, name_ticks, short
 from gpsmith._report.page import Section
 from gpsmith._runtime.arrays import Floats
@@ -27,7 +27,7 @@ def map_sections(
     account: BaseAccount, shown: Callable[[Statement], tuple[Average, str]]
 ) -> list[Section]:
     """`shown` gives what a finding's colours stand for, and its name."""
-    training, field = account.training, coordinates(account.training)
+    dataset, field = account.dataset, coordinates(account.dataset)
     sections = {
         True: Section("map", "The map", panels=[]),
         False: Section("interactions", "Columns together", panels=[]),
@@ -35,7 +35,7 @@ def map_sections(
     for each in account.statements:
         if len(each.columns) == 2 and each.finding.confidence >= LIKELY:
             is_field = each.columns == field
-            chart = _chart(training, each.columns, *shown(each), is_field)
+            chart = _chart(dataset, each.columns, *shown(each), is_field)
             title = " with ".join(each.finding.columns)
             panel = Panel(title, each.finding.text, chart, is_field, 1.5 if is_field else 1.0)
             sections[is_field] = sections[is_field]._replace(
@@ -48,25 +48,25 @@ def map_sections(
     return [each._replace(paragraphs=[text]) for each in sections.values() if each.panels]
 
 
-def within(training: Training, grids: dict[int, Floats]) -> Floats:
+def within(dataset: Dataset, grids: dict[int, Floats]) -> Floats:
     """Return some training rows that lie on a chart."""
-    X = training.data.X
+    X = dataset.observed.X
     X = X[sample_rows(len(X), 400)]
     for j, grid in grids.items():
-        is_level = training.inputs[j].kind == "category"
+        is_level = dataset.inputs[j].kind == "category"
         X = X[np.isin(X[:, j], grid) if is_level else (grid[0] <= X[:, j]) & (X[:, j] <= grid[-1])]
     return X
 
 
 def _chart(
-    training: Training, pair: tuple[int, ...], average: Average, label: str, is_field: bool
+    dataset: Dataset, pair: tuple[int, ...], average: Average, label: str, is_field: bool
 ) -> Chart:
     size, tail = (_FIELD_SIZE, 0.0) if is_field else (_SIZE, 0.02)
-    grids = {j: column_grid(training, j, size, tail=tail) for j in pair}
+    grids = {j: column_grid(dataset, j, size, tail=tail) for j in pair}
     points = np.array(list(itertools.product(*grids.values())))
-    rows = 1 if len(training.inputs) == 2 else _PREDICTIONS // size**2
+    rows = 1 if len(dataset.inputs) == 2 else _PREDICTIONS // size**2
     heights = average(list(pair), points, rows).reshape(len(grids[pair[0]]), -1).T
-    X, scales = within(training, grids), {j: Scale(training, j) for j in pair}
+    X, scales = within(dataset, grids), {j: Scale(dataset, j) for j in pair}
 
     def placed(j: int, x: Floats) -> np.ndarray:
         is_level = scales[j].column.kind == "category"

@@ -20,17 +20,16 @@ def search_section(account: BaseAccount) -> Section:
     text = (
         f"The search fitted {counted(len(account.trials), 'candidate')}"
         f"{f', of which {n_failed:,} failed' * bool(n_failed)}. A higher score is better. "
-        "Predictions average the good candidates in the table, and the first of them is the "
-        "chosen one."
+        "Predictions mix the candidates in the table, weighed by how they predict held-out rows."
     )
     score_of = {trial.kernel: trial.score for trial in trials}
     rows = [
         [
-            str(member.kernel),
-            f"{score_of[member.kernel]:,.1f}" if member.kernel in score_of else "from a backtest",
-            percent(member.weight) if member.weight < 1 else "100%",
+            str(kernel),
+            f"{score_of[kernel]:,.1f}" if kernel in score_of else "none",
+            percent(weight) if weight < 1 else "100%",
         ]
-        for member in account.model.members
+        for kernel, weight in account.model.kernel_weights.most_common()
     ]
     panels = [_progress(order + 1, scores), _complexity(sizes, scores)]
     return Section(
@@ -65,7 +64,7 @@ def _complexity(sizes: np.ndarray, scores: Floats) -> Panel:
         dots(ax, sizes, scores, GREY)
         each = np.unique(sizes)
         ax.plot(each, [scores[sizes == size].max() for size in each], color=BLUE, label="best")
-        ax.plot(sizes[scores.argmax()], scores.max(), "o", color=ORANGE, label="chosen")
+        ax.plot(sizes[scores.argmax()], scores.max(), "o", color=ORANGE, label="best score")
         _zoom(ax, scores)
         finish(ax, "base kernels in the candidate", "score")
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -59,9 +58,9 @@ class _Trace(NamedTuple):
 
 
 def fit_panels(account: Account) -> list[Panel]:
-    scale, model, terms = Scale(account.training), account.model, account.terms
+    scale, model, terms = Scale(account.dataset), account.model, account.terms
     if terms.is_local:  # each member would cost a pass
-        model = replace(model, members=(replace(model.members[0], weight=1.0),))
+        model = Model.of(model.lead)
     period = min((_period(account, t) for t in terms.signal), default=math.inf)
     whole = _whole(account, period)
     source = f"They average {len(model.members)} good candidates. " * (len(model.members) > 1)
@@ -88,12 +87,12 @@ def _period(account: Account, t: int) -> float:
 def _whole(account: Account, period: float) -> _Trace:
     if account.terms.is_partial:
         return _Trace(account.terms.stretches())
-    scale = Scale(account.training)
+    scale = Scale(account.dataset)
     return _Trace.between(scale.low, scale.high, scale.gap, period)
 
 
 def _fit(account: Account, model: Model, past: _Trace, period: float) -> Chart:
-    training, scale, start = account.training, Scale(account.training), past.groups[0][0]
+    dataset, scale, start = account.dataset, Scale(account.dataset), past.groups[0][0]
     future = _Trace.between(
         scale.high,
         scale.high + _AHEAD * (scale.high - start),
@@ -104,10 +103,10 @@ def _fit(account: Account, model: Model, past: _Trace, period: float) -> Chart:
     fitted, forecast = (
         trace.outline(model.quantiles(trace.X, (0.025, 0.5, 0.975)).T) for trace in (past, future)
     )
-    shown = training.data.X[:, 0] >= start
-    x, y = scale.values(training.data.X[shown, 0]), training.y[training.rows[shown]]
-    outliers = list(training.outliers)
-    odd_x, odd_y = training.schema.standardise(training.X[outliers])[:, 0], training.y[outliers]
+    shown = dataset.observed.X[:, 0] >= start
+    x, y = scale.values(dataset.observed.X[shown, 0]), dataset.y[dataset.rows[shown]]
+    outliers = list(dataset.outliers)
+    odd_x, odd_y = dataset.schema.standardise(dataset.X[outliers])[:, 0], dataset.y[outliers]
 
     def draw(ax: Axes) -> None:
         dots(ax, x, y, label="data", zorder=3 if len(y) < 300 else 1.5)
@@ -119,14 +118,14 @@ def _fit(account: Account, model: Model, past: _Trace, period: float) -> Chart:
             marks = scale.values(odd_x[near]), np.clip(odd_y[near], low, high)
             ax.plot(*marks, "x", color=ORANGE, label=label, clip_on=False)
         ax.margins(x=0.01)
-        finish(ax, scale.name, training.target_name)
+        finish(ax, scale.name, dataset.target_name)
 
     return draw
 
 
 def component_chart(account: Account, t: int) -> tuple[Chart, str]:
     """Return the chart of one term, and a remark on what it shows."""
-    scale, period, terms = Scale(account.training), _period(account, t), account.terms
+    scale, period, terms = Scale(account.dataset), _period(account, t), account.terms
     trace = _whole(account, period)
     remark = trace.remark.strip()
     if scale.span > _CROWDED_REPEATS * period and account.components[t].periods:
@@ -138,7 +137,7 @@ def component_chart(account: Account, t: int) -> tuple[Chart, str]:
     else:
         mean, variance = np.zeros(len(trace.X)), terms.own_variance(t, trace.X)
         remark = "The band holds 95% of the scatter that this component adds."
-    band, label = contribution(account.training, mean, variance)
+    band, label = contribution(account.member, mean, variance)
     x, band = trace.outline(band)
 
     def draw(ax: Axes) -> None:

@@ -28,14 +28,17 @@ _MAX_BARS, _MAX_CURVES = 12, 12
 
 
 def overview_panels(account: Account) -> list[Panel]:
-    training, held, influence = account.training, account.left_out, account.influence
-    actual, predicted = training.y[training.rows[held.rows]], training.warping.restore(held.mean)
+    dataset, held, influence = account.dataset, account.left_out, account.influence
+    actual, predicted = (
+        dataset.y[dataset.rows[held.rows]],
+        account.member.warping.restore(held.mean),
+    )
 
     def draw(ax: Axes) -> None:
         ends = min(actual.min(), predicted.min()), max(actual.max(), predicted.max())
         ax.plot(ends, ends, color=GREY, lw=1)
         dots(ax, actual, predicted)
-        finish(ax, f"actual {training.target_name}", "predicted")
+        finish(ax, f"actual {dataset.target_name}", "predicted")
 
     panels = [Panel("Predicted against actual", f"{held.how} On the line is exact.", draw)]
     if account.has_structure:
@@ -46,23 +49,23 @@ def overview_panels(account: Account) -> list[Panel]:
 
 
 def _shares(influence: Influence, columns: list[int], shares: Floats) -> Chart:
-    names = [influence.training.inputs[j].name for j in columns[:_MAX_BARS]]
+    names = [influence.dataset.inputs[j].name for j in columns[:_MAX_BARS]]
     return bars(names, shares[columns[:_MAX_BARS]], "share of the influence (%)")
 
 
 def effect_panels(account: Account) -> list[Panel]:
     """The charts share their vertical range, so that a weak effect looks weak."""
-    training, influence, bands = account.training, account.influence, {}
+    dataset, influence, bands = account.dataset, account.influence, {}
     texts = account.effects(_MAX_CURVES)
     for j in texts:  # the line is that of the words, and the band the chosen candidate's
         mean = influence.outcomes([j], influence.grid(j)).mean(axis=1)
-        bands[j] = training.warping.restore(band_of(mean, _averages(influence, j)[1]))
+        bands[j] = account.member.warping.restore(band_of(mean, _averages(influence, j)[1]))
     ends = tuple(f([f(b) for b in bands.values()]) for f in (np.min, np.max)) if bands else ()
     return [
         Panel(
-            training.inputs[j].name,
+            dataset.inputs[j].name,
             texts[j],
-            _along(influence, j, band, training.target_name, ends),
+            _along(influence, j, band, dataset.target_name, ends),
         )
         for j, band in bands.items()
     ]
@@ -76,8 +79,8 @@ def _averages(influence: Influence, j: int, t: int | None = None) -> tuple[Float
 def _along(
     influence: Influence, j: int, band: Floats, label: str, ends: tuple[float, ...] = ()
 ) -> Chart:
-    scale, grid = Scale(influence.training, j), influence.grid(j)
-    x = within(influence.training, {j: grid})[:, j]
+    scale, grid = Scale(influence.dataset, j), influence.grid(j)
+    x = within(influence.dataset, {j: grid})[:, j]
 
     def draw(ax: Axes) -> None:
         if scale.column.kind == "category":
@@ -110,5 +113,5 @@ def component_chart(account: Account, t: int) -> tuple[Chart | None, str]:
     columns = influence.acting_in(t)
     if len(columns) > 1:
         return _shares(influence, columns, effects / effects.sum()), ""
-    band, label = contribution(account.training, *_averages(influence, columns[0], t))
+    band, label = contribution(account.member, *_averages(influence, columns[0], t))
     return _along(influence, columns[0], band, label), ""

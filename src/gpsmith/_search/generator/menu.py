@@ -78,7 +78,7 @@ class Menu:
             math.log(len(grammar.X) / 200),
             grammar.chooses_columns,
             grammar.leads is not None,
-            grammar.prices_columns,
+            grammar.penalises_columns,
             len(grammar.factors) / 8,
             trial.outcome.status == "stopped",
         ]
@@ -94,7 +94,7 @@ class Menu:
 
     def _forms(self) -> Floats:
         """Describe what each edit does to the expression."""
-        edits, own, named = self.edits, set(self._terms), self._grammar.naming_price
+        edits, own, named = self.edits, set(self._terms), self._grammar.column_penalty
         penalty, changes = named(self.trial.kernel), []
         for edit in edits:
             terms = terms_of(edit.kernel)
@@ -105,7 +105,7 @@ class Menu:
                     sum(map(self._count, terms)) - self._size,
                     len(terms) - len(set(terms)),
                     len(own.difference(terms)),
-                    named(edit.kernel) - penalty if self._grammar.prices_columns else 0.0,
+                    named(edit.kernel) - penalty if self._grammar.penalises_columns else 0.0,
                 )
             )
         return np.hstack(

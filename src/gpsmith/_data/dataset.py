@@ -1,0 +1,182 @@
+"""The rows that a model learns from, with their schema. A data set knows no likelihood."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from gpsmith._data.columns import MAX_COLUMNS, Column, encode_frame, read_column
+from gpsmith._data.copies import find_copies
+from gpsmith._data.donors import complete
+from gpsmith._data.schema import Schema
+from gpsmith._gp.likelihoods.protocol import Observed
+from gpsmith._kernels.covariance import Covariance
+from gpsmith._kernels.expression import Kernel
+from gpsmith._runtime.arrays import Floats, Ints
+
+MAX_ROWS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Every row given, in the order given. Those in `rows` are used, and make up `observed`."""
+
+    schema: Schema
+    X: Floats  # encoded, not standardised
+    y: Floats  # NaN where missing
+    noise: Floats | None  # known variances, in the target's units
+    outliers: tuple[int, ...] = ()  # far rows, which are kept from bending the curve
+    copies: tuple[int, ...] = ()  # of other rows, and so left out
+
+    @classmethod
+    def read(cls, frame: pd.DataFrame, y: pd.Series, noise: Floats | None, **roles: Any) -> Self:
+        """Learn the columns; `roles` are the options of `Schema.learn`."""
+        if len(frame) > MAX_ROWS or frame.shape[1] > MAX_COLUMNS:
+            raise ValueError(
+                f"X has shape {frame.shape}, and the limits are {MAX_ROWS:,} rows and "
+                f"{MAX_COLUMNS:,} columns. Use a part of it."
+            )
+        columns = [read_column(name, values) for name, values in frame.items()]
+        X, values = encode_frame(columns, frame), y.to_numpy()
+        usable = ~np.isnan(values) & ~np.isnan(X).all(axis=1)
+        if usable.sum() < 2:
+            raise ValueError(
+                f"There are too few rows: n_samples={usable.sum()} with both an input and a target "
+                "that is not NaN. Give at least 2."
+            )
+        schema = Schema.learn(columns, X[usable], y[usable], **roles)
+        return cls(schema, X, values, noise)
+
+    def without_copies(self) -> Self:
+        """Leave out copies of rows, which would pass for proof that there is no noise."""
+        if self.schema.classes:  # which have no noise to hide
+            return self
+        rows = self.rows
+        copies = rows[find_copies(self.X[rows][:, self.schema.used], self.y[rows])]
+        if not len(copies) or len(rows) - len(copies) < 2:
+            return self
+        return replace(self, copies=tuple(sorted(copies.tolist())))
+
+    @property
+    def n_usable(self) -> int:
+        return len(self.rows) + len(self.outliers) + len(self.copies)
+
+    def extended(self, frame: pd.DataFrame, y: pd.Series, noise: Floats | None) -> Self:
+        """Add rows, keeping the scaling."""
+        schema, known = self.schema.with_levels_of(frame), None
+        if noise is not None or self.noise is not None:
+            parts = ((self.noise, len(self.y)), (noise, len(y)))
+            known = np.concatenate([np.zeros(n) if part is None else part for part, n in parts])
+        X = np.vstack([self.X, schema.encode(frame)])
+        return replace(self, schema=schema, X=X, y=np.append(self.y, y), noise=known)
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.schema.columns
+
+    @property
+    def inputs(self) -> list[Column]:
+        return self.schema.inputs
+
+    @property
+    def target_name(self) -> str:
+        return self.schema.target_name
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The rows in use, sorted by time and contents, so that the order given does not matter."""
+        X = self.X[:, self.schema.used]
+        usable = ~np.isnan(self.y) & ~np.isnan(X).all(axis=1)
+        usable[[*self.outliers, *self.copies]] = False
+        rows = np.flatnonzero(usable if usable.any() else ~np.isnan(self.y))
+        first = [X[rows, self.schema.time]] if self.schema.time else []
+        return rows[np.lexsort([self.y[rows], *X[rows].T[::-1], *first])]
+
+    @cached_property
+    def observed(self) -> Observed:
+        X = self.schema.standardise(self.X[self.rows])
+        gaps = np.isnan(X).any(axis=1)
+        if gaps.any():
+            X[gaps] = self.completions(X[gaps]).mean(axis=0)
+        return Observed(X, self.y[self.rows], None if self.noise is None else self.noise[self.rows])
+
+    def on_columns(self, used: Collection[str]) -> Self:
+        """Drop the inputs that are not in `used`."""
+        kept = [column.name in used or bool(column.ignored) for column in self.columns]
+        if all(kept):
+            return self
+        schema = replace(self.schema, columns=tuple(compress(self.columns, kept)))
+        return replace(self, schema=schema, X=self.X[:, kept])
+
+    def has_rows_of(self, other: Self) -> bool:
+        """Say whether the two use the same rows, and so give a model the same information."""
+        pairs = zip(self.observed, other.observed, strict=True)
+        return all(np.array_equal(mine, theirs) for mine, theirs in pairs)  # type: ignore[arg-type]
+
+    def completions(self, X: Floats) -> Floats:
+        """Return several ways to fill in standardised rows, as (completions, rows, columns)."""
+        numeric = np.array([column.kind != "category" for column in self.inputs])
+        return complete(X, self.schema.standardise(self.X[self.rows]), numeric)
+
+    def bind(self, kernel: Kernel) -> Covariance:
+        """Return the kernel as a covariance function of these inputs."""
+        return Covariance(kernel, [column.name for column in self.inputs], self.schema.categorical)
+
+    def kinds(self) -> dict[str, str]:
+        return {column.name: column.kind for column in self.inputs}
+
+    def levels(self) -> dict[str, list[str]]:
+        return {c.name: list(c.levels) for c in self.inputs if c.kind == "category"}
+
+    def ranges(self) -> dict[str, tuple[Any, Any]]:
+        """Return the least and the greatest value of each input that is a number or a date."""
+        X = self.X[self.rows]
+        return {
+            column.name: tuple(column.decode(np.array([np.fmin.reduce(x), np.fmax.reduce(x)])))
+            for column, x in zip(self.columns, X.T, strict=True)
+            if column.kind != "category" and not column.ignored
+        }
+
+    def notes(self) -> list[str]:
+        """Say what was left out or filled in."""
+        notes = []
+        if n := int(np.isnan(self.y).sum()):
+            notes.append(f"Dropped {_rows(n)} with a missing target.")
+        if n := len(self.y) - self.n_usable - n:
+            notes.append(f"Dropped {_rows(n)} with no input.")
+        for column, x in zip(self.columns, self.X[self.rows].T, strict=True):
+            if column.ignored == "identifier":
+                notes.append(f"Ignored column {column.name!r}, which only identifies the rows.")
+            elif column.ignored or not column.scale:
+                notes.append(f"Ignored column {column.name!r}, which is constant in training.")
+            elif n := int(np.isnan(x).sum()):
+                notes.append(f"Filled in column {column.name!r} from similar rows, in {_rows(n)}.")
+        if warped := [repr(column.name) for column in self.inputs if column.knee]:
+            notes.append(f"Read these columns on a scale like a logarithm: {', '.join(warped)}.")
+        if self.copies:
+            notes.append(
+                f"Counted {_rows(len(self.copies))} once only, being exact copies of others, such "
+                f"as {self.describe_row(self.copies[0])}."
+            )
+        notes += [f"Left out {self.describe_row(row)} as an outlier." for row in self.outliers]
+        if np.ptp(self.observed.y) == 0:
+            notes.append(
+                f"The target is constant, so every prediction is {self.y[self.rows[0]]:g}."
+            )
+        return notes
+
+    def describe_row(self, row: int) -> str:
+        where = ""
+        if self.schema.time is not None:
+            i = self.columns.index(self.inputs[self.schema.time])
+            value = self.columns[i].decode(self.X[[row], i]).astype(str).iloc[0]
+            where = f"{self.columns[i].name} = {value}, "
+        return f"row {row + 1} (index {row}; {where}{self.target_name} = {self.y[row]:g})"
+
+
+def _rows(n: int) -> str:
+    return "1 row" if n == 1 else f"{n:,} rows"

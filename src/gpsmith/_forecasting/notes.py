@@ -1,0 +1,57 @@
+"""Say how a series' times were read, and which of its rows were left out or filled in."""
+
+import numpy as np
+
+from gpsmith._explain.words import counted
+from gpsmith._forecasting.inputs import MAX_HISTORY
+from gpsmith._forecasting.series import spell
+from gpsmith._forecasting.series_model import SeriesModel
+from gpsmith._model.notes import bounds_hint, model_notes
+
+_NAMED = 5
+_CHANCE = 0.01  # that any ordinary row of a series is called an outlier
+
+
+def notes_on(fitted: SeriesModel) -> list[str]:
+    series, dataset = fitted.series.observed, fitted.model.dataset
+    notes = [fitted.clock.grid.describe()]
+    if len(series.times) < len(series.y):
+        notes.append("Some rows share a time. The forecast is of one new row at each time.")
+    if fitted.clock.calendar.local is None:
+        return [*notes, *model_notes(fitted.model), *fitted.selection.notes]
+    if len(series.y) > MAX_HISTORY:
+        notes.append(f"The model is given the latest {MAX_HISTORY:,} of {len(series.y):,} rows.")
+    if n := min(len(series.y), MAX_HISTORY) - len(dataset.y):
+        notes.append(f"Rows left out because they repeat a time or are off the calendar: {n:,}.")
+    notes += _outlier_notes(fitted)
+    own = {column.name for column in fitted.inputs.roles.covariates}
+    for column, x in zip(dataset.columns, dataset.X.T, strict=True):
+        if column.name in own and column.ignored:
+            notes.append(f"Ignored column {column.name!r}, which is constant in training.")
+        elif n := int(np.isnan(x).sum()):
+            notes.append(f"Filled in {n:,} missing values of {column.name!r} from similar rows.")
+    if np.ptp(series.y) == 0:
+        notes.append(f"The target is constant, so every forecast is {series.y[0]:g}.")
+    return notes + bounds_hint(fitted.model.lead) + fitted.selection.notes
+
+
+def _outlier_notes(fitted: SeriesModel) -> list[str]:
+    """Call rows outliers only if chance would not give them."""
+    dataset, series = fitted.model.dataset, fitted.series.observed
+    rows = np.array(dataset.outliers, dtype=np.int64)
+    if not len(rows):
+        return []
+    X, y = dataset.schema.standardise(dataset.X[rows]), dataset.y[rows]
+    below = fitted.model.summarise(X, lambda each, kept: each.cdf(y[kept]))
+    far = rows[2 * np.minimum(below, 1 - below) < _CHANCE / len(dataset.y)]
+    times = series.stamps[np.isin(fitted.clock.place(series.stamps), dataset.X[far, 0])]
+    notes = []
+    if len(times):
+        more = f" and {len(times) - _NAMED:,} earlier" * (len(times) > _NAMED)
+        notes.append(f"Left out as outliers: {', '.join(map(spell, times[-_NAMED:]))}{more}.")
+    if n := len(rows) - len(far):
+        notes.append(
+            f"The fit skipped {counted(n, 'far row')} to be safe, though chance could give "
+            f"{'it' if n == 1 else 'them'}."
+        )
+    return notes

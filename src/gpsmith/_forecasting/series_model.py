@@ -1,0 +1,130 @@
+"""One series with its fitted model: forecasts, sample paths and updates."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gpsmith._data.calendar.clock import Calendar, Clock
+from gpsmith._data.dataset import Dataset
+from gpsmith._forecasting.inputs import Inputs
+from gpsmith._forecasting.series import Series, spell
+from gpsmith._model.model import Model
+from gpsmith._runtime.arrays import Floats
+from gpsmith._search.result import Selection
+from gpsmith._selection.update import update_model
+
+MAX_PATH = 10_000  # steps in a sample path, whose covariance is held whole
+
+_PATHS = 4000  # behind the quantiles of a running total: a 95% bound is then right to 0.04 sd
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesModel:
+    series: Series
+    inputs: Inputs
+    selection: Selection
+
+    @property
+    def model(self) -> Model:
+        return self.selection.model
+
+    @property
+    def clock(self) -> Clock:
+        return Clock.of(self.series.observed.times, self.model.dataset.schema.calendar)
+
+    @property
+    def covariates(self) -> dict[int, str]:
+        """Those that the model reads, by their place among all."""
+        used = {column.name for column in self.model.dataset.inputs}
+        return {j: c.name for j, c in enumerate(self.inputs.roles.covariates) if c.name in used}
+
+    @property
+    def upcoming(self) -> Series:
+        """The rows after the last one that has a target."""
+        return self.series.take(slice(np.flatnonzero(~np.isnan(self.series.y))[-1] + 1, None))
+
+    def ahead(self, horizon: int, future: Series | None = None) -> Series:
+        """Return the next rows, with the covariates that `future` or the series' own rows give."""
+        series, clock, given = self.series, self.clock, self.upcoming
+        if future is not None:
+            given = given.joined(future)
+        given = given.take(given.stamps > clock.times[-1]) if len(given.y) else given
+        times = clock.future(horizon)
+        if not clock.grid.is_even and len(given.times) >= horizon:
+            times = given.times[:horizon]
+        covariates = np.full((len(times), series.covariates.shape[1]), np.nan)
+        if len(given.y) and covariates.size:
+            near = None if clock.has_dates else 1e-3 * clock.step  # numbers may have been rounded
+            found = given.times.get_indexer(times, "nearest" if near else None, tolerance=near)
+            covariates[found >= 0] = given.covariates[given.starts[1:] - 1][found[found >= 0]]
+        return Series(series.name, times, np.full(len(times), np.nan), covariates)
+
+    def check(self, rows: Series) -> Series:
+        """Return the rows, if they have every covariate that the model reads."""
+        for j, name in self.covariates.items():
+            if (missing := np.isnan(rows.covariates[:, j])).any():
+                raise ValueError(
+                    f"The covariate {name!r} has no value for {spell(rows.stamps[missing][0])}. "
+                    "Give it for each time of the forecast, in future= or --future, or leave the "
+                    "column out."
+                )
+        return rows
+
+    def at(self, rows: Series) -> Floats:
+        """Return the model's standardised inputs for the rows."""
+        schema = self.model.dataset.schema
+        return schema.standardise(self.inputs.encoded(schema, rows, self.clock))
+
+    def summarise(self, rows: Series, levels: Sequence[float], cumulative: bool = False) -> Floats:
+        """Return the mean and then the quantiles, as (rows, 1 + levels)."""
+        X = self.at(rows)
+        if not cumulative:
+            return self.model.summarise(
+                X, lambda d, _: np.column_stack([d.mean(), d.quantiles(levels)])
+            )
+        totals = self.sample(rows, _PATHS, 0).cumsum(axis=0)
+        quantiles = np.quantile(totals, levels, axis=1, method="inverted_cdf")
+        return np.c_[self.model.mean(X).cumsum(), quantiles.T]
+
+    def sample(self, rows: Series, n_samples: int, seed: int) -> Floats:
+        if len(rows.y) > MAX_PATH:
+            raise ValueError(
+                f"horizon is {len(rows.y):,}. Sample paths and running totals take {MAX_PATH:,} "
+                "steps at most."
+            )
+        rng = np.random.default_rng([seed, zlib.crc32(ascii(self.series.name).encode())])
+        return self.model.sample(self.at(rows), n_samples, rng)
+
+    def fresh(self) -> Self:
+        """Return a copy without factorisations, which thousands of series could not all keep."""
+        return replace(self, selection=replace(self.selection, model=self.model.fresh()))
+
+    def updated(self, new: Series, inputs: Inputs) -> Self | None:
+        """Take rows, keeping the members; return None if the series needs a new search.
+
+        It does if no member can take a value, or if the rows settle a doubt about its likelihood.
+        """
+        series, old, y = self.series.joined(new), self.model.dataset, new.observed.y
+        if not len(y):
+            return replace(self, series=series, inputs=inputs)
+        gps = [member for member, _ in self.model.gps]
+        is_in_doubt = self.selection.profile.parts and len({gp.likelihood.name for gp in gps}) > 1
+        if is_in_doubt or not any(gp.takes(y).all() for gp in gps):
+            return None
+        clock = series.clock
+        if self.clock.calendar.local is None:
+            clock = Clock.of(clock.times, Calendar(clock.grid))
+        dataset = _with_outliers(inputs.dataset(series, clock, old.schema), old, inputs)
+        selection = replace(self.selection, model=update_model(self.model, dataset))
+        return type(self)(series, inputs, selection)
+
+
+def _with_outliers(dataset: Dataset, old: Dataset, inputs: Inputs) -> Dataset:
+    """Mark the same rows as before, unless they have been corrected."""
+    time = [column.name for column in old.columns].index(inputs.roles.time.name)
+    keys, old_keys = (np.round(each.X[:, time], 7) + 1j * each.y for each in (dataset, old))
+    found = np.flatnonzero(np.isin(keys, old_keys[list(old.outliers)]))
+    return replace(dataset, outliers=tuple(found.tolist()))

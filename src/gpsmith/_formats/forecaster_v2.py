@@ -1,0 +1,42 @@
+"""Version 2 of a forecaster's file, the one that is written. docs/formats.md describes it."""
+
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from gpsmith._data.columns import Column, is_zone
+from gpsmith._formats.model_v3 import Number, SavedColumn, SavedSelection, Variance
+
+
+class SavedSeries(msgspec.Struct):
+    name: str | bool | int | float | None
+    times: Annotated[list[int | float], msgspec.Meta(min_length=2)]  # dates as microseconds, in UTC
+    y: list[Number | None]
+    covariates: list[list[Number | None]]  # by column
+    noise: list[Variance] | None
+    fit: SavedSelection
+
+
+class ForecasterV2(msgspec.Struct, kw_only=True):
+    settings: dict[str, Any]
+    time: SavedColumn
+    target: str
+    series_column: str | None
+    covariates: list[SavedColumn]
+    noise: str | None
+    wide: list[str]
+    holidays: str | list[tuple[int, str]] | None  # a code, or days since 1970 and their names
+    notes: list[str]
+    interrupted: bool
+    series: Annotated[list[SavedSeries], msgspec.Meta(min_length=1)]
+
+
+def restore_times(times: list[int | float], column: Column | SavedColumn) -> pd.Index:
+    if column.kind == "category" or not is_zone(column.timezone or "UTC"):
+        raise ValueError("Its time is neither a date in a known zone nor a number.")
+    if column.kind == "number":
+        return pd.Index(times, dtype=np.float64)
+    stamps = pd.DatetimeIndex(np.array(times, dtype=np.int64).astype("datetime64[us]"))
+    return stamps.tz_localize("UTC").tz_convert(column.timezone) if column.timezone else stamps

@@ -1,0 +1,54 @@
+"""Pose a data set under a likelihood, as the problem that inference solves."""
+
+import math
+from typing import Any
+
+from gpsmith._data.dataset import Dataset
+from gpsmith._gp.data import Data
+from gpsmith._gp.fitting.geometry import Geometry
+from gpsmith._gp.inference.choice import choose_inference
+from gpsmith._gp.inference.exact import Exact
+from gpsmith._gp.inference.protocol import Needs
+from gpsmith._gp.likelihoods.protocol import Likelihood
+from gpsmith._gp.problem import Problem
+from gpsmith._kernels.covariance import Covariance
+from gpsmith._runtime.arrays import Ints
+
+PILOT_ROWS = 500  # of a quick fit
+
+
+def scaled(likelihood: Likelihood, dataset: Dataset) -> Likelihood:
+    return likelihood.scaled_to(dataset.observed.y)
+
+
+def pose(
+    dataset: Dataset,
+    likelihood: Likelihood,
+    n_inducing: Any = "auto",
+    cov: Covariance | None = None,
+    seconds: float = math.inf,
+    kept: str = "",
+) -> Problem:
+    """Return the problem on all the rows, by the method that suits them; see `Needs`."""
+    sites = likelihood.first_sites(dataset.observed)
+    needs = Needs(n_inducing, dataset.schema.time, cov, seconds, kept)
+    return Problem(dataset.observed, likelihood, sites, choose_inference(sites[0], needs))
+
+
+def check_method(dataset: Dataset, n_inducing: Any) -> None:
+    """Refuse, before any work, a bad `n_inducing` or a method that would not fit in memory."""
+    choose_inference(Data(*dataset.observed), Needs(n_inducing, dataset.schema.time))
+
+
+def exact_on(problem: Problem, rows: Ints) -> Problem:
+    return problem.take(rows, Exact(problem.inference.data.take(rows)))
+
+
+def geometry_of(dataset: Dataset, whole: Problem, rows: Ints) -> Geometry:
+    """Describe some rows, for priors and starts. A series' periods are sought in all of them."""
+    likelihood, data = whole.likelihood, whole.inference.data
+    X, y = data.X, likelihood.outline(data.y)
+    fixed_noise = None if likelihood.fits_noise else likelihood.noise_variance
+    if dataset.schema.is_series:
+        return Geometry(X, y, fixed_noise).thinned(rows)
+    return Geometry(X[rows], y[rows], fixed_noise)

@@ -1,0 +1,86 @@
+"""Which rows are held out, so that a check mimics the use, and what members predict for them."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpsmith._data.dataset import Dataset
+from gpsmith._gp.likelihoods.distributions import Distribution, normal_scores
+from gpsmith._runtime.arrays import Floats, Ints
+
+_SCORED = 300  # the latest rows of a series
+_HORIZON = 1.3  # times √rows is the longest lead: 6 of 20 years, 14 of 120 months, 39 of 900 hours
+_LEADS = 5  # spread evenly up to the longest; errors at neighbouring leads are much alike
+_HALF_LIFE = 100  # rows, of the memory of how large a series' errors have been
+
+
+@dataclass(frozen=True)
+class LeaveOneOut:
+    """Each row is predicted from all the others, as a new row of a table will be."""
+
+    def nearest(self, n_predictions: int) -> Floats:
+        """Return each prediction's weight in setting the spread."""
+        return np.ones(n_predictions)
+
+    def n_independent(self, n_predictions: int) -> float:
+        return n_predictions
+
+
+@dataclass(frozen=True)
+class RollingOrigins:
+    """The latest rows of a series are forecast from the rows before them, at several leads.
+
+    The evidence is about the next row alone, and says little of longer horizons. Rows are counted
+    in order of time, outliers included: those are forecast like any other, and teach nothing.
+    """
+
+    n_rows: int
+
+    @cached_property
+    def rows(self) -> Ints:
+        return np.arange(max(self.n_rows // 3, self.n_rows - _SCORED, 1), self.n_rows)
+
+    @cached_property
+    def leads(self) -> Ints:
+        """Predictions are listed row by row, and within a row by these leads."""
+        longest = min(round(_HORIZON * math.sqrt(self.n_rows)), self.rows[0] + 1)
+        return np.unique(np.linspace(1, longest, _LEADS).round().astype(int))
+
+    def nearest(self, n_predictions: int) -> Floats:
+        """Only one-step forecasts set the spread, and the latest most."""
+        recency = 0.5 ** ((self.n_rows - 1 - self.rows) / _HALF_LIFE)
+        return np.outer(recency, self.leads == 1).ravel()
+
+    def n_independent(self, n_predictions: int) -> float:
+        """Forecasts that overlap share their errors, so count those that fit end to end."""
+        return len(self.rows) / self.leads.mean()
+
+
+Validation = LeaveOneOut | RollingOrigins
+
+
+def validation_for(dataset: Dataset) -> Validation:
+    if dataset.schema.is_series and not dataset.schema.classes:
+        return RollingOrigins(len(dataset.rows) + len(dataset.outliers))
+    return LeaveOneOut()
+
+
+class HeldOut(NamedTuple):
+    """A member's predictions of held-out rows, in the user's units. Classes have a column each."""
+
+    errors: Floats  # of the mean
+    sd: Floats  # predicted
+    scores: Floats  # standard normal if the predictions are calibrated; empty if they cannot tell
+
+    @classmethod
+    def of(cls, predictive: Distribution, actual: Floats) -> Self:
+        with np.errstate(all="ignore"):  # a mean that overflows gets no weight
+            mean, sd = predictive.mean(), np.sqrt(predictive.variance())
+        if mean.ndim > 1:  # the errors of the probabilities say all there is to say
+            indicators = np.eye(mean.shape[1])[actual.astype(int)]
+            return cls(mean - indicators, np.empty(0), np.empty(0))
+        scores = np.empty(0) if predictive.is_discrete else normal_scores(predictive, actual)
+        return cls(mean - actual, sd, scores)

@@ -1,0 +1,125 @@
+"""The one rule that weighs members and sets their spread, from their held-out predictions."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import erf, log_softmax
+
+from gpsmith._model.gp_member import GPMember
+from gpsmith._model.member import Member
+from gpsmith._model.model import Model, Weighted
+from gpsmith._model.validation import HeldOut, Validation, validation_for
+from gpsmith._runtime.arrays import Floats
+
+# Of an independent held-out prediction, against one nat of the weights' prior. On the tuning sets,
+# errors moved by under 0.2% between 0.25 and 0.5.
+_ROW_WEIGHT = 0.35
+_LEAST_WEIGHT = 0.03  # for which a member is worth its time in every prediction
+_USUAL_ROWS = 10  # the fitted spread counts for so many held-out rows
+_LARGEST_SCORE = 4.0  # so that one blunder does not widen every interval
+_MOST_FITTED = 1 / 3  # parameters for each row; beyond that, their priors hold them
+
+
+class Offer(NamedTuple):
+    member: Member
+    prior: float = 1.0  # its weight before any row is held out
+    held_out: HeldOut | None = None  # if a worker has already validated it
+
+
+def odds_against(nats: float) -> float:
+    """Return the factor on a prior weight that offsets so much of the held-out log score."""
+    return math.exp(-_ROW_WEIGHT * nats)
+
+
+def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
+    """Validate the members, and return their mixture.
+
+    With `most`, it keeps at most so many, and none whose weight is too small to matter.
+    """
+    validation = validation_for(offers[0].member.dataset)
+    held_out, scales = [], []
+    for member, _, held in offers:
+        held = held or member.held_out(validation)
+        held, scale = calibrate(held, validation, member.n_parameters / member.n_rows)
+        held_out.append(held)
+        scales.append(scale)
+    priors = np.array([offer.prior for offer in offers])
+    n_independent = validation.n_independent(len(held_out[0].errors))
+    kept, weights = list(range(len(offers))), stack(held_out, priors, n_independent)
+    if most is not None:
+        ranked = np.argsort(-weights, kind="stable").tolist()
+        lead = next(i for i in ranked if isinstance(offers[i].member, GPMember))
+        kept = [lead, *(i for i in ranked if i != lead and weights[i] >= _LEAST_WEIGHT)][:most]
+        weights = weights[kept]
+        if len(kept) < len(offers):
+            weights = stack([held_out[i] for i in kept], priors[kept], n_independent)
+    entries = (
+        Weighted(offers[i].member, float(weight), scales[i], offers[i].prior)
+        for i, weight in zip(kept, weights, strict=True)
+    )
+    return Model(tuple(entries))
+
+
+def calibrate(held: HeldOut, validation: Validation, fitted_share: float) -> tuple[HeldOut, float]:
+    """Return the predictions as they should be on new rows, and the scale of their variances.
+
+    The hyperparameters saw the held-out rows, so errors on new ones are larger, by Akaike's final
+    prediction error. `fitted_share` is the number of hyperparameters for each row.
+    """
+    share = min(fitted_share, _MOST_FITTED)
+    optimism, scale = (1 + share) / (1 - share), 1.0
+    if len(held.scores):  # their mean size, as that is what a quantile loses
+        weights = validation.nearest(len(held.scores))
+        sizes = np.fmin(np.abs(held.scores), _LARGEST_SCORE) * math.sqrt(math.pi / 2)
+        scale = optimism * ((weights @ sizes + _USUAL_ROWS) / (weights.sum() + _USUAL_ROWS)) ** 2
+    errors, sd = held.errors * math.sqrt(optimism), held.sd * math.sqrt(scale)
+    return held._replace(errors=errors, sd=sd), float(scale)
+
+
+def stack(held_out: Sequence[HeldOut], prior: Floats, n_independent: float) -> Floats:
+    """Return the mixture weights that minimise the CRPS of the held-out predictions.
+
+    Its logarithm is traded against the weights' divergence from `prior`, so with few independent
+    predictions they stay near that. For classes the score is Brier's.
+    """
+    if len(held_out) == 1:
+        return np.ones(1)
+    errors, sd = (np.array([held[i].ravel() for held in held_out]) for i in (0, 1))
+    unit = np.nan_to_num(np.abs(errors), nan=np.inf).max(axis=1).min() or 1.0
+    errors, sd = (np.nan_to_num(np.clip(x / unit, -1e30, 1e30), nan=1e30) for x in (errors, sd))
+    Q = _crps_form(errors, sd) if sd.size else errors @ errors.T
+    strength = _ROW_WEIGHT * n_independent * (1.0 if sd.size else 0.5)  # Brier's is a square
+    log_prior = np.log(prior / prior.sum() + 1e-300)
+
+    def loss(logits: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(logits)
+        w, divergence = np.exp(logs), logs - log_prior
+        score = max(w @ Q @ w, 0.0) + 1e-300
+        slope = 2 * strength * Q @ w / score + divergence
+        return strength * math.log(score) + w @ divergence, w * (slope - w @ slope)
+
+    start = log_prior - 2 * np.log(np.abs(Q.diagonal()) + 1e-300)
+    return np.exp(log_softmax(minimize(loss, start, jac=True, method="L-BFGS-B").x))
+
+
+def crps(held: HeldOut) -> float:
+    """Return the mean continuous ranked probability score of one member's predictions."""
+    return float(_crps_form(held.errors[None], held.sd[None])[0, 0])
+
+
+def _crps_form(errors: Floats, sd: Floats) -> Floats:
+    """Return Q such that wᵀQw is the CRPS of a mixture of normals, E|X − y| − ½E|X − X′|."""
+    misses, Q = _mean_size(errors, sd), np.empty((len(errors),) * 2)
+    for i in range(len(errors)):
+        gaps = _mean_size(errors[i] - errors[i:], np.hypot(sd[i], sd[i:]))
+        Q[i, i:] = Q[i:, i] = (misses[i] + misses[i:] - gaps) / 2
+    return Q
+
+
+def _mean_size(mean: Floats, sd: Floats) -> Floats:
+    """Return E|X| of normal variables, averaged over the last axis."""
+    z = mean / (math.sqrt(2) * sd + 1e-100)
+    return np.mean(mean * erf(z) + math.sqrt(2 / math.pi) * sd * np.exp(-z * z), axis=-1)

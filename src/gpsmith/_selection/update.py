@@ -1,0 +1,23 @@
+"""Take new rows into a model: the same path as a fit, from members that are already fitted."""
+
+from typing import Any
+
+from gpsmith._data.dataset import Dataset
+from gpsmith._model.gp_member import GPMember
+from gpsmith._model.model import Model
+from gpsmith._selection.stacking import Offer, mix
+
+
+def update_model(model: Model, dataset: Dataset, n_inducing: Any = "auto") -> Model:
+    """Condition the members on `dataset`, which has the model's columns, and mix them again.
+
+    A member whose likelihood cannot take a new value is dropped. If no GP can, raise ValueError.
+    """
+    y = dataset.observed.y
+    entries = [entry for entry in model.entries if entry.member.takes(y).all()]
+    if not any(isinstance(entry.member, GPMember) for entry in entries):
+        entries = list(model.entries)
+    entries = [e._replace(member=e.member.conditioned(dataset, n_inducing)) for e in entries]
+    if entries[0].prior is None or dataset.has_rows_of(model.dataset):
+        return Model(tuple(entries))
+    return mix([Offer(entry.member, entry.prior or 0.0) for entry in entries])
