@@ -1,13 +1,14 @@
 """Fit one covariance's hyperparameters to one data set, from start to finish."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from gpsmith._gp.fitting.descent import descend
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent
-from gpsmith._gp.fitting.newton import Fit, newton_fit
+from gpsmith._gp.fitting.newton import Fit, Objective, newton_fit
 from gpsmith._gp.fitting.priors import Prior, count_parameters, make_prior, natural_steps
 from gpsmith._gp.fitting.starts import screened_start
 from gpsmith._gp.inference.protocol import Effort, Inference
@@ -41,19 +42,17 @@ def fit(
     climb = with_curvature if engine.has_information else _gradient_fit
     if prior is not None and parent is not None:
         with np.errstate(all="ignore"):
-            return climb(engine, cov, geometry, prior, parent.theta, effort)
+            return climb(Objective(engine, cov, geometry, prior), parent.theta, effort)
     prior, rng = make_prior(cov, geometry), np.random.default_rng(seed)
 
-    def value(theta: Floats) -> float:
-        return engine.value(cov, theta)
-
+    value = partial(engine.value, cov)
     fits, failure = [], None
     for attempt in range(1 + restarts):
         source, draws = (None, rng) if attempt else (parent, None)
         try:
             with np.errstate(all="ignore"):
                 start = screened_start(value, cov, geometry, prior, source, draws, effort.deadline)
-                fits.append(climb(engine, cov, geometry, prior, start, effort))
+                fits.append(climb(Objective(engine, cov, geometry, prior), start, effort))
         except FitError as error:
             failure = error
         else:
@@ -68,29 +67,16 @@ def bic_score(log_likelihood: float, cov: Covariance, n: int) -> float:
     return log_likelihood - 0.5 * count_parameters(cov) * math.log(n)
 
 
-def _curvature_last(
-    engine: Inference,
-    cov: Covariance,
-    geometry: Geometry,
-    prior: Prior,
-    start: Floats,
-    effort: Effort,
-) -> Fit:
+def _curvature_last(objective: Objective, start: Floats, effort: Effort) -> Fit:
     """Climb by gradients, and find the curvature once, for the same evidence as a Newton fit's."""
     # The climb would hold its BIC against the bar, and that is far lower with so many parameters.
-    top = _gradient_fit(engine, cov, geometry, prior, start, effort._replace(bar=-math.inf))
-    found = newton_fit(engine, cov, geometry, prior, top.theta, effort._replace(max_iter=0))
+    top = _gradient_fit(objective, start, effort._replace(bar=-math.inf))
+    found = newton_fit(objective, top.theta, effort._replace(max_iter=0))
     return found._replace(n_steps=top.n_steps, finished=top.finished)
 
 
-def _gradient_fit(
-    engine: Inference,
-    cov: Covariance,
-    geometry: Geometry,
-    prior: Prior,
-    start: Floats,
-    effort: Effort,
-) -> Fit:
+def _gradient_fit(objective: Objective, start: Floats, effort: Effort) -> Fit:
+    engine, cov, geometry, prior = objective
     n = len(engine.data.y)
 
     def loss(theta: Floats) -> tuple[float, Floats]:

@@ -34,14 +34,17 @@ class Fit(NamedTuple):
         )
 
 
-def newton_fit(
-    engine: Inference,
-    cov: Covariance,
-    geometry: Geometry,
-    prior: Prior,
-    start: Floats,
-    effort: Effort,
-) -> Fit:
+class Objective(NamedTuple):
+    """The log posterior of theta, which a fit climbs."""
+
+    engine: Inference
+    cov: Covariance
+    geometry: Geometry
+    prior: Prior
+
+
+def newton_fit(objective: Objective, start: Floats, effort: Effort) -> Fit:
+    engine, cov, geometry, prior = objective
     point, radius, gain, n_steps = engine.at(cov, start), _LARGEST_RADIUS, math.inf, 0
     if not math.isfinite(point.value):
         raise FitError("The likelihood is not finite. Try a simpler kernel.")

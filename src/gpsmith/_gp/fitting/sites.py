@@ -7,6 +7,7 @@ the right gradient, and few turns are needed.
 import math
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -40,32 +41,15 @@ def fit_problem(
     prior: Prior | None = None,
 ) -> tuple[Fit, Problem]:
     """Return the fit, and the problem with the sites and the likelihood that go with it."""
+    fit_on = partial(fit, cov=cov, geometry=geometry, seed=seed, prior=prior)
     if not problem.needs_refining:
-        return fit(
-            problem.engine,
-            cov,
-            geometry,
-            effort,
-            parent=parent,
-            restarts=restarts,
-            seed=seed,
-            prior=prior,
-        ), problem
+        return fit_on(problem.engine, effort=effort, parent=parent, restarts=restarts), problem
     tolerance, n_steps, evidence = _ROUGHER * effort.tolerance, 0, -math.inf
     for _ in range(_TURNS):
         bar = -math.inf if problem.excess is None else effort.bar - problem.excess
         steps = effort.max_iter if parent is None else min(effort.max_iter, _STEPS_IN_A_TURN)
         turn = Effort(steps, tolerance / 2, bar, effort.deadline)
-        found = fit(
-            problem.engine,
-            cov,
-            geometry,
-            turn,
-            parent=parent,
-            restarts=restarts,
-            seed=seed,
-            prior=prior,
-        )
+        found = fit_on(problem.engine, effort=turn, parent=parent, restarts=restarts)
         restarts, n_steps = 0, n_steps + found.n_steps
         if not found.finished and problem.excess is not None:
             return found.shifted(problem.excess)._replace(n_steps=n_steps), problem

@@ -18,14 +18,7 @@ from gpsmith._gp.data import (
     split,
 )
 from gpsmith._gp.inference.expansion import Expansion
-from gpsmith._gp.inference.protocol import (
-    SPEED,
-    Effort,
-    GlobalPosterior,
-    Inference,
-    LeftOut,
-    Needs,
-)
+from gpsmith._gp.inference.protocol import SPEED, Effort, GlobalPosterior, Inference, LeftOut, Needs
 from gpsmith._gp.linalg import cholesky, half_log_determinant, inverse_factor, solve
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats, Ints
@@ -37,19 +30,8 @@ _FITTED_ROWS = 2500  # beyond these, more rows move the parameters little
 def log_density(L: Floats, y: Floats) -> tuple[float, Floats]:
     """Return ln N(y | 0, L Lᵀ) = −½ yᵀα − ½ ln|K| − (n/2) ln 2π, and α."""
     alpha = solve(L, y)
-    return -0.5 * (float(y @ alpha) + len(y) * math.log(2 * math.pi)) - half_log_determinant(
-        L
-    ), alpha
-
-
-def density_weights(L: Floats, alpha: Floats) -> Floats:
-    """Return the upper triangle of W = ½(ααᵀ − K⁻¹)."""
-    return _weights(inverse_factor(L), alpha)
-
-
-def _weights(L_inverse: Floats, alpha: Floats) -> Floats:
-    inverse = lapack.dlauum(L_inverse, lower=True, overwrite_c=True)[0]
-    return blas.dsyrk(0.5, alpha[:, None], beta=-0.5, c=inverse, lower=True, overwrite_c=True).T
+    misfit = float(y @ alpha) + len(y) * math.log(2 * math.pi)
+    return -0.5 * misfit - half_log_determinant(L), alpha
 
 
 class Factorised:
@@ -64,7 +46,7 @@ class Factorised:
         self.value, self.alpha = log_density(self.L, data.y)
 
     def gradient(self) -> Floats:
-        return self._contract(density_weights(self.L, self.alpha))
+        return self._gradient(inverse_factor(self.L))
 
     def gradient_and_information(self) -> tuple[Floats, Floats]:
         """Return the gradient and the average information, ½ (∂_p K α)ᵀ K⁻¹ (∂_q K α).
@@ -79,9 +61,12 @@ class Factorised:
         by_kernel = self.cov.derivative_products(self.alpha, self.A, weighted)
         products = np.vstack([by_kernel, split(self.theta)[1] * weighted])
         M = blas.dtrmm(1.0, L_inverse, products.T, lower=True, overwrite_b=True)
-        return self._contract(_weights(L_inverse, self.alpha)), 0.5 * (M.T @ M)
+        return self._gradient(L_inverse), 0.5 * (M.T @ M)
 
-    def _contract(self, W: Floats) -> Floats:
+    def _gradient(self, L_inverse: Floats) -> Floats:
+        """Contract ∂K with the upper triangle of W = ½(ααᵀ − K⁻¹), which overwrites L⁻¹."""
+        W = lapack.dlauum(L_inverse, lower=True, overwrite_c=True)[0]
+        W = blas.dsyrk(0.5, self.alpha[:, None], beta=-0.5, c=W, lower=True, overwrite_c=True).T
         w = np.array(W.diagonal())
         gradient = row_noise_gradient(self.cov, self.theta, self.A, self.data, w)
         gradient[:NOISE] += self.cov.contract(W, self.A)
@@ -91,13 +76,17 @@ class Factorised:
 class ExactPosterior(GlobalPosterior):
     def left_out(self, limit: int | None = None) -> LeftOut:
         """A row's residual is α/p and its variance 1/p, where p is K⁻¹'s diagonal."""
-        data, L, alpha = self.data, self._expansion.L, self._expansion.weights
-        L_inverse, n = inverse_factor(L), len(alpha)
-        precision = np.einsum("ij,ij->j", L_inverse, L_inverse)
+        data, (precision, innovations) = self.data, self._precision_and_innovations()
         noise = data.noise(fitted_noise(self.cov, self.theta, data.X))
+        mean = data.y - self._expansion.weights / precision
         variance = np.maximum(1 / precision - noise, 0.0)
-        how = f"Each of the {n:,} rows is predicted from all the others."
-        return LeftOut(np.arange(n), data.y - alpha / precision, variance, how, alpha @ L)
+        how = f"Each of the {len(mean):,} rows is predicted from all the others."
+        return LeftOut(np.arange(len(mean)), mean, variance, how, innovations)
+
+    def _precision_and_innovations(self) -> tuple[Floats, Floats]:
+        L, alpha = self._expansion.L, self._expansion.weights
+        L_inverse = inverse_factor(L)
+        return np.einsum("ij,ij->j", L_inverse, L_inverse), alpha @ L
 
 
 @dataclass(frozen=True, eq=False)

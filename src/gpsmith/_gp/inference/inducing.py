@@ -4,36 +4,40 @@ import numpy as np
 
 from gpsmith._gp.data import embed, fitted_noise, sample_rows
 from gpsmith._gp.inference.protocol import GlobalPosterior, LeftOut
-from gpsmith._kernels.covariance import Covariance
+from gpsmith._kernels.covariance import Covariance, Embedding
 from gpsmith._runtime.arrays import Floats, Ints
 
 _POOL = 10_000  # rows considered
 
 
-def greedy_rows(cov: Covariance, theta: Floats, X: Floats, count: int, seed: int) -> Ints:
-    """Take, one by one, the row whose variance is least explained by those taken.
+def pivoted_cholesky(
+    cov: Covariance, A: Embedding, most: int, tolerance: float, terms: list[int] | None = None
+) -> tuple[Floats, Ints]:
+    """Return Φ, of up to `most` rows, such that ΦᵀΦ is nearly k(A, A); and the pivots.
 
-    This is a pivoted Cholesky factorisation. Once nothing is left to explain, the rest are taken
-    at random, since other parameters may need them. No two of the rows are equal.
+    Each pivot is the row least explained by those before it. They end once no row has more than
+    `tolerance` of the largest variance left.
     """
-    pool = np.random.default_rng(seed).permutation(len(X))[: max(_POOL, count)]
+    left = cov.diagonal(A, terms)
+    floor, features = tolerance * left.max(), np.empty((most, A.n))
+    pivots: list[int] = []
+    while (rank := len(pivots)) < most and left[pivot := int(left.argmax())] > floor:
+        row = cov.matrix(A.take([pivot]), A, terms=terms)[0]
+        features[rank] = (row - features[:rank, pivot] @ features[:rank]) / np.sqrt(left[pivot])
+        left -= features[rank] ** 2
+        left[pivot] = 0.0
+        pivots.append(pivot)
+    return features[:rank], np.array(pivots, dtype=np.int64)
+
+
+def greedy_rows(cov: Covariance, theta: Floats, X: Floats, count: int) -> Ints:
+    """Return `count` distinct rows: the pivots, then random ones, which other thetas may need."""
+    pool = np.random.default_rng(0).permutation(len(X))[: max(_POOL, count)]
     pool = pool[np.sort(np.unique(X[pool], axis=0, return_index=True)[1])]
     if len(pool) <= count:
         return np.sort(pool)
-    A = embed(cov, theta, X[pool])
-    left = cov.diagonal(A)
-    floor, factor = 1e-10 * left.max(), np.empty((count, len(pool)))
-    taken = np.zeros(len(pool), dtype=bool)
-    for k in range(count):
-        i = int(left.argmax())
-        if not left[i] > floor:
-            break
-        column = cov.matrix(embed(cov, theta, X[pool[[i]]]), A)[0]
-        factor[k] = (column - factor[:k, i] @ factor[:k]) / np.sqrt(left[i])
-        left -= factor[k] ** 2
-        taken[i], left[i] = True, 0.0
-    taken[np.flatnonzero(~taken)[: count - taken.sum()]] = True
-    return np.sort(pool[taken])
+    pivots = pivoted_cholesky(cov, embed(cov, theta, X[pool]), count, 1e-10)[1]
+    return np.sort(np.append(pool[pivots], np.delete(pool, pivots))[:count])
 
 
 class SparsePosterior(GlobalPosterior):

@@ -5,12 +5,7 @@ import math
 import numpy as np
 
 from gpsmith._gp.data import Data, fitted_noise
-from gpsmith._gp.inference.neighbours_algebra import (
-    Conditionals,
-    condition_sets,
-    in_chunks,
-    slopes,
-)
+from gpsmith._gp.inference.neighbours_algebra import Conditionals, condition_sets, in_chunks, slopes
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats, Ints
 

@@ -7,9 +7,9 @@ With K = LLᵀ and the innovations e = L⁻¹y, a forecast of row j from the row
 import numpy as np
 from scipy.linalg import blas
 
-from gpsmith._gp.data import Data, embed, row_noise
+from gpsmith._gp.data import Data, row_noise
+from gpsmith._gp.inference.exact import Factorised
 from gpsmith._gp.inference.windowed import thinning
-from gpsmith._gp.linalg import cholesky
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -22,10 +22,8 @@ def forecast_rolling(
     """Return the function's mean and variance at each row from `first` on, at each lead in turn."""
     n = len(data.y)
     data = data.take(np.append(first - thinning(first, _BEFORE)[::-1], np.arange(first, n)))
-    A = embed(cov, theta, data.X)
-    K, noise = cov.matrix(A, mirror=False), row_noise(cov, theta, A, data)
-    K.flat[:: A.n + 1] += noise
-    L = cholesky(K)[0]
+    exact = Factorised(data, cov, theta)
+    A, L, noise = exact.A, exact.L, row_noise(cov, theta, exact.A, data)
     innovations = blas.dtrsv(L, data.y, lower=True)
     rows = np.arange(A.n - (n - first), A.n)[:, None]
     unseen = rows - np.arange(leads[-1])

@@ -42,29 +42,63 @@ class _Block(NamedTuple):
     V: Floats
 
 
-class _Bound(NamedTuple):
-    value: float
-    Z: Embedding
-    L: Floats
-    L_inverse: Floats
-    jitter: float
-    B: Floats  # lower triangle
-    L_B: Floats
-    mu: Floats
-    kept: list[_Block]
+class _Bound:
+    """The bound at one theta. With `keeps`, its pass leaves some blocks for the gradient's."""
 
-
-@dataclass
-class _Score:
-    """Fits ask for `value_and_gradient`, whose two passes share their blocks."""
-
-    sparse: "Sparse"
-    cov: Covariance
-    theta: Floats
-    value: float
+    def __init__(self, sparse: "Sparse", cov: Covariance, theta: Floats, *, keeps: bool):
+        self.sparse, self.cov, self.theta = sparse, cov, theta
+        m, self.Z = len(sparse.Z), embed(cov, theta, sparse.Z)
+        K = cov.matrix(self.Z, mirror=False)
+        K.flat[:: m + 1] += 1e-30  # for a kernel that is all noise
+        self.L, self.jitter = cholesky(K, _JITTER)
+        self.L_inverse = inverse_factor(self.L)
+        B, c, misfit = np.eye(m, order="F"), np.zeros(m), 0.0
+        self.kept: list[_Block] = []
+        for part in sparse.parts:
+            block = _block(cov, theta, part, self.Z, self.L_inverse)
+            B = blas.dsyrk(1.0, block.V, beta=1.0, c=B, trans=True, lower=True, overwrite_c=True)
+            c += blas.dgemv(1.0, block.V, block.r, trans=True)
+            misfit += block.r @ block.r + (np.log(block.noise) + block.diagonal / block.noise).sum()
+            if keeps and len(self.kept) < _KEPT_ENTRIES // (m * _BLOCK_ROWS):
+                self.kept.append(block)
+        self.B, self.L_B = B, cholesky(B.T)[0]  # B holds its lower triangle
+        self.mu = solve(self.L_B, c)
+        misfit += len(sparse.data.y) * math.log(2 * math.pi) - c @ self.mu - (B.trace() - m)
+        self.value = -0.5 * misfit - half_log_determinant(self.L_B)
 
     def gradient(self) -> Floats:
-        return self.sparse.value_and_gradient(self.cov, self.theta)[1]
+        cov, theta = self.cov, self.theta
+        Z, m, L_inverse, mu = self.Z, self.Z.n, self.L_inverse, self.mu
+        R = inverse_factor(self.L_B)
+        C = blas.dtrmm(-1.0, R, R, lower=True, trans_a=True)
+        C.T.flat[:: m + 1] += 1.0
+        M = blas.dtrmm(1.0, L_inverse, C, lower=True, side=1)
+        weights = blas.dtrmv(L_inverse, mu, lower=True, trans=True)
+
+        # d/dK_uu = −½ L⁻ᵀ(μμᵀ + B − I − C)L⁻¹, and the jitter follows K_uu's trace.
+        inner = blas.dsymm(1.0, self.B, L_inverse, beta=-1.0, c=M + L_inverse, lower=True)
+        W = blas.dtrmm(-0.5, L_inverse, inner, lower=True, trans_a=True, overwrite_b=True)
+        W = blas.dger(-0.5, weights, weights, a=W, overwrite_a=True).T
+        W.flat[:: m + 1] += self.jitter * W.trace() / m
+        gradient = join(cov.contract(W, Z), 0.0)
+
+        # With one noise level, Σ vᵀCv over the rows is a trace, and needs no pass of its own.
+        uniform = not (self.sparse.data.has_row_noise or cov.is_white.any())
+        if uniform:
+            gradient[NOISE] -= 0.5 * (self.B.trace() - m - C.trace())
+        for i, part in enumerate(self.sparse.parts):
+            block = self.kept[i] if i < len(self.kept) else _block(cov, theta, part, Z, L_inverse)
+            A, noise, V = block.A, block.noise, block.V
+            residual = block.r - blas.dgemv(1.0, V, mu)
+            # d/dK_fu = Λ^−½ (V C + (r − Vμ) μᵀ) L⁻¹
+            W = blas.dger(1.0, residual, weights, a=blas.dgemm(1.0, V, M), overwrite_a=True).T
+            W *= noise**-0.5
+            gradient[:NOISE] += cov.contract(W, Z, A) + cov.contract_diagonal(-0.5 / noise, A)
+            by_log_noise = residual**2 - 1 + block.diagonal / noise
+            if not uniform:
+                by_log_noise -= np.einsum("ij,ij->i", blas.dgemm(1.0, V, C), V)
+            gradient += row_noise_gradient(cov, theta, A, part, 0.5 * by_log_noise / noise)
+        return gradient
 
     def gradient_and_information(self) -> tuple[Floats, Floats]:
         raise NotImplementedError
@@ -88,7 +122,7 @@ class Sparse(Inference):
 
     def settled(self, cov: Covariance, theta: Floats) -> Self:
         X = self.data.X
-        return replace(self, Z=X[greedy_rows(cov, theta, X, len(self.Z), seed=0)])
+        return replace(self, Z=X[greedy_rows(cov, theta, X, len(self.Z))])
 
     def for_fitting(self, effort: Effort) -> tuple[Ints, Inference, Effort]:
         m, work = len(self.Z), min(effort.work, _FIT_WORK)
@@ -109,74 +143,18 @@ class Sparse(Inference):
         return f"sparse, with {len(self.Z):,} inducing rows"
 
     @cached_property
-    def _parts(self) -> list[Data]:
+    def parts(self) -> list[Data]:
         starts = range(0, len(self.data.y), _BLOCK_ROWS)
         return [self.data.take(slice(start, start + _BLOCK_ROWS)) for start in starts]
 
-    def at(self, cov: Covariance, theta: Floats) -> _Score:
-        return _Score(self, cov, theta, self._bound(cov, theta, keep=0).value)
+    def at(self, cov: Covariance, theta: Floats) -> _Bound:
+        return _Bound(self, cov, theta, keeps=True)
 
     def condition(self, cov: Covariance, theta: Floats) -> SparsePosterior:
-        bound = self._bound(cov, theta, keep=0)
+        bound = _Bound(self, cov, theta, keeps=False)
         weights = bound.L_inverse.T @ bound.mu
         expansion = Expansion(cov, theta, self.Z, weights, bound.L, bound.L_B)
         return SparsePosterior(self.data, expansion)
-
-    def value_and_gradient(self, cov: Covariance, theta: Floats) -> tuple[float, Floats]:
-        m = len(self.Z)
-        bound = self._bound(cov, theta, keep=_KEPT_ENTRIES // (m * _BLOCK_ROWS))
-        Z, L_inverse, mu = bound.Z, bound.L_inverse, bound.mu
-        R = inverse_factor(bound.L_B)
-        C = blas.dtrmm(-1.0, R, R, lower=True, trans_a=True)
-        C.T.flat[:: m + 1] += 1.0
-        M = blas.dtrmm(1.0, L_inverse, C, lower=True, side=1)
-        weights = blas.dtrmv(L_inverse, mu, lower=True, trans=True)
-
-        # d/dK_uu = −½ L⁻ᵀ(μμᵀ + B − I − C)L⁻¹, and the jitter follows K_uu's trace.
-        inner = blas.dsymm(1.0, bound.B, L_inverse, beta=-1.0, c=M + L_inverse, lower=True)
-        W = blas.dtrmm(-0.5, L_inverse, inner, lower=True, trans_a=True, overwrite_b=True)
-        W = blas.dger(-0.5, weights, weights, a=W, overwrite_a=True).T
-        W.flat[:: m + 1] += bound.jitter * W.trace() / m
-        gradient = join(cov.contract(W, Z), 0.0)
-
-        # With one noise level, Σ vᵀCv over the rows is a trace, and needs no pass of its own.
-        uniform = not (self.data.has_row_noise or cov.is_white.any())
-        if uniform:
-            gradient[NOISE] -= 0.5 * (bound.B.trace() - m - C.trace())
-        for i, part in enumerate(self._parts):
-            block = bound.kept[i] if i < len(bound.kept) else _block(cov, theta, part, Z, L_inverse)
-            A, noise, V = block.A, block.noise, block.V
-            residual = block.r - blas.dgemv(1.0, V, mu)
-            # d/dK_fu = Λ^−½ (V C + (r − Vμ) μᵀ) L⁻¹
-            W = blas.dger(1.0, residual, weights, a=blas.dgemm(1.0, V, M), overwrite_a=True).T
-            W *= noise**-0.5
-            gradient[:NOISE] += cov.contract(W, Z, A) + cov.contract_diagonal(-0.5 / noise, A)
-            by_log_noise = residual**2 - 1 + block.diagonal / noise
-            if not uniform:
-                by_log_noise -= np.einsum("ij,ij->i", blas.dgemm(1.0, V, C), V)
-            gradient += row_noise_gradient(cov, theta, A, part, 0.5 * by_log_noise / noise)
-        return bound.value, gradient
-
-    def _bound(self, cov: Covariance, theta: Floats, keep: int) -> _Bound:
-        m, Z = len(self.Z), embed(cov, theta, self.Z)
-        K = cov.matrix(Z, mirror=False)
-        K.flat[:: m + 1] += 1e-30  # for a kernel that is all noise
-        L, jitter = cholesky(K, _JITTER)
-        L_inverse = inverse_factor(L)
-        B, c, misfit = np.eye(m, order="F"), np.zeros(m), 0.0
-        kept: list[_Block] = []
-        for part in self._parts:
-            block = _block(cov, theta, part, Z, L_inverse)
-            B = blas.dsyrk(1.0, block.V, beta=1.0, c=B, trans=True, lower=True, overwrite_c=True)
-            c += blas.dgemv(1.0, block.V, block.r, trans=True)
-            misfit += block.r @ block.r + (np.log(block.noise) + block.diagonal / block.noise).sum()
-            if len(kept) < keep:
-                kept.append(block)
-        L_B = cholesky(B.T)[0]
-        mu = solve(L_B, c)
-        misfit += len(self.data.y) * math.log(2 * math.pi) - c @ mu - (B.trace() - m)
-        value = -0.5 * misfit - half_log_determinant(L_B)
-        return _Bound(value, Z, L, L_inverse, jitter, B, L_B, mu, kept)
 
 
 def _block(cov: Covariance, theta: Floats, part: Data, Z: Embedding, L_inverse: Floats) -> _Block:

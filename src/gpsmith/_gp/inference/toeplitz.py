@@ -11,17 +11,9 @@ from typing import Self
 import numpy as np
 
 from gpsmith._gp.data import Data
-from gpsmith._gp.inference.exact import MAX_SERIES, Exact
+from gpsmith._gp.inference.exact import MAX_SERIES, Exact, ExactPosterior
 from gpsmith._gp.inference.expansion import Expansion
-from gpsmith._gp.inference.protocol import (
-    Effort,
-    GlobalPosterior,
-    Inference,
-    LeftOut,
-    Needs,
-    Posterior,
-    Score,
-)
+from gpsmith._gp.inference.protocol import Effort, Inference, Needs, Posterior, Score
 from gpsmith._gp.inference.toeplitz_score import EvenRows, ToeplitzScore, find_grid, sort_terms
 from gpsmith._gp.inference.windowed import Windowed
 from gpsmith._gp.linalg import FitError
@@ -47,7 +39,7 @@ class ToeplitzExpansion(Expansion):
         return first.T, np.hstack([second, K @ self.score.R.T]).T
 
 
-class ToeplitzPosterior(GlobalPosterior):
+class ToeplitzPosterior(ExactPosterior):
     def __init__(self, data: Data, score: ToeplitzScore):
         self._score, weights = score, score.alpha[score.grid.slots]
         parts = score.cov, score.theta, data.X, weights, np.empty(0)
@@ -58,14 +50,10 @@ class ToeplitzPosterior(GlobalPosterior):
             return None
         return Exact(self.data).condition(self.cov, self.theta).whole()
 
-    def left_out(self, limit: int | None = None) -> LeftOut:
-        score, n = self._score, len(self.data.y)
+    def _precision_and_innovations(self) -> tuple[Floats, Floats]:
+        score = self._score
         precision = score.T.inverse_diagonal() - np.einsum("ij,ij->j", score.R, score.R)
-        precision = precision[score.grid.slots]
-        mean = self.data.y - self._expansion.weights / precision
-        variance = np.maximum(1 / precision - score.noise, 0.0)
-        how = f"Each of the {n:,} rows is predicted from all the others."
-        return LeftOut(np.arange(n), mean, variance, how, score.innovations())
+        return precision[score.grid.slots], score.innovations()
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,10 +107,9 @@ class Toeplitz(Inference):
         return score.value if score else self._fallback.value(cov, theta)
 
     def condition(self, cov: Covariance, theta: Floats) -> Posterior:
-        score = self._score(cov, theta)
-        return (
-            ToeplitzPosterior(self.data, score) if score else self._fallback.condition(cov, theta)
-        )
+        if score := self._score(cov, theta):
+            return ToeplitzPosterior(self.data, score)
+        return self._fallback.condition(cov, theta)
 
     def settled(self, cov: Covariance, theta: Floats) -> Inference:  # type: ignore[override]
         return self if self.suits(cov) else self._fallback
@@ -132,11 +119,8 @@ class Toeplitz(Inference):
             return self._fallback.for_fitting(effort)
         size = int(np.clip(np.sqrt(effort.work / _STEPS), MAX_SERIES, _FITTED_ROWS))
         rows = np.arange(len(self.data.y))[-size:]
-        return (
-            rows,
-            self if len(rows) == len(self.data.y) else self.on(self.data.take(rows)),
-            effort,
-        )
+        method = self if len(rows) == len(self.data.y) else self.on(self.data.take(rows))
+        return rows, method, effort
 
     def forecast(
         self, cov: Covariance, theta: Floats, known: Ints, X: Floats

@@ -12,11 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas
 
+from gpsmith._gp.inference.inducing import pivoted_cholesky
 from gpsmith._gp.inference.toeplitz_algebra import ToeplitzMatrix
 from gpsmith._gp.linalg import FitError, cholesky, half_log_determinant, inverse_factor
 from gpsmith._kernels.base import BASES
 from gpsmith._kernels.codes import CIRCLE, SCALED
-from gpsmith._kernels.covariance import Covariance, Embedding
+from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import terms_of
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -56,9 +57,8 @@ def find_grid(X: Floats, time: int, most_gaps: int) -> EvenRows | None:
         return None
     whole = np.where(is_clock, even, X[np.searchsorted(slots, np.arange(len(even)))])
     gaps = np.setdiff1d(np.arange(len(even)), slots, assume_unique=True)
-    return EvenRows(
-        slots, gaps, np.asfortranarray(whole), frozenset(np.flatnonzero(is_clock).tolist())
-    )
+    clocks = frozenset(np.flatnonzero(is_clock).tolist())
+    return EvenRows(slots, gaps, np.asfortranarray(whole), clocks)
 
 
 @lru_cache(maxsize=32)
@@ -79,23 +79,6 @@ def sort_terms(cov: Covariance, clocks: frozenset[int]) -> tuple[list[int], list
     return stationary, others
 
 
-def _features(cov: Covariance, A: Embedding, terms: list[int]) -> tuple[Floats, Ints]:
-    """Return Φ by a Cholesky factorisation with pivots, and the rows that were the pivots."""
-    left = cov.diagonal(A, terms)
-    least, most = _UNEXPLAINED * left.max(), min(MAX_RANK, A.n // 3)
-    features = np.empty((most, A.n))
-    pivots: list[int] = []
-    for rank in range(most):
-        pivot = int(left.argmax())
-        if not left[pivot] > least:
-            return features[:rank], np.array(pivots, dtype=np.int64)
-        row = cov.matrix(A.take([pivot]), A, terms=terms)[0]
-        features[rank] = (row - features[:rank, pivot] @ features[:rank]) / math.sqrt(left[pivot])
-        left -= features[rank] ** 2
-        pivots.append(pivot)
-    raise FitError("The terms that are not stationary are of too high a rank for a lattice.")
-
-
 class ToeplitzScore:
     """Raises FitError where the lattice cannot hold the covariance, or would lose its precision."""
 
@@ -107,14 +90,18 @@ class ToeplitzScore:
         self.A = A = cov.embed(theta[:-1], grid.X)
         self._first = A.take([0])
         c = cov.matrix(self._first, A, terms=self._stationary)[0]
-        self.noise = math.exp(theta[-1]) + cov.white(self._first)[0]
-        c[0] += self.noise
+        c[0] += math.exp(theta[-1]) + cov.white(self._first)[0]
         self._c, self.T = c, (T := ToeplitzMatrix(c))
         if T.error_variance < _LEAST_ERROR_VARIANCE * c[0]:
             raise FitError("The covariance matrix is too near to singular for a lattice.")
         self._features, self._pivots = np.empty((0, A.n)), np.empty(0, dtype=np.int64)
         if self._others:
-            self._features, self._pivots = _features(cov, A, self._others)
+            most = min(MAX_RANK, A.n // 3)
+            self._features, self._pivots = pivoted_cholesky(
+                cov, A, most, _UNEXPLAINED, self._others
+            )
+            if len(self._pivots) == most:
+                raise FitError("The terms that are not stationary are of too high a rank.")
         y = grid.spread(y)
         solved = T.solve(np.vstack([y, self._features]))
         self._solved_features = solved[1:]
