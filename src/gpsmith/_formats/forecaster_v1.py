@@ -10,9 +10,15 @@ import pandas as pd
 
 from gpsmith._data.calendar.clock import Calendar, Clock
 from gpsmith._formats import model_v2
-from gpsmith._formats.forecaster_v2 import ForecasterV2, SavedSeries, restore_times
+from gpsmith._formats.forecaster_v2 import (
+    ForecasterFields,
+    ForecasterV2,
+    SavedSeries,
+    SeriesFields,
+    restore_times,
+)
 from gpsmith._formats.model_v2 import ModelV2
-from gpsmith._formats.model_v3 import Number, SavedColumn, SavedSelection, Variance
+from gpsmith._formats.model_v3 import SavedSelection
 from gpsmith._formats.search import SavedTrial
 from gpsmith._search.strategies.parts.shared_priors import Profile, Variant
 
@@ -29,25 +35,11 @@ class FitV1(msgspec.Struct):
     experience: ExperienceV1
 
 
-class SeriesV1(msgspec.Struct):
-    name: str | bool | int | float | None
-    times: Annotated[list[int | float], msgspec.Meta(min_length=2)]  # dates as microseconds, in UTC
-    y: list[Number | None]
-    covariates: list[list[Number | None]]  # by column
-    noise: list[Variance] | None
+class SeriesV1(SeriesFields):
     fit: FitV1
 
 
-class ForecasterV1(msgspec.Struct, kw_only=True):
-    settings: dict[str, Any]
-    time: SavedColumn
-    target: str
-    series_column: str | None
-    covariates: list[SavedColumn]
-    noise: str | None
-    wide: list[str]
-    holidays: str | list[tuple[int, str]] | None  # a code, or days since 1970 and their names
-    notes: list[str]
+class ForecasterV1(ForecasterFields, kw_only=True):
     series: Annotated[list[SeriesV1], msgspec.Meta(min_length=1)]
 
 

@@ -10,16 +10,23 @@ from gpsmith._data.columns import Column, is_zone
 from gpsmith._formats.model_v3 import Number, SavedColumn, SavedSelection, Variance
 
 
-class SavedSeries(msgspec.Struct):
+class SeriesFields(msgspec.Struct):
+    """What every version holds of a series. It may gain only optional fields."""
+
     name: str | bool | int | float | None
     times: Annotated[list[int | float], msgspec.Meta(min_length=2)]  # dates as microseconds, in UTC
     y: list[Number | None]
     covariates: list[list[Number | None]]  # by column
     noise: list[Variance] | None
+
+
+class SavedSeries(SeriesFields):
     fit: SavedSelection
 
 
-class ForecasterV2(msgspec.Struct, kw_only=True):
+class ForecasterFields(msgspec.Struct, kw_only=True):
+    """Likewise of a forecaster."""
+
     settings: dict[str, Any]
     time: SavedColumn
     target: str
@@ -29,6 +36,9 @@ class ForecasterV2(msgspec.Struct, kw_only=True):
     wide: list[str]
     holidays: str | list[tuple[int, str]] | None  # a code, or days since 1970 and their names
     notes: list[str]
+
+
+class ForecasterV2(ForecasterFields, kw_only=True):
     interrupted: bool
     series: Annotated[list[SavedSeries], msgspec.Meta(min_length=1)]
 

@@ -5,16 +5,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from gpsmith._formats import model_v2
-from gpsmith._formats.model_v3 import (
-    Index,
-    Number,
-    SavedColumn,
-    SavedInference,
-    SavedLikelihood,
-    SavedWarping,
-)
+from gpsmith._formats.model_v3 import Index, SavedInference, SavedLikelihood, SavedRun, SavedWarping
 from gpsmith._formats.restoring import restore_dataset
-from gpsmith._formats.search import SavedTrial
 
 _COMMON = ("n_inducing", "transform", "random_state")
 _SETTINGS = {
@@ -24,16 +16,6 @@ _SETTINGS = {
         *("checkpoint", "batch_size", "n_jobs", "verbose"),
     ),
 }
-
-
-class ColumnV1(msgspec.Struct):
-    name: str
-    kind: Literal["number", "date", "category"]
-    levels: tuple[str, ...] = ()
-    timezone: str | None = None
-    centre: float = 0.0
-    scale: float = 1.0
-    ignored: Literal["", "constant", "identifier"] = ""
 
 
 class TargetV1(msgspec.Struct):
@@ -50,51 +32,34 @@ class MemberV1(msgspec.Struct):
     weight: Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
-class ModelV1(msgspec.Struct):
+class ModelV1(SavedRun, kw_only=True):
     estimator: Literal["GPRegressor", "KernelSearchRegressor"]
     settings: dict[str, Any]
-    seed: Annotated[int, msgspec.Meta(ge=0)]
     named: bool
-    columns: Annotated[list[ColumnV1], msgspec.Meta(min_length=1, max_length=2000)]
-    target_name: str
     target: TargetV1
     members: Annotated[list[MemberV1], msgspec.Meta(min_length=1, max_length=1000)]
-    outliers: list[Index]
-    notes: list[str]
-    trials: list[SavedTrial]
-    X: list[list[Number | None]]
-    y: list[Number | None]
-    noise: list[Annotated[float, msgspec.Meta(ge=0)]] | None
 
 
 def upgrade(old: ModelV1) -> model_v2.ModelV2:
     """Version 1 has Gaussian noise, pools its members, and widens those of a search."""
     # It labelled every subclass a search, and saved the subclass's own settings too.
     estimator = old.estimator if old.trials else "GPRegressor"
-    columns = [SavedColumn(**msgspec.structs.asdict(c)) for c in old.columns]
-    inputs = [column for column in columns if not column.ignored]
+    inputs = [column for column in old.columns if not column.ignored]
     if len(inputs) == 1 and inputs[0].kind != "category":
         inputs[0].role = "time"
     new = model_v2.ModelV2(
         estimator=estimator,
         settings={name: old.settings[name] for name in _SETTINGS[estimator] if name in old.settings}
         | {"likelihood": "gaussian"},
-        columns=columns,
         members=[_member(member, old.target) for member in old.members],
         widened=bool(old.trials),
         pooled=True,
-        **{
-            name: getattr(old, name)
-            for name in ("seed", "named", "target_name", "outliers", "notes", "trials")
-        },
-        X=old.X,
-        y=old.y,
-        noise=old.noise,
+        **model_v2.kept_fields(old),
     )
     X = None
     for before, after in zip(old.members, new.members, strict=True):
         if not isinstance(before.inference, str):  # positions among the sorted rows in use
-            X = restore_dataset(model_v2.upgrade(new)).observed.X if X is None else X
+            X = restore_dataset(old).observed.X if X is None else X
             if max(before.inference) >= len(X):
                 raise ValueError("An inducing row is not among its rows.")
             after.inference.state["Z"] = X[before.inference].tolist()
@@ -104,11 +69,6 @@ def upgrade(old: ModelV1) -> model_v2.ModelV2:
 def _member(old: MemberV1, target: TargetV1) -> model_v2.MemberV2:
     *theta, log_noise_variance = old.theta
     warping = SavedWarping(**msgspec.structs.asdict(target))
-    method = old.inference if isinstance(old.inference, str) else "sparse"
-    return model_v2.MemberV2(
-        old.kernel,
-        theta,
-        SavedLikelihood("gaussian", warping, log_noise_variance),
-        SavedInference(method),
-        old.weight,
-    )
+    likelihood = SavedLikelihood("gaussian", warping, log_noise_variance)
+    inference = SavedInference(old.inference if isinstance(old.inference, str) else "sparse")
+    return model_v2.MemberV2(old.kernel, theta, likelihood, inference, weight=old.weight)

@@ -8,54 +8,27 @@ from typing import Annotated, Any
 import msgspec
 from msgspec.structs import replace
 
-from gpsmith._formats.model_v3 import (
-    Index,
-    ModelV3,
-    Number,
-    SavedColumn,
-    SavedGP,
-    SavedInference,
-    SavedLikelihood,
-    SavedMember,
-    SavedSites,
-    Variance,
-)
+from gpsmith._formats.model_v3 import ModelV3, SavedGP, SavedMember, SavedRun
 from gpsmith._formats.restoring import restore_dataset
-from gpsmith._formats.search import SavedTrial, upgrade_settings
-
-_SAME = (
-    *("estimator", "seed", "named", "columns", "target_name", "classes", "outliers", "copies"),
-    *("notes", "trials", "X", "y", "noise"),
-)
+from gpsmith._formats.search import upgrade_settings
 
 
-class MemberV2(msgspec.Struct):
-    kernel: str
-    theta: list[float]
-    likelihood: SavedLikelihood
-    inference: SavedInference
+class MemberV2(SavedGP, kw_only=True):
     weight: Annotated[float, msgspec.Meta(ge=0, le=1)]
-    sites: list[SavedSites] | None = None  # None if the likelihood's first sites are exact
 
 
-class ModelV2(msgspec.Struct, kw_only=True):
+class ModelV2(SavedRun, kw_only=True):
     estimator: str
     settings: dict[str, Any]
-    seed: Annotated[int, msgspec.Meta(ge=0)]
     named: bool
-    columns: Annotated[list[SavedColumn], msgspec.Meta(min_length=1, max_length=2000)]
-    target_name: str
     members: Annotated[list[MemberV2], msgspec.Meta(min_length=1, max_length=1000)]
     widened: bool
     pooled: bool
-    outliers: list[Index]
-    copies: list[Index] = []
-    classes: list[str | int | float | bool] = []
-    notes: list[str]
-    trials: list[SavedTrial]
-    X: list[list[Number | None]]  # by column; null where missing
-    y: list[Number | None]
-    noise: list[Variance] | None
+
+
+def kept_fields(old: SavedRun) -> dict[str, Any]:
+    """Return the fields that pass from one version to the next as they are."""
+    return {name: getattr(old, name) for name in (*SavedRun.__struct_fields__, "named")}
 
 
 def upgrade(old: ModelV2) -> ModelV3:
@@ -64,10 +37,11 @@ def upgrade(old: ModelV2) -> ModelV3:
     A `pooled` one put one normal distribution in place of the mixture, with the same moments.
     """
     new = ModelV3(
+        estimator=old.estimator,
         settings=upgrade_settings(old.settings),
         members=[],
         interrupted=any(note.startswith("Interrupted after") for note in old.notes),
-        **{name: getattr(old, name) for name in _SAME},
+        **kept_fields(old),
     )
     n_rows = len(restore_dataset(new).rows) if old.widened else 0
     for member in old.members:

@@ -77,24 +77,29 @@ class SavedMember(msgspec.Struct, omit_defaults=True):
     state: dict[str, Any] = {}  # of any other kind
 
 
-class SavedSelection(msgspec.Struct, kw_only=True):
-    """A model with its rows. A forecaster holds one for each series."""
+class SavedRun(msgspec.Struct, kw_only=True):
+    """The rows and the search, as every version holds them. It may gain only optional fields."""
 
     seed: Annotated[int, msgspec.Meta(ge=0)]
     columns: Annotated[list[SavedColumn], msgspec.Meta(min_length=1, max_length=2000)]
     target_name: str
     classes: list[str | int | float | bool] = []
     calendar: Calendar | None = None
-    members: Annotated[list[SavedMember], msgspec.Meta(min_length=1, max_length=1000)]
     outliers: list[Index]
     copies: list[Index] = []
     notes: list[str]
-    interrupted: bool = False
     trials: list[SavedTrial]
-    profile: Profile = msgspec.field(default_factory=Profile)
     X: list[list[Number | None]]  # by column; null where missing
     y: list[Number | None]
     noise: list[Variance] | None
+
+
+class SavedSelection(SavedRun, kw_only=True):
+    """A model with its rows. A forecaster holds one for each series."""
+
+    members: Annotated[list[SavedMember], msgspec.Meta(min_length=1, max_length=1000)]
+    interrupted: bool = False
+    profile: Profile = msgspec.field(default_factory=Profile)
 
 
 class ModelV3(SavedSelection, kw_only=True):

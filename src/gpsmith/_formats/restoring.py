@@ -15,6 +15,7 @@ from gpsmith._formats.model_v3 import (
     SavedInference,
     SavedLikelihood,
     SavedMember,
+    SavedRun,
     SavedSelection,
 )
 from gpsmith._formats.search import check_parameters, check_trial
@@ -49,7 +50,7 @@ def restore_selection(body: SavedSelection) -> Selection:
     return Selection(model, body.seed, trials, body.notes, body.interrupted, body.profile)
 
 
-def restore_dataset(body: SavedSelection) -> Dataset:
+def restore_dataset(body: SavedRun) -> Dataset:
     lengths = {len(values) for values in (*body.X, body.y if body.noise is None else body.noise)}
     if lengths != {len(body.y)} or len(body.X) != len(body.columns) or len(body.y) > MAX_ROWS:
         raise ValueError("Its columns, inputs and target differ in size.")
