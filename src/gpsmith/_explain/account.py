@@ -8,7 +8,7 @@ import numpy as np
 from gpsmith._explain.alike import together
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.directions import direction_clauses
-from gpsmith._explain.findings import LIKELY, Finding, Line, Statement, sureness
+from gpsmith._explain.findings import Finding, Line, Statement, sureness
 from gpsmith._explain.held_out import Check, leave_one_out
 from gpsmith._explain.influence import Influence
 from gpsmith._explain.narration.noise import noise
@@ -31,22 +31,25 @@ _LEAST_ROWS = 4  # with fewer, a level, a slope and the noise cannot be told apa
 class BaseAccount:
     """Everything is worked out when first asked for, so that a fit does not wait for it."""
 
-    time: int | None = None
-    hints = Hints()
-
-    def __init__(self, model: Model, trials: list[Evaluation], notes: list[str]):
+    def __init__(
+        self, model: Model, trials: list[Evaluation], notes: list[str], hints: Hints | None = None
+    ):
         self.model, self.trials, self._search_notes = model, trials, notes
         self.dataset, self.member = model.dataset, model.lead
-        self.terms = Terms(self.member)
+        self.hints = hints or Hints()
+        self.time = None if self.dataset.schema.classes else time_of(self.dataset)
 
     def __getstate__(self) -> dict[str, Any]:
         """Return the state to pickle, without the cached properties."""
-        kept = {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
-        return kept | {"terms": Terms(self.member), "hints": self.hints, "time": self.time}
+        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
-    @property
-    def notes(self) -> list[str]:
-        return model_notes(self.model) + self._search_notes
+    @cached_property
+    def terms(self) -> Terms:
+        return Terms(self.member)
+
+    def analysis(self, function: int = 0) -> ModelAnalysis:
+        influence = self.influence if self.time is None else None
+        return ModelAnalysis(self.model, self.terms, self.time, self.hints, influence, function)
 
     @cached_property
     def influence(self) -> Influence:
@@ -68,20 +71,18 @@ class BaseAccount:
 
     @property
     def has_structure(self) -> bool:
-        return any(each.finding.confidence >= LIKELY for each in self.statements)
+        return any(each.is_likely for each in self.statements)
 
     @property
     def acting(self) -> list[int]:
         """The columns that a likely finding names, the most influential first."""
-        named = {j for s in self.statements if s.finding.confidence >= LIKELY for j in s.columns}
+        named = {j for s in self.statements if s.is_likely for j in s.columns}
         return [j for j in self.influence.ranked if j in named]
 
     def effects(self, limit: int) -> dict[int, str]:
         """Return the words of the likely effects of single columns, by column."""
         found = [s for s in self.statements if s.finding.kind == "effect"]
-        return {
-            s.columns[0]: s.finding.text for s in found[:limit] if s.finding.confidence >= LIKELY
-        }
+        return {s.columns[0]: s.finding.text for s in found[:limit] if s.is_likely}
 
     @property
     def summary(self) -> str:
@@ -90,35 +91,32 @@ class BaseAccount:
     @cached_property
     def lines(self) -> list[Line]:
         """The lines that follow the summary."""
-        raise NotImplementedError
+        return self._finding_lines(0.0)
 
     def _finding_lines(self, total: float) -> list[Line]:
         """Return the lines that list the findings, with shares of the variance `total` unless 0."""
-        inputs, lines = self.dataset.inputs, []
+        names, lines = [column.name for column in self.dataset.inputs], []
         if self.time is None and len(self.acting) > 1:
-            shares = [
-                f"{inputs[j].name} ({percent(self.influence.shares[j])})" for j in self.acting
-            ]
-            lines.append(
-                Line(f"Columns that matter, by their share of the influence: {listed(shares)}.")
-            )
+            shares = [f"{names[j]} ({percent(self.influence.shares[j])})" for j in self.acting]
+            lead = "Columns that matter, by their share of the influence"
+            lines.append(Line(f"{lead}: {listed(shares)}."))
         for each in together(self.statements):
-            share = [f"{percent(each.part.var() / total)} of the variance"] if total else []
-            lines.append(Line(each.finding.text, "; ".join([*share, sureness(each.finding)])))
+            aside = "; ".join(filter(None, [_share(each, total), sureness(each.finding)]))
+            lines.append(Line(each.finding.text, aside))
         if self.time is None and self.has_structure:
             clauses = [c for t in self.terms.signal for c in direction_clauses(self.terms, t)]
             lines += [Line(f"Directions: the model's prediction {c}.") for c in clauses[:1]]
         named = {self.time, *(j for each in self.statements for j in each.columns)}
-        idle = [
-            c.name
-            for j, c in enumerate(inputs)
-            if j not in named and c.name not in self.hints.titles
-        ]
+        idle = [n for j, n in enumerate(names) if j not in named and n not in self.hints.titles]
         told = {name for each in self.statements for name in each.finding.columns}
         idle += [what for what, made in self.hints.asked.items() if told.isdisjoint(made)]
         if idle and self.has_structure:
             lines.append(Line(f"No clear effect: {listed(idle)}."))
         return lines
+
+    @property
+    def notes(self) -> list[str]:
+        raise NotImplementedError
 
     def text(self) -> str:
         return "\n".join([self.summary, *map(str, self.lines), *self.notes])
@@ -127,21 +125,10 @@ class BaseAccount:
 class Account(BaseAccount):
     """Of a regression."""
 
-    def __init__(
-        self,
-        model: Model,
-        trials: list[Evaluation],
-        notes: list[str],
-        hints: Hints | None = None,
-    ):
-        super().__init__(model, trials, notes)
-        self.hints = hints or Hints()
-        self.time = time_of(self.dataset)
-
     @property
     def notes(self) -> list[str]:
         guesses = [] if self.time is None else Scale(self.dataset, self.time).assumption()
-        return super().notes + guesses
+        return model_notes(self.model) + self._search_notes + guesses
 
     @cached_property
     def unworded(self) -> dict[int, Component]:
@@ -153,10 +140,7 @@ class Account(BaseAccount):
 
     @cached_property
     def response(self) -> Response:
-        influence = self.influence if self.time is None else None
-        return Response(
-            ModelAnalysis(self.model, self.terms, self.time, self.hints, influence), influence
-        )
+        return Response(self.analysis())
 
     @cached_property
     def statements(self) -> list[Statement]:
@@ -202,10 +186,9 @@ class Account(BaseAccount):
         total = 0.0
         if self.time is not None:
             total = sum(float(each.part.var()) for each in (*self.statements, *self._noise))
-        return self._finding_lines(total) + [
-            Line(
-                each.finding.text,
-                f"{percent(each.part.var() / total)} of the variance" if total else "",
-            )
-            for each in self._noise
-        ]
+        of_noise = [Line(each.finding.text, _share(each, total)) for each in self._noise]
+        return self._finding_lines(total) + of_noise
+
+
+def _share(statement: Statement, total: float) -> str:
+    return f"{percent(statement.part.var() / total)} of the variance" if total else ""

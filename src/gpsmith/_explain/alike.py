@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpsmith._explain.findings import LIKELY, Statement, sureness
+from gpsmith._explain.findings import Statement, sureness
 from gpsmith._explain.narration.statements import in_order
 from gpsmith._explain.words import listed
 
@@ -16,7 +16,7 @@ def together(found: list[Statement]) -> list[Statement]:
     groups: dict[object, list[Statement]] = {}
     for i, each in enumerate(found):
         key: object = i
-        if each.occasion and each.finding.confidence >= LIKELY:
+        if each.occasion and each.is_likely:
             key = each.columns, each.occasion.change, sureness(each.finding)
         groups.setdefault(key, []).append(each)
     return in_order([_joined(group) if group[1:] else group[0] for group in groups.values()])

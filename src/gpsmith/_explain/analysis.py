@@ -41,7 +41,7 @@ class ModelAnalysis:
         function: int = 0,
     ):
         self.model, self.terms, self.hints, self.function = model, terms, hints, function
-        self.dataset, self.member = model.dataset, model.lead
+        self.dataset, self.member, self.influence = model.dataset, model.lead, influence
         self.warping, self.name = self.member.likelihood.warping, self.dataset.target_name
         if len(self.name) > _LONGEST_NAME:
             self.name = "the value"
@@ -112,7 +112,7 @@ class ModelAnalysis:
         """Return the standard error of a claim's swing, as a share of it."""
         part, blocks = self.split.part(claim), self.split.blocks(claim)
         contrast = np.concatenate([b.basis[part.argmax()] - b.basis[part.argmin()] for b in blocks])
-        return float(self.split.error(blocks, contrast)) / (float(np.ptp(part)) or 1.0)
+        return float(self.split.contrast(blocks, contrast)[1]) / (float(np.ptp(part)) or 1.0)
 
     @cached_property
     def signal(self) -> Floats:

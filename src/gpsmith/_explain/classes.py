@@ -6,16 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gpsmith._explain.account import BaseAccount
-from gpsmith._explain.analysis import ModelAnalysis
-from gpsmith._explain.findings import Line, Statement
+from gpsmith._explain.findings import Statement
 from gpsmith._explain.narration.responses import ClassResponse
 from gpsmith._explain.narration.statements import in_order, statements
 from gpsmith._explain.summary import summary
 from gpsmith._explain.words import percent
 from gpsmith._gp.likelihoods.protocol import Latent
+from gpsmith._gp.problem import LEFT_OUT_ROWS
 from gpsmith._runtime.arrays import Floats, Ints
 
-_ROWS = 4000  # left out, where that is slow
 _WEIGHED = 6  # classes, the commonest
 
 
@@ -44,7 +43,7 @@ class ClassAccount(BaseAccount):
 
     @cached_property
     def left_out(self) -> LeftOutClasses:
-        parts = [posterior.left_out(_ROWS) for posterior in self.member.posteriors]
+        parts = [posterior.left_out(LEFT_OUT_ROWS) for posterior in self.member.posteriors]
         observed = self.dataset.observed.take(parts[0].rows)
         mean, variance = (np.array([part[i] for part in parts]) for i in (1, 2))
         latent = Latent(mean, variance, self.member.noise(observed.X))
@@ -60,10 +59,7 @@ class ClassAccount(BaseAccount):
         functions = np.argsort(-counts, kind="stable")[:_WEIGHED] if len(self.labels) > 2 else [0]
         found = []
         for k in functions:
-            analysis = ModelAnalysis(
-                self.model, self.terms, None, self.hints, self.influence, int(k)
-            )
-            chance = ClassResponse(analysis, self.influence)
+            chance = ClassResponse(self.analysis(int(k)))
             subject = "" if len(functions) == 1 else f"{chance.name} "
             found += [
                 each._replace(of_class=chance.of_class, subject=subject)
@@ -87,7 +83,3 @@ class ClassAccount(BaseAccount):
         )
         subject = f"The chance that {name} is “{self.labels[1]}”"
         return summary(f"For {name}," if self.labels[2:] else subject, self.statements, accuracy)
-
-    @cached_property
-    def lines(self) -> list[Line]:
-        return self._finding_lines(0.0)

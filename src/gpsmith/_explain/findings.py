@@ -11,6 +11,7 @@ from gpsmith._runtime.arrays import Floats
 Kind = Literal["trend", "cycle", "shift", "event", "variation", "effect", "interaction", "noise"]
 
 VERY_LIKELY, LIKELY = 0.95, 0.7
+Z95 = 1.959964
 _SUREST = 0.999  # no account of the rows is so complete as to promise more
 
 
@@ -58,6 +59,11 @@ class Picture(NamedTuple):
     ticks: dict[float, str] | None = None
 
 
+def band_of(mean: Floats, sd: Floats) -> Floats:
+    """Return the 95% band of a normal curve, as `Picture` holds it."""
+    return mean + Z95 * sd * np.array([[-1], [0], [1]])
+
+
 class Clause(NamedTuple):
     """Words for the summary, to follow the target's name. A verb that matters there is apart."""
 
@@ -95,6 +101,10 @@ class Statement(NamedTuple):
     of_class: int = 1  # the class whose chance it follows
     subject: str = ""  # of the clause, where that is not the summary's
     occasion: Occasion | None = None
+
+    @property
+    def is_likely(self) -> bool:
+        return self.finding.confidence >= LIKELY
 
 
 class Line(NamedTuple):

@@ -7,11 +7,10 @@ from scipy.special import ndtri
 
 from gpsmith._gp.likelihoods.distributions import Distribution, normal_scores
 from gpsmith._gp.likelihoods.protocol import Latent
-from gpsmith._gp.likelihoods.warping import Warping
+from gpsmith._gp.problem import LEFT_OUT_ROWS
 from gpsmith._model.gp_member import GPMember
 from gpsmith._runtime.arrays import Floats, Ints
 
-_ROWS = 4000  # left out, where that is slow
 _END_SHARE, _MAX_END_ROWS = 0.2, 500
 
 
@@ -23,9 +22,8 @@ class Check(NamedTuple):
     variance: Floats
     predictive: Distribution  # in the user's units
     z_scores: Floats  # standard normal, if the model is right
-    unexplained: float  # the mean squared error, as a share of the variance
+    fitted: Floats  # `mean` in the user's units
     how: str
-    warping: Warping  # of `mean`
     innovations: Floats | None = None  # z-scores, each row predicted from those before it
 
     def coverage(self, level: float) -> float:
@@ -33,7 +31,7 @@ class Check(NamedTuple):
 
 
 def leave_one_out(member: GPMember) -> Check:
-    rows, mean, variance, how, innovations = member.posterior.left_out(_ROWS)
+    rows, mean, variance, how, innovations = member.posterior.left_out(LEFT_OUT_ROWS)
     return _held_out(member, rows, mean, variance, how)._replace(innovations=innovations)
 
 
@@ -52,13 +50,8 @@ def _held_out(member: GPMember, rows: Ints, mean: Floats, variance: Floats, how:
     data = member.inference.data.take(rows)
     noise = member.noise(data.X)
     predictive = member.likelihood.predictive(Latent(mean[None], variance[None], noise))
-    variance, weights = variance + data.noise(noise), np.ones(len(rows))
+    variance = variance + data.noise(noise)
     z_scores = (data.y - mean) / np.sqrt(variance)
-    if member.problem.needs_refining:  # a faint site may lie far out, and must count for little
-        z_scores, weights = (
-            normal_scores(predictive, member.problem.observed.y[rows]),
-            1 / variance,
-        )
-    spread = weights @ (data.y - np.average(data.y, weights=weights)) ** 2
-    unexplained = float(weights @ (data.y - mean) ** 2 / spread) if spread else 1.0
-    return Check(rows, mean, variance, predictive, z_scores, unexplained, how, member.warping)
+    if member.problem.needs_refining:  # a faint site may lie far out
+        z_scores = normal_scores(predictive, member.problem.observed.y[rows])
+    return Check(rows, mean, variance, predictive, z_scores, member.warping.restore(mean), how)

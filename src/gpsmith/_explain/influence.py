@@ -46,12 +46,9 @@ class Influence:
         self._X, self._other = X[np.random.default_rng(0).integers(len(X), size=(2, size))]
         self.means = self._swapped()  # (terms, rows); several classes' rows side by side
         read = {j for t in terms.signal for j in terms.columns(t)}
-        changes = np.array(
-            [
-                self._swapped(j) - self.means if j in read else 0 * self.means
-                for j in range(X.shape[1])
-            ]
-        )
+        changes = np.zeros((X.shape[1], *self.means.shape))
+        for j in read:
+            changes[j] = self._swapped(j) - self.means
         self.by_term = 0.5 * (changes**2).mean(axis=2)  # (columns, terms)
         totals = 0.5 * (changes.sum(axis=1) ** 2).mean(axis=1)
         self.shares = totals / (totals.sum() or 1.0)

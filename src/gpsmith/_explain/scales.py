@@ -4,20 +4,12 @@ import re
 
 import numpy as np
 
+from gpsmith._data.calendar.frequency import DAYS
 from gpsmith._data.columns import Column
 from gpsmith._data.dataset import Dataset
 from gpsmith._explain.words import number, position
 from gpsmith._runtime.arrays import Floats
 
-DAYS = {
-    "year": 365.2425,
-    "month": 365.2425 / 12,
-    "week": 7.0,
-    "day": 1.0,
-    "hour": 1 / 24,
-    "minute": 1 / 1440,
-    "second": 1 / 86400,
-}
 _CALENDAR = "year", "month", "week", "day"
 _TIME_NAME = re.compile(r"(decimal[ _]?)?(time|date|year|yr)", re.IGNORECASE)
 _YEARS = 1000, 2300
@@ -33,6 +25,7 @@ class Scale:
     def __init__(self, dataset: Dataset, index: int = 0):
         self.column: Column = dataset.inputs[index]
         self.name, self._is_series = self.column.name, dataset.schema.time == index
+        self.is_category = self.column.kind == "category"
         values = np.unique(dataset.observed.X[:, index])
         self.low, self.high = float(values[0]), float(values[-1])
         self.span = self.high - self.low
@@ -58,7 +51,7 @@ class Scale:
         return (values.dt.tz_localize(None) if self.column.kind == "date" else values).to_numpy()
 
     def point(self, x: float) -> str:
-        if self.column.kind == "category":
+        if self.is_category:
             return self.column.levels[int(x)] if x >= 0 else "missing"
         gap = self.gap * self.column.scale
         if self.column.kind == "date":
@@ -68,6 +61,9 @@ class Scale:
             reach = self.span * (self.value(x + 1e-3) - self.value(x)) / 1e-3
         text = position(self.value(x), min(reach, 100 * gap) if self._is_series else reach)
         return text.replace(",", "") if self.holds_years else text
+
+    def labels(self, x: Floats) -> list[str]:
+        return [self.point(each) for each in x]
 
     def date(self, moment: np.datetime64) -> str:
         gap = self.gap * self.column.scale

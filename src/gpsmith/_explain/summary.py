@@ -1,6 +1,6 @@
 """Two or three sentences that a person could paste into an email."""
 
-from gpsmith._explain.findings import LIKELY, VERY_LIKELY, Clause, Statement
+from gpsmith._explain.findings import VERY_LIKELY, Clause, Statement
 from gpsmith._explain.words import listed
 
 _CLAUSES = 3  # in a sentence
@@ -37,7 +37,7 @@ def _sentence(subject: str, found: list[Statement]) -> str:
 
 def summary(subject: str, found: list[Statement], closing: str) -> str:
     """Return a sentence on time and one on the columns. One finding at least must be likely."""
-    stated = [each for each in found if each.finding.confidence >= LIKELY]
+    stated = [each for each in found if each.is_likely]
     wander = [each for each in stated if each.finding.kind == "variation"]
     of_columns = [each for each in stated if each.columns]
     most = max((abs(each.finding.size) for each in of_columns), default=0.0)
@@ -52,6 +52,6 @@ def summary(subject: str, found: list[Statement], closing: str) -> str:
         if not of_time and not of_columns:
             sentences[0] = f"{sentences[0][:-1]}, with no clear trend or cycle."
     largest = max(found, key=lambda each: each.part.var())
-    if largest.finding.kind == "trend" and largest.finding.confidence < LIKELY:
+    if largest.finding.kind == "trend" and not largest.is_likely:
         closing = f"Over the whole span it {largest.clause}, but that could be chance."
     return " ".join([*sentences, closing]).strip()

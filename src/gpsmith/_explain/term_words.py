@@ -27,12 +27,10 @@ def described(
     found: list[Statement],
 ) -> dict[int, Component]:
     texts: dict[int, str] = {}
-    if response and found:
-        texts = (
-            _of_table(response.influence)
-            if response.influence
-            else _of_series(response.analysis, found)
-        )
+    if response and found and response.influence:
+        texts = _of_table(response.influence)
+    elif response and found:
+        texts = _of_series(response.analysis, found)
     for t in components:
         if not terms.names(t):
             texts[t] = "A constant level."

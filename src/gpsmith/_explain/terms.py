@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ive
 
-from gpsmith._gp.data import sample_rows
+from gpsmith._gp.data import embed, sample_rows
 from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._kernels.base import Role
 from gpsmith._kernels.expression import terms_of
@@ -91,12 +91,9 @@ class Terms:
         members, weights = zip(*model.gps[: 1 if self.is_local else _AVERAGED], strict=True)
         own, means = self.member.likelihood.warping, []
         for member in members:
-            mean, warping = (
-                member.posterior.predict(X, variance=False)[0],
-                member.likelihood.warping,
-            )
-            if warping != own:
-                moved = own.locate(warping.unwarp(mean))
+            mean = member.posterior.predict(X, variance=False)[0]
+            if member.warping != own:
+                moved = own.locate(member.warping.unwarp(mean))
                 mean = np.where(np.isfinite(moved), moved, self.member.inference.data.y.min())
             means.append(mean)
         return np.average(means, axis=0, weights=np.add(weights, 1e-12))
@@ -143,10 +140,8 @@ class Terms:
         means, variances = np.empty((2, len(X)))
         for region, points in self._groups(X[:, 0]):
             posterior, shape = self._expansion(region), X[points].shape[:2]
-            A = self.cov.embed(self.member.kernel_theta, X[points].reshape(-1, X.shape[2]))
-            K = self.cov.matrix(
-                A, self.cov.embed(self.member.kernel_theta, posterior.Z), terms=terms
-            )
+            A = embed(self.cov, self.theta, X[points].reshape(-1, X.shape[2]))
+            K = self.cov.matrix(A, embed(self.cov, self.theta, posterior.Z), terms=terms)
             K = K.reshape(*shape, -1).mean(axis=1)
             means[points] = K @ posterior.weights
             V, V_B = posterior.whiten(K)

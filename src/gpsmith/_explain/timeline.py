@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpsmith._data.calendar.frequency import DAYS
 from gpsmith._data.dataset import Dataset
 from gpsmith._explain.evidence.rows import Rows
-from gpsmith._explain.scales import DAYS, Scale
+from gpsmith._explain.scales import Scale
 from gpsmith._runtime.arrays import Floats
 
 _TIME_NAME = re.compile(r"t|time(stamp)?|date|epoch|[bm]?jd|(year|month|week|day|hour)s?", re.I)
@@ -59,11 +60,8 @@ class Timeline:
             places, times = self.hints.times
             return times[np.searchsorted((places[1:] + places[:-1]) / 2, values)]
         stamps = pd.Index(self.scale.column.decode(values))
-        return (
-            stamps.tz_localize(None)
-            if self.has_dates and not self.scale.column.timezone
-            else stamps
-        )
+        is_naive = self.has_dates and not self.scale.column.timezone
+        return stamps.tz_localize(None) if is_naive else stamps
 
     @cached_property
     def local(self) -> pd.Index:

@@ -15,7 +15,7 @@ from gpsmith._gp.likelihoods.protocol import Latent, Likelihood, Observed, Sites
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats, Ints
 
-_LEFT_OUT_ROWS = 4000  # where each one costs time
+LEFT_OUT_ROWS = 4000  # where each one costs time
 _STEP = 0.8  # all the sites move at once, so whole steps overshoot and may never settle
 
 
@@ -71,7 +71,7 @@ class Problem:
         cov: Covariance,
         theta: Floats,
         posteriors: Iterable[Posterior],
-        limit: int | None = _LEFT_OUT_ROWS,
+        limit: int | None = LEFT_OUT_ROWS,
     ) -> tuple[Ints, Latent]:
         """Return some rows, the same for any kernel, and the belief about each from the others."""
         parts = [posterior.left_out(limit) for posterior in posteriors]

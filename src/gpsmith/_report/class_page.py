@@ -8,27 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gpsmith._explain.classes import ClassAccount, LeftOutClasses
-from gpsmith._explain.findings import Statement
+from gpsmith._explain.findings import Z95, Statement
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import counted, listed
-from gpsmith._report.charts.drawing import (
-    BLUE,
-    GREY,
-    PLAIN,
-    Z95,
-    Panel,
-    bars,
-    finish,
-    name_ticks,
-    short,
-)
+from gpsmith._report.charts.drawing import BLUE, GREY, PLAIN, Panel, finish, name_ticks, short
 from gpsmith._report.charts.maps import Average, map_sections
-from gpsmith._report.charts.search_panels import search_section
-from gpsmith._report.model_page import data_section, figure_of, settings_section
+from gpsmith._report.charts.table_panels import MAX_CURVES, influence_panels
+from gpsmith._report.model_page import closing_sections, figure_of
 from gpsmith._report.page import PageTable, Section, write_page
 from gpsmith._runtime.files import PathLike, check_writable
 
-_BINS, _MAX_BARS, _MAX_CURVES = 10, 12, 12
+_BINS = 10
 _POINTS = 16  # along a column
 _MAX_LINES = 6  # of classes in one chart
 
@@ -43,7 +33,7 @@ def write_model_page(
     """`recipe` is code that repeats the run, and `reading` says how the data file was read."""
     check_writable(path)
     dataset, sections = account.dataset, [Section("fit", "", panels=_overview(account))]
-    if effects := account.effects(_MAX_CURVES):
+    if effects := account.effects(MAX_CURVES):
         text = (
             "The average chance of a class as one column moves and the others stay as they are. "
             "These are patterns in the data, and need not be causes."
@@ -51,10 +41,7 @@ def write_model_page(
         panels = [_effect(account, j, words) for j, words in effects.items()]
         sections.append(Section("effects", "Each column's effect", [text], panels))
     sections += map_sections(account, partial(_chance, account))
-    sections.append(_check_section(account))
-    if account.trials:
-        sections.append(search_section(account))
-    sections += [data_section(account, reading), settings_section(account, recipe)]
+    sections += [_check_section(account), *closing_sections(account, recipe, reading)]
     inputs = listed([column.name for column in dataset.inputs])
     subtitle = (
         f"{counted(len(dataset.rows), 'row')} of {len(account.labels)} classes, against {inputs}"
@@ -70,14 +57,7 @@ def _chance(account: ClassAccount, statement: Statement) -> tuple[Average, str]:
 
 
 def _overview(account: ClassAccount) -> list[Panel]:
-    panels = [_calibration(account.left_out, account.labels)]
-    if account.has_structure:
-        ranked = account.influence.ranked[:_MAX_BARS]
-        names = [account.dataset.inputs[j].name for j in ranked]
-        chart = bars(names, account.influence.shares[ranked], "share of the influence (%)")
-        caption = "How far the prediction moves when one column takes another row's value."
-        panels.append(Panel("Which columns matter", caption, chart))
-    return panels
+    return [_calibration(account.left_out, account.labels), *influence_panels(account)]
 
 
 def _calibration(held: LeftOutClasses, labels: list[str]) -> Panel:
@@ -106,15 +86,14 @@ def _effect(account: ClassAccount, j: int, words: str) -> Panel:
     chances = account.influence.chances([j], grid)
     moved = np.sort(np.argsort(-np.ptp(chances, axis=0))[:_MAX_LINES])
     shown = [1] if len(account.labels) == 2 else moved.tolist()
-    is_category = scale.column.kind == "category"
 
     def draw(ax: Axes) -> None:
-        x = np.arange(len(grid)) if is_category else scale.values(grid)
-        lines = ax.plot(x, 100 * chances[:, shown], "o" if is_category else "-")
+        x = np.arange(len(grid)) if scale.is_category else scale.values(grid)
+        lines = ax.plot(x, 100 * chances[:, shown], "o" if scale.is_category else "-")
         ax.set_ylim(-3, 103)
         finish(ax, scale.name, "chance (%)")
-        if is_category:
-            name_ticks(ax.xaxis, [scale.point(level) for level in grid])
+        if scale.is_category:
+            name_ticks(ax.xaxis, scale.labels(grid))
         legend = ax.legend(lines, ["x"] * len(lines), frameon=False, fontsize=8)
         for text, k in zip(legend.get_texts(), shown, strict=True):
             text.set(text=short(account.labels[k], 20), **PLAIN)

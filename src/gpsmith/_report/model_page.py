@@ -49,15 +49,13 @@ def write_model_page(path: PathLike, account: Account, recipe: str, reading: Seq
     sections.append(component_section(account))
     if np.ptp(dataset.observed.y):
         sections.append(check_section(account))
-    if account.trials:
-        sections.append(search_section(account))
-    sections += [data_section(account, reading), settings_section(account, recipe)]
     inputs = listed([column.name for column in dataset.inputs])
     subtitle = f"{counted(len(dataset.rows), 'row')}, against {inputs}"
     if dataset.schema.is_curve:
         scale = Scale(dataset)
         subtitle += f" from {scale.point(scale.low)} to {scale.point(scale.high)}"
     title = f"What shapes “{dataset.target_name}”"
+    sections += closing_sections(account, recipe, reading)
     write_page(path, title, subtitle, account.lines, sections, account.summary)
 
 
@@ -74,31 +72,22 @@ def _column_sections(account: Account) -> list[Section]:
         "95% band for the curve's shape. Ticks mark the data. These are patterns in the data, and "
         "need not be causes."
     )
-    maps, panels = (
-        map_sections(account, lambda _: (account.response.average, name)),
-        table_panels.effect_panels(account),
-    )
+    maps = map_sections(account, lambda _: (account.response.average, name))
+    panels = table_panels.effect_panels(account)
     return [Section("effects", "Each column's effect", [effects], panels)] * bool(panels) + maps
 
 
 def component_section(account: Account) -> Section:
     dataset, panels = account.dataset, []
-    charts = series_panels if dataset.schema.is_curve else table_panels
+    is_curve = dataset.schema.is_curve
+    charts = series_panels if is_curve else table_panels
     for i, (t, component) in enumerate(account.components.items()):
         chart, remark = None, ""
         if account.terms.names(t) and i < _MAX_CHARTED_COMPONENTS:
             chart, remark = charts.component_chart(account, t)
         share = f"It has {percent(component.variance_share)} of the variance."
         title, caption = str(component.kernel), f"{component.description} {remark} {share}"
-        panels.append(
-            Panel(
-                title,
-                caption,
-                chart,
-                dataset.schema.is_curve,
-                0.8 if dataset.schema.is_curve else 1,
-            )
-        )
+        panels.append(Panel(title, caption, chart, is_curve, 0.8 if is_curve else 1))
     whole = dataset.target_name
     if account.member.warping.transform:
         whole = f"the {account.member.warping.curve.words} of {whole}"
@@ -106,11 +95,17 @@ def component_section(account: Account) -> Section:
     return Section("components", "The kernel's terms", [text], panels, is_expendable=True)
 
 
-def data_section(account: BaseAccount, reading: Sequence[str]) -> Section:
-    dataset = account.dataset
+def closing_sections(account: BaseAccount, recipe: str, reading: Sequence[str]) -> list[Section]:
+    """Return those on the search, the data and the settings, which end any model's page."""
+    dataset, tables = account.dataset, [model_table(account.model)]
     some = "all" if len(dataset.rows) == len(dataset.y) else f"{len(dataset.rows):,} of the"
     used = f"The model uses {some} {len(dataset.y):,} rows that it was given."
-    return Section("data", "The data", points=[*reading, used, *account.notes])
+    text = "The same data, version and settings give the same result, unless a time limit is set."
+    return [
+        *([search_section(account)] if account.trials else []),
+        Section("data", "The data", points=[*reading, used, *account.notes]),
+        Section("settings", "To repeat this run", [text], tables=tables, code=recipe),
+    ]
 
 
 def model_table(model: Model) -> PageTable:
@@ -122,9 +117,3 @@ def model_table(model: Model) -> PageTable:
         ["Inference", member.inference.describe()],
     ]
     return PageTable([], rows)
-
-
-def settings_section(account: BaseAccount, recipe: str) -> Section:
-    text = "The same data, version and settings give the same result, unless a time limit is set."
-    tables = [model_table(account.model)]
-    return Section("settings", "To repeat this run", [text], tables=tables, code=recipe)

@@ -18,15 +18,18 @@ RECENT = slice(-500, None)  # the times that set the frequency, in case it has c
 
 _MONDAY = np.datetime64("1970-01-05", "us")
 _ONE_DAY, _MICROSECOND = np.timedelta64(1, "D"), np.timedelta64(1, "us")
-_UNITS = {  # in microseconds
-    "week": 604_800 * 10**6,
-    "day": 86_400 * 10**6,
-    "hour": 3600 * 10**6,
-    "minute": 60 * 10**6,
-    "second": 10**6,
-    "millisecond": 1000,
-    "microsecond": 1,
+DAYS = {
+    "year": YEAR / DAY,
+    "month": YEAR / DAY / 12,
+    "week": 7.0,
+    "day": 1.0,
+    "hour": 1 / 24,
+    "minute": 1 / 1440,
+    "second": 1 / DAY,
 }
+# The units of a fixed length, in microseconds.
+_UNITS = {unit: round(days * DAY * 1e6) for unit, days in DAYS.items() if days <= 7}
+_UNITS |= {"millisecond": 1000, "microsecond": 1}
 _WEEKDAYS, _LAST_DAY = "1111100", 30
 
 Zone = datetime.tzinfo | None

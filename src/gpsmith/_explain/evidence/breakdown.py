@@ -85,14 +85,16 @@ class Breakdown:
     def weights_of(self, block: Block) -> Floats:
         return self.weights[self._slots[block]]
 
-    def part(self, claim: Claim) -> Floats:
-        parts = (block.basis @ self.weights_of(block) for block in self.blocks(claim))
-        return sum(parts, np.zeros(len(self.rows)))
+    def part(self, claim: Claim, name: str = "") -> Floats:
+        """Return what a claim adds at each row; with a `name`, only by its blocks of that name."""
+        blocks = [block for block in self.blocks(claim) if name in ("", block.name)]
+        return sum((b.basis @ self.weights_of(b) for b in blocks), np.zeros(len(self.rows)))
 
-    def error(self, blocks: Sequence[Block], contrasts: Floats) -> Floats:
-        """Return the standard error of each row of `contrasts` times these blocks' weights."""
+    def contrast(self, blocks: Sequence[Block], B: Floats) -> tuple[Floats, Floats]:
+        """Return each row of B times these blocks' weights, and the standard error of that."""
         slots = np.concatenate([self._slots[block] for block in blocks])
-        return np.sqrt(self.scale * ((contrasts @ self._root[:, slots].T) ** 2).sum(axis=-1))
+        variance = self.scale * ((B @ self._root[:, slots].T) ** 2).sum(axis=-1)
+        return B @ self.weights[slots], np.sqrt(variance)
 
     @cached_property
     def fit(self) -> Floats:
@@ -119,8 +121,13 @@ class Breakdown:
         taken = [(each**2).sum(axis=1) for each in (V, np.cumsum(V[::-1], axis=0)[::-1])]
         return np.maximum(whole - taken, 1e-6 * np.abs(whole) + 1e-300)
 
-    def without(self, blocks: Collection[Block]) -> Variances:
-        return {block: lam for block, lam in self.variances.items() if block not in blocks}
+    def dropping(self, blocks: Collection[Block]) -> "Breakdown":
+        return Breakdown(
+            self.pool, {b: lam for b, lam in self.variances.items() if b not in blocks}
+        )
+
+    def adding(self, claim: Claim) -> "Breakdown":
+        return Breakdown(self.pool, self.variances | self.expected_gain(claim)[1])
 
     def log_odds(self, blocks: Sequence[Block]) -> float:
         """Return the log Bayes factor for these blocks less their penalties, all else fixed."""
@@ -130,11 +137,9 @@ class Breakdown:
         L = dpotrf(C + _RIDGE * np.diag(C.diagonal()), lower=True)[0]
         v = dtrtri(L, lower=True)[0] @ w
         prior = sum(block.basis.shape[1] * math.log(self.variances[block]) for block in blocks)
-        gain = self.rows.log_likelihood(self.squares) - self.rows.log_likelihood(
-            self.squares + v @ v
-        )
+        held, bare = (self.rows.log_likelihood(self.squares + lost) for lost in (0.0, v @ v))
         volume = 0.5 * prior - float(np.log(np.abs(L.diagonal())).sum())
-        return gain - volume - sum(block.penalty for block in blocks)
+        return held - bare - volume - sum(block.penalty for block in blocks)
 
     @cached_property
     def offers(self) -> dict[Block, tuple[float, float]]:
@@ -160,7 +165,7 @@ class Breakdown:
         gain = sum(gain for gain, _ in good.values()) - penalty if good else -math.inf
         return gain, {block: lam for block, (_, lam) in good.items()}
 
-    def _moves(self, kept: Claim | None, banned: Collection[Claim]) -> Iterator[Variances]:
+    def _moves(self, kept: Claim | None, banned: Collection[Claim]) -> Iterator["Breakdown"]:
         losses = []
         for claim in self.claims:
             blocks = self.blocks(claim)
@@ -169,7 +174,7 @@ class Breakdown:
             if len(blocks) > 1:
                 losses += [(self.log_odds([block]), [block]) for block in blocks]
         losses = sorted((each for each in losses if each[0] < 0), key=lambda each: each[0])
-        yield from (self.without(blocks) for _, blocks in losses[:_TRIED])
+        yield from (self.dropping(blocks) for _, blocks in losses[:_TRIED])
         gains = [
             self.expected_gain(claim)
             for claim in self.pool.claims
@@ -177,16 +182,16 @@ class Breakdown:
         ]
         for gain, added in sorted(gains, key=lambda each: -each[0])[:_TRIED]:
             if gain > -1:  # the gain is only an estimate
-                yield self.variances | added
+                yield Breakdown(self.pool, self.variances | added)
                 if len(added) > 1:
                     best = max(added, key=self.offers.__getitem__)
-                    yield self.variances | {best: added[best]}
+                    yield Breakdown(self.pool, self.variances | {best: added[best]})
 
     def settled(self, kept: Claim | None = None, banned: Collection[Claim] = ()) -> "Breakdown":
         """Drop and add blocks greedily, for as long as that raises the objective."""
         split = self
         for _ in range(_MOVES):
-            tried = (Breakdown(self.pool, variances) for variances in split._moves(kept, banned))
+            tried = split._moves(kept, banned)
             better = next((each for each in tried if each.objective > split.objective + 0.05), None)
             if better is None:
                 break
@@ -206,5 +211,5 @@ class Breakdown:
         best = max(self, Breakdown(pool, self.variances), key=lambda split: split.objective)
         return best.settled(kept, banned)
 
-    def among(self, claims: Sequence[Claim], variances: Variances | None = None) -> "Breakdown":
-        return Breakdown(ClaimPool(claims, self.background), variances or self.variances)
+    def among(self, claims: Sequence[Claim]) -> "Breakdown":
+        return Breakdown(ClaimPool(claims, self.background), self.variances)

@@ -49,9 +49,8 @@ def against_changes(split: Breakdown, claim: Claim) -> float:
         if other.kind == "cycle" and whole.var() > power:
             if is_spread and abs(claim.place / other.place - 1) < BAND:
                 return -math.inf
-            steady = [b for b in split.blocks(other) if b.name == "shape"]
             if drifts(split, other) and other.place < _REACH * claim.place:
-                changes += np.var(whole - sum(b.basis @ split.weights_of(b) for b in steady))
+                changes += np.var(whole - split.part(other, "shape"))
     if power > changes:
         return math.inf
     return -math.inf if is_spread else _as_lines(split, claim)
@@ -59,7 +58,7 @@ def against_changes(split: Breakdown, claim: Claim) -> float:
 
 def _as_lines(split: Breakdown, claim: Claim) -> float:
     """Return the odds of a cycle's harmonics, taking the power between them for the noise."""
-    frequencies, gains = spectrum(Breakdown(split.pool, split.without(claim.blocks)))
+    frequencies, gains = spectrum(split.dropping(claim.blocks))
     is_between = np.abs((frequencies + 1) % claim.place) > 2
     odds = -claim.penalty
     for block in (block for block in split.blocks(claim) if block.name == "shape"):
@@ -88,12 +87,7 @@ def unwarped(split: Breakdown, restore: Callable[[Floats], Floats]) -> dict[Clai
     pool = ClaimPool(split.pool.claims, Background(own, split.background.logs))
     best, odds = Breakdown(pool, split.variances).settled(), {}
     for claim in (each for each in split.claims if each.kind == "interaction"):
-        held = (
-            best
-            if claim in best.claims
-            else Breakdown(pool, best.variances | best.expected_gain(claim)[1])
-        )
-        odds[claim] = (
-            held.score - Breakdown(pool, best.without(claim.blocks)).settled(banned=[claim]).score
-        )
+        held = best if claim in best.claims else best.adding(claim)
+        rival = best.dropping(claim.blocks).settled(banned=[claim])
+        odds[claim] = held.score - rival.score
     return odds

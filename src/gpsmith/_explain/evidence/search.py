@@ -109,8 +109,7 @@ class _Weighing:
             if claim in self.split.claims:
                 self._adopt(self._with_shift(self._less(claim)))
         if self.trend not in self.split.claims:  # a walk that was fitted without it hides it
-            added = self.split.variances | self.split.expected_gain(self.trend)[1]
-            self._adopt(Breakdown(self.split.pool, added).refitted(self.trend))
+            self._adopt(self.split.adding(self.trend).refitted(self.trend))
         self._add_beats()
 
     def _release_cycles(self) -> None:
@@ -118,8 +117,7 @@ class _Weighing:
         for claim in self._found("cycle"):
             split = self.split
             if claim in split.claims and (claim.is_known or split.blocks(claim)[1:]):
-                released = claim.blocks, claim.blocks[1:]
-                bases = (Breakdown(split.pool, split.without(each)) for each in released)
+                bases = split.dropping(claim.blocks), split.dropping(claim.blocks[1:])
                 self._adopt(*(self._with_peak(base, split.objective) for base in bases))
 
     def _adopt(self, *splits: Breakdown | None) -> bool:
@@ -141,8 +139,8 @@ class _Weighing:
     def _with(self, split: Breakdown, claim: Claim) -> Breakdown:
         split = split.among([*split.pool.claims, claim])
         if ousted := [b for each in split.claims if claim.overlaps(each) for b in each.blocks]:
-            split = Breakdown(split.pool, split.without(ousted))
-        return Breakdown(split.pool, split.variances | split.expected_gain(claim)[1]).settled(claim)
+            split = split.dropping(ousted)
+        return split.adding(claim).settled(claim)
 
     def _with_shift(self, split: Breakdown | None = None) -> Breakdown | None:
         if split is None and len(self._found("shift")) >= _MOST_FOUND:
@@ -243,12 +241,8 @@ class _Weighing:
             return False
         for _ in range(3):
             rows = jumps.reweighted(self.split)
-            if (
-                np.abs(
-                    np.log((rows.noise + rows.extra) / (rows.noise + self.split.rows.extra))
-                ).max()
-                < 1
-            ):
+            change = np.log((rows.noise + rows.extra) / (rows.noise + self.split.rows.extra))
+            if np.abs(change).max() < 1:
                 break
             pool = self.split.pool.under(Background(rows, self.split.background.logs))
             self.split = Breakdown(pool, self.split.variances).refitted()
@@ -256,7 +250,7 @@ class _Weighing:
 
     def _rival(self, claim: Claim) -> Breakdown:
         split = self.split
-        rival = Breakdown(split.pool, split.without(claim.blocks))
+        rival = split.dropping(claim.blocks)
         if split.rows.time is None or split.score - rival.score > _OVERWHELMING:
             return rival.settled(banned=[claim])
         rivals = [rival.refitted(banned=[claim]), rival.settled(banned=[claim])]

@@ -17,6 +17,7 @@ from gpsmith._explain.findings import (
     Occasion,
     Picture,
     Statement,
+    band_of,
     confidence,
     worded,
 )
@@ -41,11 +42,9 @@ def _own_curve(response: Response, claim: Claim, grid: Floats) -> Floats:
     split, x = analysis.split, analysis.rows.X[:, claim.columns[0]]
     rows, blocks = np.abs(x - grid[:, None]).argmin(axis=1), split.blocks(claim)
     B = np.hstack([block.basis[rows] - block.basis.mean(axis=0) for block in blocks])
-    curve = B @ np.concatenate([split.weights_of(block) for block in blocks])
-    reach = 1.96 * split.error(blocks, B) * np.array([[-1], [0], [1]])
-    part = split.part(claim)
+    band, part = band_of(*split.contrast(blocks, B)), split.part(claim)
     others = np.quantile(analysis.signal - part + part.mean(), (np.arange(_ROWS) + 0.5) / _ROWS)
-    return response.restore(others[:, None, None] + curve + reach).mean(axis=0)
+    return response.restore(others[:, None, None] + band).mean(axis=0)
 
 
 def effect(response: Response, claim: Claim) -> Statement:
@@ -69,11 +68,7 @@ def effect(response: Response, claim: Claim) -> Statement:
         remark += f" {analysis.names[other.columns[0]]} could stand in for it."
     title = analysis.hints.titles.get(scale.name, f"Effect of {scale.name}")
     finding = Finding("effect", [scale.name], worded(title, sentence, sure) + remark, size, sure)
-    x = (
-        [scale.point(code) for code in grid]
-        if scale.column.kind == "category"
-        else scale.values(grid)
-    )
+    x = scale.labels(grid) if scale.is_category else scale.values(grid)
     picture = Picture(scale.name, x, band, scale.name, response.name)
     topic = f"an effect of {scale.name}"
     return Statement(finding, clause, analysis.split.part(claim), picture, claim.columns, topic)
@@ -84,14 +79,13 @@ def along(
 ) -> tuple[float, str, Clause]:
     """Return the size of a curve, its sentence and its clause."""
     error, name = telling_apart(doubt * float(np.ptp(y)), float(np.ptp(y))), response.name
-    is_category = scale.column.kind == "category"
     if len(grid) == 2:
-        top = int(y.argmax()) if is_category else 1
+        top = int(y.argmax()) if scale.is_category else 1
         size, (here, there) = float(y[top] - y[1 - top]), map(scale.point, grid[[top, 1 - top]])
         gap = f"{response.amount(abs(size), error)} {'higher' if size > 0 else 'lower'}"
         clause = Clause("is", f"about {gap} where {scale.name} is {here}")
         return size, f"{name} {clause} than where it is {there}, on average", clause
-    if not is_category and abs(y[-1] - y[0]) >= ONE_WAY * np.ptp(y) > 0:
+    if not scale.is_category and abs(y[-1] - y[0]) >= ONE_WAY * np.ptp(y) > 0:
         verb = "rises" if y[-1] > y[0] else "falls"
         sentence = (
             f"as {scale.name} goes from {scale.point(grid[0])} to {scale.point(grid[-1])}, {name} "
@@ -101,7 +95,7 @@ def along(
             sentence += response.rate(abs(y[-1] - y[0]) / np.ptp(x), error / np.ptp(x))
         return float(y[-1] - y[0]), sentence, Clause(f"{verb} with", scale.name)
     high, low = (scale.point(grid[i]) for i in (y.argmax(), y.argmin()))
-    near = "" if is_category else "near "
+    near = "" if scale.is_category else "near "
     sentence = (
         f"on average, {name} is highest ({response.value(y.max(), error)}) where {scale.name} is "
         f"{near}{high}, and lowest ({response.value(y.min(), error)}) where it is {near}{low}"
@@ -149,15 +143,13 @@ def occasions(response: Response, claim: Claim) -> Iterator[Statement]:
     """Give each label that stands out a finding, such as a holiday or a day of the month."""
     analysis, [j] = response.analysis, claim.columns
     split, column, x = analysis.split, analysis.dataset.inputs[j], analysis.rows.X[:, j]
-    blocks, part, ordinary = (
-        split.blocks(claim),
-        split.part(claim),
-        analysis.hints.occasions[column.name][0],
-    )
+    blocks, part = split.blocks(claim), split.part(claim)
+    ordinary = analysis.hints.occasions[column.name][0]
     B, usual, found = np.hstack([block.basis for block in blocks]), np.median(part), []
     for code in np.unique(x[x >= 0]):
         rows, label = x == code, column.levels[int(code)]
-        lift, error = part[rows].mean() - usual, float(split.error(blocks, B[rows].mean(axis=0)))
+        lift = part[rows].mean() - usual
+        error = float(split.contrast(blocks, B[rows].mean(axis=0))[1])
         if label != ordinary and abs(lift) > _LEAST_Z * error:
             signal = analysis.signal[rows]
             size = float(np.mean(analysis.restore(signal) - analysis.restore(signal - lift)))
@@ -167,7 +159,7 @@ def occasions(response: Response, claim: Claim) -> Iterator[Statement]:
             found.append((size, abs(size) / z, sure, label, rows * lift))
     found = sorted(found, key=lambda each: -abs(each[0]))[:_MOST_OCCASIONS]
     sizes, errors = (np.array([each[i] for each in found]) for i in (0, 1))
-    band = sizes + 1.96 * errors * np.array([[-1], [0], [1]])
+    band = band_of(sizes, errors)
     title, labels = analysis.hints.titles[column.name], [each[3] for each in found]
     picture: Picture | None = Picture(title, labels, band, "", f"change in {analysis.name}")
     for size, error, sure, label, own in found:

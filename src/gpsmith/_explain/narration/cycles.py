@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpsmith._data.calendar.frequency import DAYS
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.evidence.breakdown import Breakdown
 from gpsmith._explain.evidence.claims import Claim
 from gpsmith._explain.evidence.cycles import correction, drifts, with_lower_harmonics
-from gpsmith._explain.findings import Clause, Finding, Picture, Statement, worded
-from gpsmith._explain.scales import DAYS
+from gpsmith._explain.findings import Clause, Finding, Picture, Statement, band_of, worded
 from gpsmith._explain.words import about, digits_for, from_to, listed
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -55,8 +55,7 @@ def _shape(split: Breakdown, claims: list[Claim], phases: Floats) -> _Shape | No
         return None
     rows = np.unique((phases * _PHASES).astype(int), return_index=True)[1]
     B = np.hstack([block.basis[rows] for block in blocks])
-    curve = B @ np.concatenate([split.weights_of(block) for block in blocks])
-    return _Shape(rows, phases[rows], curve, split.error(blocks, B))
+    return _Shape(rows, phases[rows], *split.contrast(blocks, B))
 
 
 def cycle(analysis: ModelAnalysis, claim: Claim) -> Statement:
@@ -85,9 +84,8 @@ def cycle(analysis: ModelAnalysis, claim: Claim) -> Statement:
     clause = Clause("repeats", f"{every} with a swing of about {about(size, doubt * size, 2)}")
     topic = f"a cycle of {time.length(1 / frequency)}"
     topic = f"a {_RHYTHMS[name].lower()} cycle" if name in _RHYTHMS else topic
-    return Statement(
-        finding, clause, part, _picture(analysis, claim, name, period, phases), (), topic
-    )
+    picture = _picture(analysis, claim, name, period, phases)
+    return Statement(finding, clause, part, picture, topic=topic)
 
 
 def _doubt(analysis: ModelAnalysis, claim: Claim, shape: _Shape | None) -> float:
@@ -101,13 +99,13 @@ def _sizes(analysis: ModelAnalysis, claim: Claim, frequency: float, shape: _Shap
     """Return the time, the level and the swing, in stretches of whole repeats."""
     split, t = analysis.split, analysis.rows.t
     part, repeats = split.part(claim), math.ceil(frequency / _WINDOWS)
-    steady = [b.basis @ split.weights_of(b) for b in split.blocks(claim) if b.name == "shape"]
+    steady = split.part(claim, "shape")
     windows = np.minimum(t * frequency // repeats, max(frequency // repeats - 1, 0))
     found = []
     for window in np.unique(windows):
         rows = windows == window
         ends = np.array([part[rows].min(), part[rows].max()])
-        if shape and (usual := np.sum(steady, axis=0)[rows].std()):  # the rows may miss the peak
+        if shape and (usual := steady[rows].std()):  # the rows may miss the peak
             ends = np.array([shape.curve.min(), shape.curve.max()]) * part[rows].std() / usual
         level = analysis.level[rows].mean()
         found.append(
@@ -123,10 +121,9 @@ def _swing(times: Floats, levels: Floats, sizes: Floats, doubt: float) -> str:
     error = max(doubt, 0.03) * middle  # a stretch's own is less sure than the whole's
     is_steady = max(first, last) < _GROWTH * min(first, last) or abs(last - first) < 4 * error
     if not is_steady and abs(_correlation(times, sizes)) > 0.8:
-        verb = ("grows" if last > first else "shrinks") + " with the level" * _follows(
-            levels, sizes
-        )
-        return f"{swing} that {verb}, {from_to(first, last, 2 * error)}"
+        verb = "grows" if last > first else "shrinks"
+        cause = " with the level" if _follows(levels, sizes) else ""
+        return f"{swing} that {verb}{cause}, {from_to(first, last, 2 * error)}"
     if high > 2 * low and high - low > 4 * error:
         return f"{swing} that varies between {about(low, error, 2)} and {about(high, error, 2)}"
     return f"{swing} of about {about(middle, doubt * middle, 2)}"
@@ -189,8 +186,7 @@ def _picture(
     split = with_lower_harmonics(analysis.split, claim) if name else analysis.split
     if (shape := _shape(split, [claim, *days], phases)) is None:
         return None
-    reach = 1.96 * shape.errors * np.array([[-1], [0], [1]])
-    band = analysis.restore(analysis.level.mean() + shape.curve + reach)
+    band = analysis.restore(band_of(analysis.level.mean() + shape.curve, shape.errors))
     ticks = {
         "day": {h / 24: f"{h:02}:00" for h in range(0, 25, 6)},
         "week": {i / 7: day[:3] for i, day in enumerate(_DAYS_OF_WEEK)},

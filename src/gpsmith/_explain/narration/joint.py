@@ -7,7 +7,7 @@ import numpy as np
 
 from gpsmith._data.dataset import Dataset
 from gpsmith._explain.evidence.jumps import left_out
-from gpsmith._explain.findings import LIKELY, Clause, Finding, Statement, confidence, worded
+from gpsmith._explain.findings import Clause, Finding, Statement, confidence, worded
 from gpsmith._explain.influence import column_grid
 from gpsmith._explain.narration.columns import FOLLOWED, ONE_WAY
 from gpsmith._explain.narration.responses import Response
@@ -79,28 +79,22 @@ def beyond(response: Response, found: list[Statement]) -> Statement | None:
     """
     analysis, influence = response.analysis, response.influence
     assert influence
-    named = {j for each in found if each.finding.confidence >= LIKELY for j in each.columns}
+    named = {j for each in found if each.is_likely for j in each.columns}
     major = [j for j in influence.ranked if influence.shares[j] >= _MAJOR]
     if named.issuperset(major):
         return None
     member, (rows, latent) = analysis.member, analysis.member.left_out
-    data = (
-        member.likelihood.first_sites(member.problem.observed)[0]
-        if member.likelihood.fits_noise
-        else member.problem.sites[analysis.function]
-    )
+    data, mean = member.problem.sites[analysis.function], latent.mean[analysis.function]
+    if member.likelihood.fits_noise:
+        data = member.likelihood.first_sites(member.problem.observed)[0]
     noise = data._replace(noise_factor=None).take(rows).noise(latent.noise)
-    own = _trimmed(
-        (data.y[rows] - latent.mean[analysis.function]) * np.sqrt(np.median(noise) / noise)
-    )
+    own = _trimmed((data.y[rows] - mean) * np.sqrt(np.median(noise) / noise))
     split = _trimmed(left_out(analysis.split)[0] / np.sqrt(analysis.rows.noise))
     odds = len(rows) / 2 * math.log(split / own) - len(member.theta) - math.log(len(rows))
     if odds < 0:
         return None
     names, sure = [analysis.names[j] for j in major], confidence(odds)
-    size = float(
-        np.ptp(response.restore(np.quantile(latent.mean[analysis.function], [0.02, 0.98])))
-    )
+    size = float(np.ptp(response.restore(np.quantile(mean, [0.02, 0.98]))))
     label = f"{'Joint effect' if major[1:] else 'Effect'} of {listed(names)}"
     ways = {analysis.names[j]: _way(response, j, size) for j in major}
     clauses = [
@@ -115,10 +109,9 @@ def beyond(response: Response, found: list[Statement]) -> Statement | None:
     unclear = [analysis.names[j] for j in unnamed]
     if major[1:]:
         sentence += f"; the data cannot tell what {listed(unclear)} would do alone"
-    finding = Finding(
-        "interaction" if major[1:] else "effect", names, worded(label, sentence, sure), size, sure
-    )
-    sd = math.sqrt(influence.shares[unnamed].sum() * latent.mean[analysis.function].var())
+    text = worded(label, sentence, sure)
+    finding = Finding("interaction" if major[1:] else "effect", names, text, size, sure)
+    sd = math.sqrt(influence.shares[unnamed].sum() * mean.var())
     way, *others = {ways[name] for name in unclear}
     clause = Clause(way, listed(unclear))
     if others or way == _NO_ONE_WAY:

@@ -32,10 +32,7 @@ def trend(analysis: ModelAnalysis, claim: Claim) -> Statement:
     reach = from_to(y[0], y[-1], error)
     if analysis.claims("shift"):  # they move the ends too
         reach = f"or by about {about(abs(change), error)} in all"
-    label, clause = (
-        "Linear trend",
-        f"{verb} by about {about(abs(change) / steps, error / steps)} {per}",
-    )
+    clause = f"{verb} by about {about(abs(change) / steps, error / steps)} {per}"
     if abs(change) <= _ONE_WAY * np.ptp(y):
         turn = int(np.argmax(np.abs(y - (y[0] + y[-1]) / 2)))
         first, then = ("rises", "falls") if y[turn] > y[0] else ("falls", "rises")

@@ -31,11 +31,8 @@ def noise(analysis: ModelAnalysis, has_structure: bool) -> Statement:
     if member.likelihood.fits_noise and grows:
         text += f", and more where {name} is high"
     if analysis.dataset.noise is not None:
-        text += (
-            ", with the noise that was given"
-            if analysis.rows.time is not None
-            else (", on top of the noise that was given")
-        )
+        how = "on top of" if analysis.rows.time is None else "with"
+        text += f", {how} the noise that was given"
     finding = Finding("noise", [], f"{text}.{_change(analysis)}", spread, confidence(np.inf))
     values = "Most values" if member.likelihood.name == "student" else "Single values"
     clause = f"{values} scatter by about {size} around that."

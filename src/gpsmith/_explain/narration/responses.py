@@ -1,22 +1,17 @@
 """What columns move: the target, or the chance of one class."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy.special import ndtr
 
 from gpsmith._explain.analysis import ModelAnalysis
-from gpsmith._explain.influence import Influence
 from gpsmith._explain.words import about, from_to, level
+from gpsmith._gp.likelihoods.classes import Classes
 from gpsmith._runtime.arrays import Floats
-
-if TYPE_CHECKING:
-    from gpsmith._gp.likelihoods.classes import Classes
 
 
 class Response:
-    def __init__(self, analysis: ModelAnalysis, influence: Influence | None):
-        self.analysis, self.influence, self.name = analysis, influence, analysis.name
+    def __init__(self, analysis: ModelAnalysis):
+        self.analysis, self.influence, self.name = analysis, analysis.influence, analysis.name
 
     def restore(self, z: Floats) -> Floats:
         return self.analysis.restore(z)
@@ -42,8 +37,8 @@ class Response:
 class ClassResponse(Response):
     """Of two classes, the second's; of more, that of the analysis's function."""
 
-    def __init__(self, analysis: ModelAnalysis, influence: Influence | None):
-        super().__init__(analysis, influence)
+    def __init__(self, analysis: ModelAnalysis):
+        super().__init__(analysis)
         classes = analysis.dataset.schema.classes
         self.of_class = analysis.function if len(classes) > 2 else 1
         self.name = f"the chance of “{classes[self.of_class]}”"

@@ -57,4 +57,4 @@ def _compared(statement: Statement, held: float) -> Statement:
 
 def in_order(found: list[Statement]) -> list[Statement]:
     """Sort the findings by size, with the uncertain ones last."""
-    return sorted(found, key=lambda s: (s.finding.confidence < LIKELY, -np.var(s.part)))
+    return sorted(found, key=lambda s: (not s.is_likely, -np.var(s.part)))

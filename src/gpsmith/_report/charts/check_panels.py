@@ -8,19 +8,11 @@ from scipy.stats import binomtest, chi2, norm
 
 from gpsmith._data.dataset import Dataset
 from gpsmith._explain.account import Account
+from gpsmith._explain.findings import Z95
 from gpsmith._explain.held_out import Check, hold_out_end
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import number
-from gpsmith._report.charts.drawing import (
-    BLUE,
-    GREY,
-    ORANGE,
-    Z95,
-    Panel,
-    curve,
-    dots,
-    finish,
-)
+from gpsmith._report.charts.drawing import BLUE, GREY, ORANGE, Panel, curve, dots, finish
 from gpsmith._report.page import PageTable, Section
 from gpsmith._runtime.arrays import Floats
 
@@ -50,9 +42,8 @@ def check_section(account: Account) -> Section:
         * (len(account.model.members) > 1),
         _verdict(held) + ending,
     ]
-    if not dataset.schema.is_curve and (
-        n := len(dataset.rows) - len(np.unique(dataset.observed.X, axis=0))
-    ):
+    n = len(dataset.rows) - len(np.unique(dataset.observed.X, axis=0))
+    if n and not dataset.schema.is_curve:
         text.append(f"Rows that repeat another's inputs, and so are easier to predict: {n:,}.")
     header = ["Held out", "Error (RMS)", *(f"In the {level:.0%} band" for level in _LEVELS)]
     rows = [[name, *_figures(dataset, test)] for name, test in tests.items()]
@@ -60,7 +51,7 @@ def check_section(account: Account) -> Section:
 
 
 def _figures(dataset: Dataset, held: Check) -> list[str]:
-    errors = dataset.y[dataset.rows[held.rows]] - held.warping.restore(held.mean)
+    errors = dataset.y[dataset.rows[held.rows]] - held.fitted
     coverage = (f"{held.coverage(level):.0%}" for level in _LEVELS)
     return [number(math.sqrt(np.mean(errors**2))), *coverage]
 
@@ -74,7 +65,7 @@ def _verdict(held: Check) -> str:
 
 
 def _errors(dataset: Dataset, held: Check) -> Panel:
-    x, label = held.warping.restore(held.mean), f"predicted {dataset.target_name}"
+    x, label = held.fitted, f"predicted {dataset.target_name}"
     if dataset.schema.is_curve and len(held.rows) == len(dataset.rows):
         scale = Scale(dataset)
         x, label = scale.values(dataset.observed.X[held.rows, 0]), scale.name

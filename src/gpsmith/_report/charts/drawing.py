@@ -20,7 +20,6 @@ from gpsmith._gp.data import sample_rows
 from gpsmith._runtime.arrays import Floats
 
 INK, GREY, FAINT, BLUE, ORANGE = "#1c2430", "#667080", "#e4e7ec", "#1f62b3", "#c8551b"
-Z95 = 1.959964
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 WIDE, SMALL = (8.6, 3.3), (4.2, 3.0)  # inches
 
@@ -111,21 +110,6 @@ def levels(ax: Axes, names: Sequence[str], band: Floats) -> None:
     ax.plot(band[1], "o", color=BLUE)
     ax.set_xlim(-0.6, len(names) - 0.4)
     name_ticks(ax.xaxis, names)
-
-
-def bars(names: Sequence[str], shares: Floats, label: str) -> Chart:
-    def draw(ax: Axes) -> None:
-        ax.barh(np.arange(len(names)), 100 * shares, height=0.65, color=BLUE)
-        name_ticks(ax.yaxis, names)
-        ax.set_ylim(max(len(names), 3) - 0.4, -0.6)
-        finish(ax, label, "")
-        ax.yaxis.grid(False)
-
-    return draw
-
-
-def band_of(mean: Floats, variance: Floats) -> Floats:
-    return mean + Z95 * np.sqrt(variance) * np.array([[-1], [0], [1]])
 
 
 def as_address(chart: Chart, width: float, height: float) -> str:

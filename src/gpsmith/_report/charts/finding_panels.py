@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gpsmith._explain.account import Account
-from gpsmith._explain.findings import LIKELY, Picture
+from gpsmith._explain.findings import Picture, Statement
 from gpsmith._report.charts.drawing import (
     BLUE,
     GREY,
@@ -25,10 +25,10 @@ _DAY_WIDTH = 32  # characters; "the day before" takes 15 of them
 
 
 def finding_sections(account: Account) -> list[Section]:
-    stated = [each for each in account.statements if each.finding.confidence >= LIKELY]
+    stated = [each for each in account.statements if each.is_likely]
     of_time = [each for each in stated if not each.columns]
     level = [each.finding.text for each in of_time if each.finding.kind in _LEVEL_KINDS]
-    panels = [Panel("The level", " ".join(level), _level(account), True)] if level else []
+    panels = [Panel("The level", " ".join(level), _level(account, of_time), True)] if level else []
     panels += [
         Panel(each.picture.title, each.finding.text, picture_chart(each.picture))
         for each in of_time
@@ -54,10 +54,9 @@ def finding_sections(account: Account) -> list[Section]:
     return [section for section in sections if section.panels]
 
 
-def _level(account: Account) -> Chart:
+def _level(account: Account, stated: list[Statement]) -> Chart:
     analysis = account.response.analysis
     x = analysis.timeline.local.to_numpy()
-    stated = [s for s in account.statements if s.finding.confidence >= LIKELY and not s.columns]
     kinds = [each.finding.kind for each in stated]
     parts = [each.part for each in stated if each.finding.kind in ("trend", "shift")]
     is_bare = all(claim.kind in ("trend", "shift") for claim in analysis.split.claims)

@@ -1,7 +1,5 @@
 """Draw the optimiser's graph of variables on a circle, with neighbours side by side."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
@@ -36,24 +34,14 @@ def graph_panel(names: list[str], edges: list[tuple[str, str]], reach: dict[str,
             arc = Path(np.array(bend), [Path.MOVETO, Path.CURVE3, Path.CURVE3])
             ax.add_patch(PathPatch(arc, fill=False, color=BLUE, lw=1.5))
         areas = 12 + (50 if is_crowded else 140) * sizes / (sizes.max() or 1.0)
-        ax.scatter(
-            points[:, 0],
-            points[:, 1],
-            s=areas,
-            c=[BLUE if name in linked else GREY for name in nodes],
-            zorder=3,
-        )
+        colours = [BLUE if name in linked else GREY for name in nodes]
+        ax.scatter(points[:, 0], points[:, 1], s=areas, c=colours, zorder=3)
         for name, (x, y), angle in zip(nodes, points, angles, strict=True):
             turn = np.degrees(angle) + 180 * (x < 0) if is_crowded else 0
             side = "center" if abs(x) < 0.1 and not is_crowded else "right" if x < 0 else "left"
-            style: dict[str, Any] = {
-                "ha": side,
-                "va": "center",
-                "rotation": turn,
-                "rotation_mode": "anchor",
-            }
             size = 7 if is_crowded else 9
-            ax.text(1.14 * x, 1.16 * y, short(name, 14), color=INK, size=size, **style, **PLAIN)
+            label = ax.text(1.14 * x, 1.16 * y, short(name, 14), color=INK, size=size, **PLAIN)
+            label.set(ha=side, va="center", rotation=turn, rotation_mode="anchor")
         ax.set(aspect="equal", xlim=(-1.3, 1.3), ylim=(-1.3, 1.3))
         ax.set_axis_off()
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from gpsmith._data.dataset import Dataset
 from gpsmith._explain.account import BaseAccount
-from gpsmith._explain.findings import LIKELY, Statement
+from gpsmith._explain.findings import Statement
 from gpsmith._explain.influence import column_grid
 from gpsmith._explain.narration.joint import coordinates
 from gpsmith._explain.scales import Scale
@@ -28,24 +28,20 @@ def map_sections(
 ) -> list[Section]:
     """`shown` gives what a finding's colours stand for, and its name."""
     dataset, field = account.dataset, coordinates(account.dataset)
-    sections = {
-        True: Section("map", "The map", panels=[]),
-        False: Section("interactions", "Columns together", panels=[]),
-    }
+    fields, pairs = list[Panel](), list[Panel]()
     for each in account.statements:
-        if len(each.columns) == 2 and each.finding.confidence >= LIKELY:
+        if len(each.columns) == 2 and each.is_likely:
             is_field = each.columns == field
             chart = _chart(dataset, each.columns, *shown(each), is_field)
             title = " with ".join(each.finding.columns)
             panel = Panel(title, each.finding.text, chart, is_field, 1.5 if is_field else 1.0)
-            sections[is_field] = sections[is_field]._replace(
-                panels=[*sections[is_field].panels, panel]
-            )
+            (fields if is_field else pairs).append(panel)
     text = (
         "The average prediction as two columns move. Dots mark the data; far from them, the "
         "colours are guesses."
     )
-    return [each._replace(paragraphs=[text]) for each in sections.values() if each.panels]
+    kinds = ("map", "The map", fields), ("interactions", "Columns together", pairs)
+    return [Section(name, title, [text], panels) for name, title, panels in kinds if panels]
 
 
 def within(dataset: Dataset, grids: dict[int, Floats]) -> Floats:
@@ -69,16 +65,15 @@ def _chart(
     X, scales = within(dataset, grids), {j: Scale(dataset, j) for j in pair}
 
     def placed(j: int, x: Floats) -> np.ndarray:
-        is_level = scales[j].column.kind == "category"
-        return np.searchsorted(grids[j], x) if is_level else scales[j].values(x)
+        return np.searchsorted(grids[j], x) if scales[j].is_category else scales[j].values(x)
 
     def draw(ax: Axes) -> None:
         mesh = ax.pcolormesh(*(placed(j, grids[j]) for j in pair), heights, rasterized=True)
         marks = (placed(j, X[:, j]) for j in pair)
         ax.plot(*marks, ".", color="white", ms=2.5, mew=0, rasterized=True)
         for axis, j in zip((ax.xaxis, ax.yaxis), pair, strict=True):
-            if scales[j].column.kind == "category":
-                name_ticks(axis, [scales[j].point(code) for code in grids[j]])
+            if scales[j].is_category:
+                name_ticks(axis, scales[j].labels(grids[j]))
         legend = ax.figure.colorbar(mesh, ax=ax)
         legend.set_label(short(label, 30), color=INK, **PLAIN)
         legend.ax.tick_params(colors=GREY, labelsize=9)

@@ -93,13 +93,8 @@ def _whole(account: Account, period: float) -> _Trace:
 
 def _fit(account: Account, model: Model, past: _Trace, period: float) -> Chart:
     dataset, scale, start = account.dataset, Scale(account.dataset), past.groups[0][0]
-    future = _Trace.between(
-        scale.high,
-        scale.high + _AHEAD * (scale.high - start),
-        scale.gap,
-        period,
-        outlined=bool(past.remark),
-    )
+    end = scale.high + _AHEAD * (scale.high - start)
+    future = _Trace.between(scale.high, end, scale.gap, period, outlined=bool(past.remark))
     fitted, forecast = (
         trace.outline(model.quantiles(trace.X, (0.025, 0.5, 0.975)).T) for trace in (past, future)
     )

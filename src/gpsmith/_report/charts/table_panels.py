@@ -1,38 +1,34 @@
 """The charts of a table: its columns' effects, and each component."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 
-from gpsmith._explain.account import Account
+from gpsmith._explain.account import Account, BaseAccount
+from gpsmith._explain.findings import band_of
 from gpsmith._explain.influence import Influence
 from gpsmith._explain.scales import Scale
 from gpsmith._report.charts.contributions import contribution
 from gpsmith._report.charts.drawing import (
+    BLUE,
     GREY,
     INK,
     Chart,
     Panel,
-    band_of,
-    bars,
     curve,
     dots,
     finish,
     levels,
+    name_ticks,
 )
 from gpsmith._report.charts.maps import within
 from gpsmith._runtime.arrays import Floats
 
-_MAX_BARS, _MAX_CURVES = 12, 12
+_MAX_BARS, MAX_CURVES = 12, 12
 
 
 def overview_panels(account: Account) -> list[Panel]:
-    dataset, held, influence = account.dataset, account.left_out, account.influence
-    actual, predicted = (
-        dataset.y[dataset.rows[held.rows]],
-        account.member.warping.restore(held.mean),
-    )
+    dataset, held = account.dataset, account.left_out
+    actual, predicted = dataset.y[dataset.rows[held.rows]], held.fitted
 
     def draw(ax: Axes) -> None:
         ends = min(actual.min(), predicted.min()), max(actual.max(), predicted.max())
@@ -40,35 +36,42 @@ def overview_panels(account: Account) -> list[Panel]:
         dots(ax, actual, predicted)
         finish(ax, f"actual {dataset.target_name}", "predicted")
 
-    panels = [Panel("Predicted against actual", f"{held.how} On the line is exact.", draw)]
-    if account.has_structure:
-        caption = "How far the prediction moves when one column takes another row's value."
-        chart = _shares(influence, influence.ranked, influence.shares)
-        panels.append(Panel("Which columns matter", caption, chart))
-    return panels
+    fit = Panel("Predicted against actual", f"{held.how} On the line is exact.", draw)
+    return [fit, *influence_panels(account)]
+
+
+def influence_panels(account: BaseAccount) -> list[Panel]:
+    if not account.has_structure:
+        return []
+    caption = "How far the prediction moves when one column takes another row's value."
+    chart = _shares(account.influence, account.influence.ranked, account.influence.shares)
+    return [Panel("Which columns matter", caption, chart)]
 
 
 def _shares(influence: Influence, columns: list[int], shares: Floats) -> Chart:
     names = [influence.dataset.inputs[j].name for j in columns[:_MAX_BARS]]
-    return bars(names, shares[columns[:_MAX_BARS]], "share of the influence (%)")
+
+    def draw(ax: Axes) -> None:
+        ax.barh(np.arange(len(names)), 100 * shares[columns[:_MAX_BARS]], height=0.65, color=BLUE)
+        name_ticks(ax.yaxis, names)
+        ax.set_ylim(max(len(names), 3) - 0.4, -0.6)
+        finish(ax, "share of the influence (%)", "")
+        ax.yaxis.grid(False)
+
+    return draw
 
 
 def effect_panels(account: Account) -> list[Panel]:
     """The charts share their vertical range, so that a weak effect looks weak."""
     dataset, influence, bands = account.dataset, account.influence, {}
-    texts = account.effects(_MAX_CURVES)
+    texts = account.effects(MAX_CURVES)
     for j in texts:  # the line is that of the words, and the band the chosen candidate's
         mean = influence.outcomes([j], influence.grid(j)).mean(axis=1)
-        bands[j] = account.member.warping.restore(band_of(mean, _averages(influence, j)[1]))
+        sd = np.sqrt(_averages(influence, j)[1])
+        bands[j] = account.member.warping.restore(band_of(mean, sd))
     ends = tuple(f([f(b) for b in bands.values()]) for f in (np.min, np.max)) if bands else ()
-    return [
-        Panel(
-            dataset.inputs[j].name,
-            texts[j],
-            _along(influence, j, band, dataset.target_name, ends),
-        )
-        for j, band in bands.items()
-    ]
+    charts = {j: _along(influence, j, band, dataset.target_name, ends) for j, band in bands.items()}
+    return [Panel(dataset.inputs[j].name, texts[j], chart) for j, chart in charts.items()]
 
 
 def _averages(influence: Influence, j: int, t: int | None = None) -> tuple[Floats, Floats]:
@@ -83,20 +86,13 @@ def _along(
     x = within(influence.dataset, {j: grid})[:, j]
 
     def draw(ax: Axes) -> None:
-        if scale.column.kind == "category":
-            levels(ax, [scale.point(code) for code in grid], band)
+        if scale.is_category:
+            levels(ax, scale.labels(grid), band)
         else:
             curve(ax, scale.values(grid), band)
-            rug: dict[str, Any] = {
-                "marker": "|",
-                "ls": "",
-                "color": INK,
-                "alpha": 0.25,
-                "rasterized": True,
-            }
-            ax.plot(
-                scale.values(x), np.full(len(x), 0.02), transform=ax.get_xaxis_transform(), **rug
-            )
+            rug = scale.values(x), np.full(len(x), 0.02)
+            bottom = ax.get_xaxis_transform()
+            ax.plot(*rug, "|", transform=bottom, color=INK, alpha=0.25, rasterized=True)
         if ends and ends[0] < ends[1]:
             ax.set_ylim(np.array(ends) + np.ptp(ends) * np.array([-0.08, 0.04]))  # type: ignore[call-overload]
         finish(ax, scale.name, label)

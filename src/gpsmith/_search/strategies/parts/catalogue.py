@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpsmith._data.calendar.frequency import DAYS
 from gpsmith._data.dataset import Dataset
 from gpsmith._gp.likelihoods.protocol import Likelihood
 from gpsmith._kernels.expression import Factor, term_order
@@ -47,7 +48,6 @@ _TRENDS = ("level", "trend", "slope", "slow variation", "rate")
 _LONG = 200  # rows, from which both slow and quick variation can be told from the level's
 _FINE = 40  # rows in a cycle, from which its detail and its outline are different things
 _MOST_COVARIATES = 8  # that get curves of their own
-_MONTH, _WEEK, _YEAR = 365.2425 / 12, 7.0, 365.2425  # days
 
 
 class Knowledge(NamedTuple):
@@ -181,7 +181,7 @@ class Catalogue:
         for rank, (name, period) in enumerate(self.periods.items()):
             yield from self.shapes(name, period, is_first=not rank)
         if self.known.days and self.known.seeks_periods and 0.9 < self._days(self.step) < 8:
-            month = _MONTH / self.known.days * self.unit
+            month = DAYS["month"] / self.known.days * self.unit
             if self.span > 6 * month:
                 yield self.cycle("month", month, "faint cycle")
         for pair in list(combinations(numeric, 2))[: 2 * _MOST_COVARIATES]:
@@ -206,7 +206,7 @@ class Catalogue:
         if is_fine and not (name == "year" and self._days(self.step) < 1):
             sharp = _roughness(math.log(4 * self.step / period))  # neighbours hardly correlate
             if name == "year" and self._days(self.step) < 2:
-                period *= 52 * _WEEK / _YEAR  # the same weekday
+                period *= 52 * DAYS["week"] / DAYS["year"]  # the same weekday
             yield self.cycle(f"detail of the {name}", period, "faint cycle", roughness=sharp)
 
     def cycle(self, name: str, length: float, kind: str = "cycle", /, **priors: Normal) -> Part:
