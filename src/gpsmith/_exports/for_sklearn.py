@@ -1,10 +1,10 @@
 """A fitted GP as a scikit-learn pipeline, made of scikit-learn's own parts wherever they exist."""
 
-import functools
 import math
 import operator
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -91,7 +91,7 @@ def to_sklearn(member: GPMember, by_name: bool) -> Pipeline:
         math.prod((_factor(f, origin) for f in factors), start=kernels.ConstantKernel(variance))
         for variance, factors in terms
     ]
-    kernel = functools.reduce(operator.add, products)
+    kernel = reduce(operator.add, products)
     if member.likelihood.fits_noise:
         kernel += kernels.WhiteKernel(member.likelihood.noise_variance)
     if local:
@@ -131,11 +131,7 @@ def _step(forward: Callable[..., Any] | None, back: Callable[..., Any] | None = 
 
 
 def _shift(by: Any) -> Any:
-    return _step(functools.partial(np.add, by), functools.partial(np.add, -by))
-
-
-def _stretch(by: Any) -> Any:
-    return _step(functools.partial(np.multiply, by))
+    return _step(partial(np.add, by), partial(np.add, -by))
 
 
 def _inputs(dataset: Dataset, by_name: bool, origin: Floats) -> Pipeline:
@@ -150,33 +146,28 @@ def _inputs(dataset: Dataset, by_name: bool, origin: Floats) -> Pipeline:
         pick.fit(pd.DataFrame(example, columns=names) if by_name else example)
         steps = [pick]
     else:
-        steps = [_step(functools.partial(encode, columns=dataset.columns, by_name=by_name))]
-        steps.append(_step(functools.partial(np.take, indices=used, axis=1)))
+        steps = [_step(partial(encode, columns=dataset.columns, by_name=by_name))]
+        steps.append(_step(partial(np.take, indices=used, axis=1)))
     for i, (centres, factors) in enumerate(scalings):
-        steps += [*[_step(np.arcsinh)] * i, _shift(-centres), _stretch(factors)]
+        steps += [*[_step(np.arcsinh)] * i, _shift(-centres), _step(partial(np.multiply, factors))]
     return make_pipeline(*steps, _shift(-origin))
 
 
 def _target(target: Warping) -> Pipeline:
-    steps = [_shift(-target.centre)]
-    steps.append(
-        _step(
-            functools.partial(np.multiply, 1 / target.scale),
-            functools.partial(np.multiply, target.scale),
-        )
-    )
+    scaling = _step(partial(np.multiply, 1 / target.scale), partial(np.multiply, target.scale))
+    steps = [_shift(-target.centre), scaling]
     if target.transform in _STOCK_CURVES:
         steps.insert(0, _step(*_STOCK_CURVES[target.transform]))
     elif target.transform:
         plain = replace(target, centre=0.0, scale=1.0)
         steps.insert(0, _step(plain.locate, plain.unwarp))
     if target.transform == "sqrt":
-        steps.insert(1, _step(None, functools.partial(np.maximum, 0.0)))
+        steps.insert(1, _step(None, partial(np.maximum, 0.0)))
     low, high = target.bounds
     if target.floor or math.isfinite(low):
-        steps.insert(0, _step(None, functools.partial(np.maximum, 0.0 if target.floor else low)))
+        steps.insert(0, _step(None, partial(np.maximum, 0.0 if target.floor else low)))
     if math.isfinite(high):
-        steps.insert(0, _step(None, functools.partial(np.minimum, high)))
+        steps.insert(0, _step(None, partial(np.minimum, high)))
     return make_pipeline(*steps)
 
 

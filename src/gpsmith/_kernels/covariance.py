@@ -126,28 +126,29 @@ class Covariance(KernelLayout):
 
         The WN terms multiply `white_x` instead, if it is given.
         """
-        sums = self._differentiate(self._signal, codes.BY_ROW, x[None], A, A, len(A.U))
+        products = self._by_row(self._signal, codes.BY_ROW, x[None], A, A)
         if len(self._white):
             w = x if white_x is None else white_x
-            sums += self._differentiate(self._white, codes.DIAGONAL, w[None], A, A, len(A.U))
-        return sums.transpose(1, 0, 2).reshape(self.size, -1)[:, : A.n]
+            products += self._by_row(self._white, codes.DIAGONAL, w[None], A, A)
+        return products
 
     def row_derivatives(
         self, x: Floats, A: Embedding, B: Embedding, terms: Sequence[int]
     ) -> Floats:
         """Return xᵀ ∂k(A, B)/∂θ_p for every p, as (size, rows of B)."""
-        sums = self._differentiate(self._select(terms), codes.BY_ROW, x[None], A, B, len(B.U))
-        return sums.transpose(1, 0, 2).reshape(self.size, -1)[:, : B.n]
+        return self._by_row(self._select(terms), codes.BY_ROW, x[None], A, B)
 
     def set_products(self, x: Floats, A: Embedding) -> Floats:
         """Return (∂K/∂θ_p) x within each set, without WN. x is (sets, rows), the result (p, …)."""
-        sums = self._differentiate(self._signal, codes.BY_SET, x, A, A, len(A.U))
-        return sums.transpose(1, 0, 2).reshape(self.size, *x.shape)
+        return self._by_row(self._signal, codes.BY_SET, x, A, A).reshape(self.size, *x.shape)
 
     def white_slopes(self, A: Embedding) -> Floats:
         """Differentiate each row's `white`, as (size, n)."""
-        sums = self._differentiate(self._white, codes.DIAGONAL, np.ones((1, A.n)), A, A, len(A.U))
-        return sums.transpose(1, 0, 2).reshape(self.size, -1)[:, : A.n]
+        return self._by_row(self._white, codes.DIAGONAL, np.ones((1, A.n)), A, A)
+
+    def _by_row(self, table: Ints, layout: int, W: Floats, A: Embedding, B: Embedding) -> Floats:
+        sums = self._differentiate(table, layout, W, A, B, len(B.U))
+        return sums.transpose(1, 0, 2).reshape(self.size, -1)[:, : B.n]
 
     def _select(self, terms: Sequence[int] | None) -> Ints:
         if terms is None:

@@ -45,6 +45,8 @@ class GPScorer:
     of `held_out`, rows that the problem lacks.
     """
 
+    scores_evidence = True
+
     problem: Problem
     grammar: Grammar
     geometry: Geometry
@@ -71,12 +73,7 @@ class GPScorer:
             )
         else:
             found = self._fit_on_some(cov, effort, parent, job.seed)
-        return Outcome(
-            float(self.score(problem, cov, found)),
-            tuple(found.theta.tolist()),
-            float(found.log_evidence),
-            "ok" if found.finished else "stopped",
-        )
+        return self._outcome(problem, cov, found)
 
     def rate(self, kernel: Kernel, theta: Floats) -> Outcome:
         """Score a kernel that was fitted elsewhere, at its own hyperparameters."""
@@ -89,8 +86,13 @@ class GPScorer:
             )
         except FitError:
             return Outcome(-math.inf)
-        score = float(self.score(problem, cov, found))
-        return Outcome(score, tuple(found.theta.tolist()), float(found.log_evidence))
+        return self._outcome(problem, cov, found)
+
+    def _outcome(self, problem: Problem, cov: Covariance, found: Fit) -> Outcome:
+        score, theta = float(self.score(problem, cov, found)), tuple(found.theta.tolist())
+        return Outcome(
+            score, theta, float(found.log_evidence), "ok" if found.finished else "stopped"
+        )
 
     def _fit_on_some(
         self, cov: Covariance, effort: Effort, parent: Parent | None, seed: int
@@ -104,9 +106,7 @@ class GPScorer:
         found = fit(part, cov, self.geometry, effort, parent=parent, seed=seed)
         if rest is None or found.log_evidence > effort.bar:
             rest = whole.value(cov, found.theta) - found.log_likelihood
-        return found._replace(
-            log_likelihood=found.log_likelihood + rest, log_evidence=found.log_evidence + rest
-        )
+        return found.shifted(rest)
 
     def _sites_of(self, parent: Parent) -> Problem:
         """They are worked out from the parent's parameters, so no file or worker must hold them."""
@@ -129,10 +129,6 @@ class GPScorer:
             noise = data.noise(fitted_noise(cov, theta, data.X))[rows]
             z[rows] = (data.y[rows] - mean) / np.sqrt(variance + noise)
         return np.nan_to_num(z, posinf=0.0, neginf=0.0)
-
-    @property
-    def scores_evidence(self) -> bool:
-        return True
 
     @property
     def follows_evidence(self) -> bool:

@@ -140,9 +140,7 @@ class Context(NamedTuple):
     """All that a strategy may know. It must not depend on the budget, so that runs can continue."""
 
     grammar: Grammar
-    seen: Mapping[
-        Any, Evaluation
-    ]  # by spec. It grows between batches, in the order of the proposals
+    seen: Mapping[Any, Evaluation]  # by spec; it grows between batches, in the order proposed
     rng: np.random.Generator
     batch_size: int
     reader: Reader | None = None  # a black box has none

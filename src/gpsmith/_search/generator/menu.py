@@ -60,11 +60,8 @@ class Menu:
         beginnings: Sequence[Kernel],
         sight: tuple[Reader, ColumnOrders] | None,
     ):
-        self.trial, self.edits, self._grammar = (
-            trial,
-            all_edits(trial, grammar, beginnings),
-            grammar,
-        )
+        self.trial, self._grammar = trial, grammar
+        self.edits = all_edits(trial, grammar, beginnings)
         self.cov, self._terms = grammar.bind(trial.kernel), terms_of(trial.kernel)
         self._sizes: dict[Term, int] = {}
         self._size = sum(map(self._count, self._terms))

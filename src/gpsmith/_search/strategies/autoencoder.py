@@ -4,6 +4,7 @@ Its input is one-hot blocks for the factors and the operators, followed by real 
 decoder has a softmax per block and a unit Gaussian per real feature.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ class Autoencoder:
         self.layers = [
             rng.standard_normal((a + 1, b)) / np.sqrt(a + b)
             for net in sizes
-            for a, b in zip(net, net[1:], strict=False)  # noqa: RUF007
+            for a, b in pairwise(net)
         ]
 
     def train(self, examples: Examples, epochs: int, rng: np.random.Generator) -> None:

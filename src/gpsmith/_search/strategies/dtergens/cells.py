@@ -36,10 +36,8 @@ class Cells:
     def grids(self, Z: Floats, n_terms: int, n_factors: int) -> Ints:
         """Return the corner of each row's grid, as (rows, n_terms, n_factors)."""
         theta_p, theta_s = self.weights(Z)
-        primary, secondary = (
-            self._cell(self._primary, theta_p),
-            self._cell(self._secondary, theta_s),
-        )
+        primary = self._cell(self._primary, theta_p)
+        secondary = self._cell(self._secondary, theta_s)
         state, firsts = np.ones((len(Z), 1, _STATE)), []
         for _ in range(n_terms):
             heads = np.tanh(_apply(primary, state))

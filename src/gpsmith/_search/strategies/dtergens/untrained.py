@@ -101,11 +101,10 @@ class Learner:
         grids, shapes = self.generate(Z, reluctance)
         described = self.describe(grids, shapes)
         penalties = _FACTOR_PENALTY * shapes.sum(axis=1) * memory.is_ready
-        order = (
-            np.argsort(penalties - memory.upper_bound(described, Z)) if memory.is_ready else None
-        )
-        rows = range(len(Z)) if order is None else order
-        kernels = ((i, build(terms_at(grids[i], shapes[i]))) for i in rows)
+        rows = np.arange(len(Z))
+        if memory.is_ready:
+            rows = np.argsort(penalties - memory.upper_bound(described, Z))
+        kernels = ((i, build(terms_at(grids[i], shapes[i]))) for i in rows.tolist())
         fresh = (i for i, k in kernels if k not in seen and k not in self.proposed)
         if not (new := list(itertools.islice(fresh, _SHORTLIST))):
             return None
