@@ -9,6 +9,7 @@ from gpsmith._kernels.expression import length
 from gpsmith._report.charts.drawing import BLUE, GREY, ORANGE, Panel, dots, finish
 from gpsmith._report.page import PageTable, Section
 from gpsmith._runtime.arrays import Floats
+from gpsmith._search.trials import rank_trials
 
 
 def search_section(account: BaseAccount) -> Section:
@@ -22,7 +23,7 @@ def search_section(account: BaseAccount) -> Section:
         f"{f', of which {n_failed:,} failed' * bool(n_failed)}. A higher score is better. "
         "Predictions mix the candidates in the table, weighed by how they predict held-out rows."
     )
-    score_of = {trial.kernel: trial.score for trial in trials}
+    score_of = {trial.kernel: trial.score for trial in reversed(rank_trials(trials))}
     rows = [
         [
             str(kernel),
