@@ -11,14 +11,7 @@ from gpytorch import likelihoods, settings, variational
 from gpytorch.distributions import MultivariateNormal
 from linear_operator.operators import DiagLinearOperator
 
-from gpsmith._exports.recipe import (
-    encode,
-    fitted_terms,
-    input_scaling,
-    jitter,
-    local_posterior,
-    whole_posterior,
-)
+from gpsmith._exports.recipe import encode, fitted_terms, input_scaling, jitter, whole_posterior
 from gpsmith._exports.torch_kernels import product_kernel
 from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._gp.inference.neighbours import NeighbourPosterior
@@ -146,8 +139,8 @@ class LocalModel(_Exported, gpytorch.models.GP):
 
 
 def to_gpytorch(member: GPMember, by_name: bool) -> gpytorch.models.GP:
-    if local := local_posterior(member):
-        return LocalModel(member, local, by_name).eval()
+    if isinstance(member.posterior, NeighbourPosterior):
+        return LocalModel(member, member.posterior, by_name).eval()
     posterior = whole_posterior(member, "GPyTorch")
     kind = ExactModel if posterior.L_B is None else SparseModel
     return kind(member, posterior, by_name).eval()

@@ -24,7 +24,6 @@ from gpsmith._exports.recipe import (
     fitted_terms,
     input_scaling,
     jitter,
-    local_posterior,
     whole_posterior,
 )
 from gpsmith._gp.inference.expansion import Expansion
@@ -81,7 +80,8 @@ class FixedFactor(kernels.Kernel):
 
 
 def to_sklearn(member: GPMember, by_name: bool) -> Pipeline:
-    dataset, local = member.dataset, local_posterior(member)
+    dataset = member.dataset
+    local = member.posterior if isinstance(member.posterior, NeighbourPosterior) else None
     terms, d = list(fitted_terms(member)), len(dataset.inputs)
     # DotProduct has its origin at 0, so the inputs are centred on that of the first LIN.
     lines = [f for _, factors in terms for f in factors if f.factor.name == "LIN"]

@@ -10,7 +10,6 @@ import pandas as pd
 from gpsmith._data.columns import Column, encode_frame
 from gpsmith._data.dataset import Dataset
 from gpsmith._gp.inference.expansion import Expansion
-from gpsmith._gp.inference.neighbours import NeighbourPosterior
 from gpsmith._kernels.base import LINEAR_ROLES
 from gpsmith._kernels.expression import Factor, terms_of
 from gpsmith._model.gp_member import GPMember
@@ -49,11 +48,6 @@ def whole_posterior(member: GPMember, library: str) -> Expansion:
             "for an exact one."
         )
     return expansion
-
-
-def local_posterior(member: GPMember) -> NeighbourPosterior | None:
-    """Return the posterior if it is exported as a GP for each point, and not as one whole."""
-    return member.posterior if isinstance(member.posterior, NeighbourPosterior) else None
 
 
 def jitter(member: GPMember, posterior: Expansion) -> float:

@@ -4,6 +4,7 @@ So months are 30.44 days apart, Monday follows Friday as Friday follows Thursday
 stays 24 hours after 8 o'clock when summer time begins. A stationary kernel is then Toeplitz.
 """
 
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -56,7 +57,7 @@ class Clock:
     @staticmethod
     def of(times: pd.Index, calendar: Calendar | None = None) -> "Clock":
         """Infer the calendar unless it is given. Series with equal times share their clock."""
-        key = _Times(times)
+        key = _Times(times, times.dtype, np.asarray(getattr(times, "asi8", times)).tobytes())
         return _shared(key, calendar or _inferred(key))
 
     def future(self, horizon: int) -> pd.Index:
@@ -124,18 +125,13 @@ class Clock:
         return self._slot if self.has_dates else None
 
 
+@dataclass(frozen=True)
 class _Times:
     """Times as a key."""
 
-    def __init__(self, times: pd.Index):
-        self.times = times
-        self._key = times.dtype, np.asarray(getattr(times, "asi8", times)).tobytes()
-
-    def __hash__(self) -> int:
-        return hash(self._key[1])
-
-    def __eq__(self, other: Any) -> bool:
-        return bool(self._key == other._key)
+    times: pd.Index = field(compare=False)
+    dtype: Any
+    content: bytes
 
 
 @lru_cache(maxsize=256)
