@@ -19,7 +19,7 @@ from gpsmith._model.problems import pose, scaled
 from gpsmith._model.spec import Spec
 from gpsmith._runtime.arrays import Ints
 from gpsmith._search.rows import is_toeplitz, on_rows
-from gpsmith._search.trials import Job, Outcome
+from gpsmith._search.trials import Job, Outcome, Status
 
 _TOEPLITZ_ROWS = 10_000  # the latest, on which hyperparameters are fitted: over a year of hours
 _DENSE_ROWS = 700  # likewise where the times are uneven, thinned towards the past
@@ -48,6 +48,7 @@ class PartsScorer:
         self._effort = Effort(max_steps, tolerance * math.sqrt(len(dataset.rows)))
         self._settings: dict[tuple[Likelihood, tuple[int, ...]], _Setting] = {}
         self.members: dict[Spec, GPMember] = {}
+        self._status: dict[Spec, Status] = {}
 
     def __call__(self, job: Job) -> Outcome:
         spec, parent = job.spec, job.parent
@@ -58,8 +59,8 @@ class PartsScorer:
 
     def outcome(self, spec: Spec) -> Outcome:
         member = self.members[spec]
-        score = member.log_evidence + self._offset(spec)
-        return Outcome(float(score), tuple(member.theta.tolist()), float(member.log_evidence))
+        evidence, theta = float(member.log_evidence), tuple(member.theta.tolist())
+        return Outcome(evidence + float(self._offset(spec)), theta, evidence, self._status[spec])
 
     def fit(
         self, spec: Spec, start: Spec | None, deadline: float, threshold: float = -math.inf
@@ -81,6 +82,7 @@ class PartsScorer:
         effort = self._effort._replace(bar=threshold - self._offset(spec), deadline=deadline)
         parent = Parent(cov, prior.clip(theta))
         fit, problem = fit_problem(problem, cov, geometry, effort, parent=parent, prior=prior)
+        self._status[spec] = "ok" if fit.finished else "stopped"
         self.members[spec] = GPMember.of(
             dataset,
             cov,
