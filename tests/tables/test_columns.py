@@ -27,7 +27,9 @@ NAN = np.nan
     ],
 )
 def test_numbers(train_on_cells, cells, expected):
-    assert_array_equal(train_on_cells(cells).X["x"], np.array(expected, float), strict=True)
+    assert_array_equal(
+        train_on_cells(cells).X["x"].astype(float), np.array(expected, float), strict=True
+    )
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_postcodes_name_the_flag(train_on_cells):
 
 
 def test_labels_that_differ_in_case_are_named(train_on_cells):
-    assert "'North' and 'north'" in train_on_cells(["North", "north"]).notes[0]
+    assert "spellings of its labels: 'north'" in train_on_cells(["North", "north"]).notes[0]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ import typer
 from gpsmith._cli import campaign, forecast, optimise, predict, report, search, status
 from gpsmith._cli.printing import note, prepare_streams
 from gpsmith._runtime.cautions import OtherDataWarning
+from gpsmith._runtime.files import as_private_as_sources
 
 _ECHO_SECONDS = 1  # `timeout` signals a command, and then at once its whole group
 
@@ -43,7 +44,7 @@ def main() -> None:
     atexit.register(gc.freeze)  # which spares a last collection
     prepare_streams()
     try:
-        with _terminating_as_ctrl_c(), warnings.catch_warnings():
+        with _terminating_as_ctrl_c(), as_private_as_sources(), warnings.catch_warnings():
             warnings.simplefilter("error", OtherDataWarning)
             app(prog_name="gpsmith")
     except MemoryError:

@@ -30,14 +30,14 @@ def read_history(
 ) -> ReadSeries:
     import pandas as pd
 
+    from gpsmith._forecasting.roles import find_roles
     from gpsmith._tables import keyed, long_table, training_data
 
     table = reading.table(file)
     if not (target or columns or time) and (long := long_table(table, by)):
         table, by = long
-    if "ds" in table.names:
-        target = target or ("y" if "y" in table.names else None)
-        by = by or ("unique_id" if "unique_id" in table.names else None)
+    target = target or ("y" if {"ds", "y"} <= set(table.names) else None)
+    by = by or ("unique_id" if "unique_id" in table.names else None)
     data = training_data(
         keyed(table, by),
         target=target,
@@ -49,61 +49,48 @@ def read_history(
     for line in (data.summary, *data.notes):
         note(line)
     by = by and data.input_named(by)
-    time = data.input_named(time) if time else _time_column(data, by)
     known = pd.concat([data.X, data.y, data.errors], axis=1)
     frame = pd.concat([known, data.unknown], ignore_index=True) if len(data.unknown) else known
-    others = [name for name in data.X if name not in (time, by)]
-    ahead = future and read_future(reading.table(str(future)), _kinds(data.X), time, by)
-    if columns is None and (unused := _without_future(data, time, by, others, ahead)):
+    frame = frame.assign(
+        **{name: frame[name].astype("category") for name in data.X.select_dtypes("category")}
+    )
+    named = {"time": time and data.input_named(time), "target": data.y.name, "series": by}
+    named["noise"] = None if data.errors is None else data.errors.name
+    roles = find_roles(frame, covariates=None, **named)[1]
+    time, by = roles.time.name, roles.series
+    kinds = {time: roles.time.kind, **({by: "category"} if by else {})}
+    others = [name for name in data.X if name not in kinds]
+    kinds |= {name: _kind(data.X[name]) for name in others}
+    kinds |= {column.name: column.kind for column in roles.covariates}
+    ahead = future and read_future(reading.table(str(future)), kinds, time, by)
+    covariates = [column.name for column in roles.covariates]
+    if columns is None and (unused := _without_future(data, time, by, covariates, ahead)):
         note(
             f"Left out {', '.join(map(repr, unused))}, for lack of future values. To use them, "
             "give --future, or rows after the last target."
         )
         frame = frame.drop(columns=unused)
-    roles = {"time": time, "target": data.y.name, "series": by}
-    roles["noise"] = None if data.errors is None else data.errors.name
-    return ReadSeries(frame, ahead, {**roles, "covariates": None if columns is None else others})
+    named |= {"time": time, "covariates": None if columns is None else others}
+    return ReadSeries(frame, ahead, named)
 
 
-def _kinds(X: "pd.DataFrame") -> dict[str, Any]:
-    kinds = {"M": "date", "O": "category"}
-    return {name: kinds.get(X[name].dtype.kind, "number") for name in X}
-
-
-def _time_column(data: "TrainingData", by: str | None) -> str:
-    from gpsmith._tables.numeric_time import numeric_time
-
-    kinds = {name: kind for name, kind in _kinds(data.X).items() if name != by}
-    dates, numbers, labels = (
-        [name for name in kinds if kinds[name] == kind] for kind in ("date", "number", "category")
-    )
-    names = dates or numbers or labels
-    if "ds" in names:
-        return "ds"
-    if names is numbers:
-        names = list(filter(None, [numeric_time(data.X, numbers, labels)]))
-    if len(names) == 1:
-        return names[0]
-    raise ValueError(
-        f"It is not clear which input is the time: {', '.join(map(repr, list(kinds)[:10]))}. "
-        "Name it with --time."
-    )
+def _kind(values: "pd.Series") -> str:
+    return {"M": "date", "O": "category"}.get(values.dtype.kind, "number")
 
 
 def _without_future(
     data: "TrainingData", time: str, by: str | None, names: list[str], ahead: "pd.DataFrame | None"
 ) -> list[str]:
-    """Where times repeat, a column of labels stays, since it may name the series."""
+    from gpsmith._forecasting.roles import as_numbers
+
     X, later = data.X, data.unknown
-    if X[time].dtype.kind == "O":
-        return []
+    X, later = (rows.assign(**{time: as_numbers(rows[time])}) for rows in (X, later))
     ends = X.groupby(by, observed=True)[time].max().min() if by else X[time].max()
-    later, may_name = later[later[time] > ends], by is None and X[time].duplicated().any()
+    later = later[later[time] > ends]
     return [
         name
         for name in names
         if not (later[name].notna().any() or (ahead is not None and name in ahead))
-        and not (may_name and X[name].dtype.kind == "O")
     ]
 
 
@@ -120,16 +107,19 @@ def read_future(table: "Table", kinds: dict[str, Any], time: str, by: str | None
 
 def read_holidays(given: str | None, reading: TrainingReading) -> Any:
     """Return a country's code as it is, or a file's dates and names."""
+    from gpsmith._forecasting.holidays import WINDOWS
     from gpsmith._tables import has_column, prediction_inputs
 
     if given is None or not (Path(given).is_file() or "." in given or "/" in given):
         return given
     table = TrainingReading(date_format=reading.date_format).table(given)
-    names = table.names[:2]
+    names = [name for name in table.names if name not in WINDOWS][:2]
     for pair in ["ds", "holiday"], ["date", "name"]:
         names = pair if all(has_column(table, name) for name in pair) else names
     kinds: dict[str, Any] = dict(zip(names, ("date", "category"), strict=False))
-    frame = prediction_inputs(table, kinds)[0].set_axis(["date", "name"][: len(names)], axis=1)
+    kinds |= {name: "number" for name in WINDOWS if has_column(table, name)}
+    frame = prediction_inputs(table, kinds)[0]
+    frame = frame.rename(columns=dict(zip(names, ("date", "name"), strict=False)))
     return frame if "name" in frame else frame.assign(name="holiday")
 
 

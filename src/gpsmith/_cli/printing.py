@@ -16,7 +16,10 @@ def note(text: str) -> None:
 
 
 def prepare_streams() -> None:
-    """Let no command fail for a sign that its output lacks, or because its reader has left."""
+    """Let no command fail for a sign that its output lacks, or because its reader has left.
+
+    A terminal keeps its own encoding. Files and pipes get UTF-8, whatever the locale.
+    """
     for name in "stdout", "stderr":
         stream = getattr(sys, name)
         if stream is None or stream is not getattr(sys, f"__{name}__"):
@@ -24,7 +27,7 @@ def prepare_streams() -> None:
         stream.reconfigure(errors="backslashreplace")
         if not stream.isatty():
             pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
-            setattr(sys, name, io.TextIOWrapper(pipe, stream.encoding, stream.errors, None, True))
+            setattr(sys, name, io.TextIOWrapper(pipe, "utf-8", stream.errors, None, True))
 
 
 class _Pipe(io.FileIO):

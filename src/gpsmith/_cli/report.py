@@ -16,6 +16,6 @@ def report(
     """Write a report in one HTML file, which needs no network."""
     from gpsmith import load
 
-    check_outputs(str(model), out)
+    check_outputs(str(model), None, out)
     load(model).report(out)
     note(f"Wrote the report to {out}.")

@@ -89,15 +89,19 @@ def demo(report: Annotated[Path, _REPORT] = Path("gpsmith-demo.html")) -> None:
         search(str(path), report=report, max_evaluations=60, seed=0)
 
 
-def check_outputs(source: str, *paths: Path | None) -> None:
+def check_outputs(
+    source: str, model: Path | None, report: Path | None = None, checkpoint: Path | None = None
+) -> None:
     """Refuse, before the work starts, a path that cannot be written or would destroy another."""
     from gpsmith._runtime.files import check_writable
 
     taken = {Path(source).resolve()}
-    for path in filter(None, paths):
-        check_writable(path)
+    for path, kind in (model, "model"), (report, "report"), (checkpoint, None):  # read when opened
+        if path is None:
+            continue
         if path.resolve() in taken:
             raise ValueError(f"{path} is named twice, and would be overwritten. Choose another.")
+        check_writable(path, kind)
         taken.add(path.resolve())
 
 
@@ -153,7 +157,9 @@ def _write_files(
     if report:
         flags = [] if model.random_state is not None else ["--seed", str(model.summary_.seed)]
         command = shlex.join(["gpsmith", *sys.argv[1:], *flags])
-        model.report(report, command=command, notes=data.notes)
+        ignored = [repr(name) for name in data.X if name not in model.summary_.inputs]
+        notes = [line for line in data.notes if not any(name in line for name in ignored)]
+        model.report(report, command=command, notes=notes)  # which may quote a column's cells
         note(f"Wrote the report to {report}.")
 
 

@@ -3,9 +3,11 @@
 import datetime
 import math
 import re
+import unicodedata
 import warnings
 import zoneinfo
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -57,7 +59,12 @@ class Column:
 
     def encode(self, values: pd.Series) -> Floats:
         if self.kind == "category":
-            codes = pd.Index(self.levels, dtype=object).get_indexer(_labels(values))
+            labels = _labels(values)
+            known = respelt(set(labels), self.levels, _word)
+            known = respelt(set(labels), self.levels) | known
+            codes = pd.Index(self.levels, dtype=object).get_indexer(
+                [known.get(n, n) for n in labels]
+            )
             return np.where(values.isna(), NO_LEVEL, codes)
         typed = converted(values)
         if values.isna().all():
@@ -82,7 +89,7 @@ class Column:
     def decode(self, codes: Floats) -> pd.Series:
         """Undo `encode`; dates to the millisecond."""
         if self.kind == "category":
-            levels = pd.Categorical.from_codes(np.maximum(codes, -1).astype(int), self.levels)
+            levels = pd.Categorical.from_codes(np.fmax(codes, -1).astype(int), self.levels)
             return pd.Series(levels, name=self.name)
         if self.kind == "number":
             return pd.Series(codes, name=self.name)
@@ -92,8 +99,38 @@ class Column:
     def with_levels_of(self, values: pd.Series) -> "Column":
         if self.kind != "category":
             return self
-        new = set(_labels(values.dropna())) - set(self.levels)
+        counts = Counter(sorted(_labels(values.dropna())))
+        known = {*self.levels, *respelt(counts, self.levels)}
+        spellings = {_word(label): label for label, _ in reversed(counts.most_common())}
+        new = set(spellings.values()) - known
+        taken = {_word(level) for level in self.levels}
+        new = {label for label in new if _word(label) not in taken}
         return replace(self, levels=self.levels + tuple(sorted(new)))
+
+
+def folded(text: str) -> str:
+    """Remove the differences of letter case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def label_key(label: object) -> str:
+    """Remove also what a spreadsheet does to a code: "007" is 7 and 7.0."""
+    return re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", folded(str(label)))
+
+
+def respelt(
+    labels: Iterable[Any], known: Collection[Any], key: Callable[[Any], str] = label_key
+) -> dict[Any, Any]:
+    """Map each label that is not known to the one known label that it is a spelling of."""
+    if not (new := set(labels).difference(known)):
+        return {}
+    counts, by_key = Counter(map(key, known)), {key(label): label for label in known}
+    return {label: by_key[key(label)] for label in new if counts[key(label)] == 1}
+
+
+def _word(label: str) -> str:
+    """Letter case tells symbols apart, such as Aa and aa or Co and CO, but not longer words."""
+    return folded(label) if len(label.strip()) > 2 else label.strip()
 
 
 def read_column(name: str, values: pd.Series) -> Column:

@@ -8,6 +8,7 @@ import numpy as np
 from gpsmith._data.columns import Column
 from gpsmith._runtime.arrays import Floats
 
+_LEAST_ROWS = 10  # among fewer, labels may all differ by chance
 _ID_NAME = re.compile(
     r"(?i:unnamed.*|#|index|idx|no\.?|nr|key|row([ _]?(no|num|number|index))?|(.*[\W_])?(row)?id)"
     r"|.*[a-z]I[dD]"
@@ -24,10 +25,10 @@ def is_identifier(
     the effects of the `others`, which may dwarf that of time.
     """
     n = len(codes)
-    if n < 10 or column.kind == "date":
+    if n < _LEAST_ROWS or column.kind == "date":
         return False
     if column.kind == "category":
-        return _names_rows(codes)
+        return names_rows(codes)
     if len(np.unique(codes)) < n or not (codes == np.round(codes)).all():
         return False
     if _ID_NAME.fullmatch(column.name):
@@ -38,8 +39,8 @@ def is_identifier(
     return _is_white(y[order]) and _is_white(_without_effects(y, others)[order])
 
 
-def _names_rows(codes: Floats) -> bool:
-    return len(np.unique(codes)) > 0.9 * len(codes)
+def names_rows(codes: Floats) -> bool:
+    return len(codes) >= _LEAST_ROWS and len(np.unique(codes)) > 0.9 * len(codes)
 
 
 def _without_effects(y: Floats, columns: Iterable[tuple[Column, Floats]]) -> Floats:
@@ -48,7 +49,7 @@ def _without_effects(y: Floats, columns: Iterable[tuple[Column, Floats]]) -> Flo
         if column.kind != "category":
             z = np.nan_to_num((x - column.centre) / column.scale)
             y = y - z * (z @ y) / (z @ z)
-        elif not _names_rows(x):
+        elif not names_rows(x):
             levels = np.unique(x, return_inverse=True)[1]
             y = y - (np.bincount(levels, y) / np.bincount(levels))[levels]
     return y

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 from gpsmith._data.columns import Column
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import suggestion
+from gpsmith._tables.frames import as_kind
 
 
 def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
@@ -45,7 +46,11 @@ def matching_frame(X: Any, columns: Sequence[Column], by_name: bool, owner: str)
                     f"X lacks the column {column.name!r}, which the model needs. It has "
                     f"{list(frame.columns)[:20]}.{suggestion(column.name, frame.columns)}"
                 )
-        return frame.reindex(columns=[column.name for column in columns])
+        frame = frame.reindex(columns=[column.name for column in columns])
+        for column in columns:
+            if not column.ignored:
+                frame[column.name] = as_kind(frame[column.name], column.kind)
+        return frame
     if frame.shape[1] != len(columns):
         raise ValueError(
             f"X has {frame.shape[1]} features, but {owner} is expecting {len(columns)} features "

@@ -12,7 +12,7 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from gpsmith._data.dataset import Dataset
-from gpsmith._estimators.arguments import matching_frame
+from gpsmith._estimators.arguments import as_frame, matching_frame
 from gpsmith._estimators.predicting import HasModel
 from gpsmith._estimators.requests import read_rows_for
 from gpsmith._estimators.summary import FitSummary, summarise
@@ -24,6 +24,7 @@ from gpsmith._runtime.workers import threads_for
 from gpsmith._search.result import Selection
 from gpsmith._selection.pipeline import select_model
 from gpsmith._selection.request import Assumptions, Request
+from gpsmith._tables.frames import typed_frame
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,6 +46,8 @@ class GPEstimator(HasModel, BaseEstimator):
 
     def _fit(self, X: Any, y: Any, noise: Any = None) -> Self:
         started, request = time.time(), self._request()
+        frame, named = as_frame(X)
+        X = typed_frame(frame)[0] if named else X
         dataset, named = self._read(X, y, noise, **read_rows_for(request))
         with threads_for(len(dataset.rows)):
             return self._adopt(select_model(dataset, request, started), named)

@@ -1,9 +1,11 @@
 """Columns that the calendar gives each row: its holiday, its day of the month and the like."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gpsmith._data.columns import Kind
-from gpsmith._forecasting.holidays import Holidays
+from gpsmith._forecasting.holidays import JOINT, Holidays, day_near
 from gpsmith._runtime.arrays import Floats, Ints
 
 HOLIDAY, NEAR_HOLIDAY, DAY_OFF = "holiday name", "next to a holiday", "holiday on a weekday"
@@ -25,6 +27,7 @@ FEATURES: dict[str, Kind] = {
     name: "number" if name in (DAY_OFF, MONTH_LENGTH, WEEKDAYS) else "category" for name in TITLES
 }
 ORDINARY, LAST_DAY = "none", "the last day"
+SHORTEST_MONTH = 28  # days; longer rows follow the months
 
 _DAYS = np.array([*(f"day {day}" for day in range(1, 32)), LAST_DAY], dtype=object)
 _LEAST_MONTHS = 4  # in the rows, for a day of the month to be told from chance
@@ -37,7 +40,7 @@ def suitable_features(step: float, span: float, holidays: Holidays | None) -> li
         names += OF_HOLIDAYS if step <= 1 else [HOLIDAY]
     if step <= 1 and span > 30 * _LEAST_MONTHS:
         names.append(DAY_OF_MONTH)
-    if 28 < step < 32:
+    if SHORTEST_MONTH < step < 32:
         names += [MONTH_LENGTH, WEEKDAYS]
     return names
 
@@ -53,13 +56,30 @@ def feature(name: str, wall: Floats, step: float, holidays: Holidays | None) -> 
     if name == DAY_OF_MONTH:
         is_last = days + 1 == end.astype(np.int64)
         return _DAYS[np.where(is_last, -1, days - first.astype(np.int64))][rows]
-    counts = np.busday_count(first, end, "1111111" if name == MONTH_LENGTH else "1111100")
-    return counts[rows].astype(np.float64)
+    start, stop = first.astype(np.int64), end.astype(np.int64)
+    if name == MONTH_LENGTH:
+        return (stop - start)[rows].astype(np.float64)
+    so_far = np.append(0.0, (holidays or Holidays()).is_weekday(np.arange(start[0], stop[-1])))
+    so_far = so_far.cumsum()
+    return (so_far[stop - start[0]] - so_far[start - start[0]])[rows]
+
+
+def nearest_label(label: str, levels: Sequence[str]) -> str:
+    """For holidays that have not met before, return the first of `levels` that shares one.
+
+    A level that has no other holiday goes before one that has.
+    """
+    own = set(label.split(JOINT))
+    sharing = [level for level in levels if own & set(level.split(JOINT))]
+    within = [level for level in sharing if own >= set(level.split(JOINT))]
+    return label if label in levels else [*within, *sharing, label][0]
 
 
 def _holiday_feature(name: str, days: Ints, step: float, holidays: Holidays) -> np.ndarray:
-    starts, ends = days, days + max(round(step), 1)
-    if step > 28:  # a month or a quarter is dated by its first day or by a later one
+    length = max(round(step), 1)
+    starts = days - dict(holidays.leads).get(length, 0)
+    ends = starts + length
+    if step > SHORTEST_MONTH:  # a month or a quarter is dated by its first day or by a later one
         count, months = round(step / 30.44), days.astype("datetime64[D]").astype("datetime64[M]")
         first = months.astype(np.int64) // count * count
         starts, ends = (
@@ -68,13 +88,19 @@ def _holiday_feature(name: str, days: Ints, step: float, holidays: Holidays) -> 
         )
     named = holidays.between(int(starts[0]) - 1, int(ends[-1]) + 1)
     if name == DAY_OFF:
-        return (np.isin(days, list(named)) & np.is_busday(days.astype("datetime64[D]"))) * 1.0
+        return (np.isin(days, list(named)) & holidays.is_weekday(days)) * 1.0
+    near = holidays.in_windows()
     if name == NEAR_HOLIDAY:
-        near = {day - 1: f"the day before {label}" for day, label in named.items()}
-        near |= {day + 1: f"the day after {label}" for day, label in named.items()}
-        named = {day: label for day, label in near.items() if day not in named}
+        beside = {
+            day + offset: [day_near(each, offset) for each in names]
+            for offset in (-1, 1)
+            for day, names in named.items()
+        }
+        named = {day: names for day, names in (beside | near).items() if day not in named}
+    elif length > 1:  # such rows have no column for the days nearby
+        named = near | named
     labels = [
-        "; ".join(dict.fromkeys(named[day] for day in range(start, end) if day in named))
+        JOINT.join(dict.fromkeys(each for day in range(start, end) for each in named.get(day, ())))
         for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
     ]
     return np.array([label or ORDINARY for label in labels], dtype=object)

@@ -22,17 +22,19 @@ from gpsmith._explain.findings import Finding
 from gpsmith._forecasting.backtest import Backtest, backtest_all, summary_of_many
 from gpsmith._forecasting.describing import account_of, of_many
 from gpsmith._forecasting.frames import learnt_by, read_series, with_levels
+from gpsmith._forecasting.holiday_evidence import aligned
 from gpsmith._forecasting.holidays import Holidays
 from gpsmith._forecasting.inputs import Inputs
 from gpsmith._forecasting.lone_series import LoneSeries
+from gpsmith._forecasting.naming import known_name
 from gpsmith._forecasting.notes import notes_on
 from gpsmith._forecasting.panel import Outcomes, fit_all, report_failures, tabulate, with_names
 from gpsmith._forecasting.recipe import Recipe, on_given_time
 from gpsmith._forecasting.roles import as_table, find_roles, from_wide
-from gpsmith._forecasting.saving import from_file, write_forecaster
+from gpsmith._forecasting.saving import from_file, to_file
 from gpsmith._forecasting.series import Series
 from gpsmith._forecasting.series_model import SeriesModel
-from gpsmith._formats.forecasts import read_forecaster_file
+from gpsmith._formats.forecasts import read_forecaster_file, write_forecaster_file
 from gpsmith._formats.model import blaming, restore_settings
 from gpsmith._runtime import time_shares
 from gpsmith._runtime.arrays import Floats
@@ -162,11 +164,11 @@ class Forecaster(LoneSeries, BaseEstimator):
             fits = {None: on_given_time(rows, inputs, frame._selection)}
             return self._become(inputs, fits, [], frame, interrupted=frame._selection.interrupted)
         table, series = self._long(frame, self.series)
-        roles, notes = find_roles(
+        table, roles, notes = find_roles(
             table, self.time, self.target, series, self.covariates, self.noise
         )
-        inputs = Inputs(roles, Holidays.read(self.holidays))
         panel = read_series(table, roles)
+        inputs = Inputs(roles, aligned(Holidays.read(self.holidays), panel.values(), roles))
         fits, failures, interrupted = self._fit_all(inputs, panel, None)[1]
         report_failures(failures, len(fits), "forecast")
         if interrupted and len(panel) > 1:
@@ -245,7 +247,8 @@ class Forecaster(LoneSeries, BaseEstimator):
         """Take new rows, keeping each series' model. A row at a known time replaces the old one.
 
         A new series is fitted, and so is one whose model cannot take the values. With `y`, the
-        arguments are those of a regressor's `update`.
+        arguments are those of a regressor's `update`. A value that the bounds or the likelihood
+        rule out is an error, and then nothing changes.
         """
         fits, roles = dict(self._fitted), self._table_inputs.roles
         if y is not None:
@@ -255,8 +258,15 @@ class Forecaster(LoneSeries, BaseEstimator):
             table = table.set_axis([roles.time.name, roles.target], axis=1)
         inputs = replace(self._table_inputs, roles=with_levels(roles, table))
         waiting, fresh = dict(self._unfitted), {}
-        for name, new in read_series(table, inputs.roles).items():
-            if name not in fits:
+        panel = read_series(table, inputs.roles, known=[*fits, *waiting])
+        recipe = Recipe.of(self.get_params(), inputs, 1.0, self._given)
+        for name, new in panel.items():
+            try:
+                recipe.check(new)
+            except ValueError as error:
+                raise ValueError(f"Series {name!r}: " * (name is not None) + str(error)) from None
+        for name, new in panel.items():
+            if name in waiting or name not in fits:
                 fresh[name] = waiting.pop(name).joined(new) if name in waiting else new
             elif updated := fits[name].updated(new, inputs):
                 fits[name] = updated
@@ -336,21 +346,18 @@ class Forecaster(LoneSeries, BaseEstimator):
 
     def save(self, path: PathLike) -> None:
         """Write the models and their rows as JSON, which `gpsmith.load` opens."""
-        write_forecaster(
-            path,
-            self.get_params(),
-            self._table_inputs,
-            self._fitted,
-            self._notes,
-            self._interrupted,
+        fits, settings = self._fitted, self.get_params()
+        body = to_file(
+            settings, self._table_inputs, fits, self._unfitted, self._notes, self._interrupted
         )
+        write_forecaster_file(path, body, read_forecaster)
 
     def __getitem__(self, name: Any) -> Self:
         """Return one series' own Forecaster."""
         fits = self._fitted
         if None in fits:
             raise KeyError(f"There is one series, so none is named {name!r}.")
-        if name not in fits:
+        if (name := known_name(name, fits)) not in fits:
             raise KeyError(
                 f"No series that was fitted is named {name!r}.{suggestion(name, map(str, fits))}"
             )
@@ -452,17 +459,14 @@ class Forecaster(LoneSeries, BaseEstimator):
             table = as_table(future, "future")
             if "time" in table and roles.time.name not in table:
                 table = table.rename(columns={"time": roles.time.name})
-            futures = read_series(table, with_levels(roles, table), is_future=True)
+            futures = read_series(table, with_levels(roles, table), is_future=True, known=fits)
         if roles.covariates and self.covariates is None and self._given is None:
             upcoming = [*futures.values(), *(fitted.upcoming for fitted in fits.values())]
             has_future = np.sum(~np.isnan(np.vstack([rows.covariates for rows in upcoming])), 0) > 0
             used = {j: name for each in fits.values() for j, name in each.covariates.items()}
             if lacking := [name for j, name in sorted(used.items()) if not has_future[j]]:
                 fits = self._without(has_future, lacking)
-        by_text = {str(name): rows for name, rows in futures.items()}  # a file's names are text
-        return [
-            (fitted, by_text.get(str(name), futures.get(None))) for name, fitted in fits.items()
-        ]
+        return [(fitted, futures.get(name, futures.get(None))) for name, fitted in fits.items()]
 
     def _without(self, kept: np.ndarray, names: list[str]) -> dict[Any, SeriesModel]:
         warnings.warn(
@@ -487,7 +491,9 @@ class Forecaster(LoneSeries, BaseEstimator):
 def read_forecaster(content: bytes, path: PathLike) -> Forecaster:
     body = read_forecaster_file(content, path)
     with blaming(path), np.errstate(over="raise", invalid="raise"):
-        inputs, fits = from_file(body)
+        inputs, fits, waiting = from_file(body)
         forecaster = Forecaster(holidays=inputs.holidays and inputs.holidays.as_given())
         forecaster.set_params(**restore_settings(body.settings))
-        return forecaster._become(inputs, fits, body.notes, interrupted=body.interrupted)
+        forecaster._become(inputs, fits, body.notes, interrupted=body.interrupted)
+        forecaster._unfitted = waiting
+        return forecaster

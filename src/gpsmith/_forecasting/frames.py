@@ -1,5 +1,6 @@
 """From a user's table to its series."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -8,24 +9,41 @@ import pandas as pd
 from gpsmith._data.columns import Column, converted
 from gpsmith._data.dataset import Dataset
 from gpsmith._estimators.arguments import as_target
+from gpsmith._forecasting.naming import other_spellings
 from gpsmith._forecasting.series import Roles, Series
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import suggestion
+from gpsmith._tables.frames import as_kind, frame_table
+from gpsmith._tables.prediction import from_parts
+from gpsmith._tables.times import JOINT
+
+LIMITS = "floor", "cap"  # Prophet's columns
 
 
-def read_series(frame: pd.DataFrame, roles: Roles, *, is_future: bool = False) -> dict[Any, Series]:
+def read_series(
+    frame: pd.DataFrame, roles: Roles, *, is_future: bool = False, known: Collection[Any] = ()
+) -> dict[Any, Series]:
     """Return the series in the order of their first rows. A lone one has the name None.
 
     A table of the future needs only the time. Without the series' column, it serves them all.
+    A series that is `known` keeps that name, however the table spells it.
     """
     if roles.wide and not is_future and roles.target not in frame:
         _require(frame, list(roles.wide))
         kept = [name for name in frame if name not in roles.wide]
         frame = frame.melt(kept, list(roles.wide), roles.series, roles.target)
+    frame = _with_joined_time(frame, roles.time.name)
     wanted = [] if is_future else [roles.target, roles.series, roles.noise]
     _require(frame, [roles.time.name, *filter(None, wanted)])
     n, stamps = len(frame), read_times(roles.time, frame[roles.time.name])
-    y = np.full(n, np.nan) if is_future else as_target(frame[roles.target], n).to_numpy()
+    y = np.full(n, np.nan) if is_future else _target(frame[roles.target])
+    if roles.bounds and any(
+        a not in (None, b) for a, b in zip(limits_in(frame), roles.bounds, strict=True)
+    ):
+        raise ValueError(
+            f"The table's floor and cap are not the forecaster's, {roles.bounds}. They cannot "
+            "vary, so correct them, or fit again."
+        )
     encoded = encode_covariates(frame, roles)
     noise = None if roles.noise is None or is_future else _variances(frame[roles.noise], y)
     codes, names = np.zeros(n, dtype=np.int64), [None]
@@ -36,7 +54,11 @@ def read_series(frame: pd.DataFrame, roles: Roles, *, is_future: bool = False) -
                 f"Row {np.argmax(codes < 0) + 1:,} has no {roles.series!r}. Name its series, or "
                 "remove it."
             )
-        names = labels.tolist()
+        usual = other_spellings(frame[roles.series], stamps, set(known))
+        merged, labels = pd.factorize(
+            pd.Series([usual.get(n, n) for n in labels.tolist()], dtype=object)
+        )
+        codes, names = merged[codes], labels.tolist()
     rows = np.flatnonzero(stamps.notna())
     rows = rows[stamps[rows].argsort(kind="stable")]
     rows = rows[codes[rows].argsort(kind="stable")]
@@ -49,16 +71,45 @@ def read_series(frame: pd.DataFrame, roles: Roles, *, is_future: bool = False) -
     }
 
 
+def _with_joined_time(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Join a time again that the fit joined from several columns."""
+    parts = name.split(JOINT)
+    if name in frame or frame.empty or not set(parts) <= set(frame):
+        return frame
+    times = from_parts(frame_table(frame[parts]), name)
+    return frame if times is None else frame.assign(**{name: times.array})
+
+
+def limits_in(frame: pd.DataFrame) -> tuple[float | None, float | None]:
+    """Return the values of Prophet's columns `floor` and `cap`."""
+    limits = []
+    for name in LIMITS:
+        values = np.unique(_target(frame[name].dropna())) if name in frame else np.empty(0)
+        if len(values) > 1:
+            raise ValueError(
+                f"Column {name!r} runs from {values[0]:g} to {values[-1]:g}, but a limit cannot "
+                "vary. Give it one value, forecast the target's share of it, or remove it."
+            )
+        limits.append(float(values[0]) if len(values) else None)
+    return limits[0], limits[1]
+
+
+def _target(values: pd.Series) -> Floats:
+    return as_target(as_kind(values, "number"), len(values)).to_numpy()
+
+
 def encode_covariates(frame: pd.DataFrame, roles: Roles) -> Floats:
     encoded = np.full((len(frame), len(roles.covariates)), np.nan)
     for j, column in enumerate(roles.covariates):
         if (values := frame.get(column.name)) is not None:
+            values = as_kind(values, column.kind)
             encoded[:, j] = np.where(values.isna(), np.nan, column.encode(values))
     return encoded
 
 
 def read_times(column: Column, values: pd.Series) -> pd.Index:
     """Return dates in the column's zone, or numbers. Dates without a zone are taken to be in it."""
+    values = as_kind(values, column.kind)
     numbers = column.encode(values)  # refuses another kind
     if column.kind == "number":
         return pd.Index(numbers)

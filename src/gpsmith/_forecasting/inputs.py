@@ -11,6 +11,7 @@ from gpsmith._data.columns import NO_LEVEL, UNSEEN, Column
 from gpsmith._data.dataset import Dataset
 from gpsmith._data.schema import Schema
 from gpsmith._forecasting import features
+from gpsmith._forecasting.holiday_evidence import by_strength
 from gpsmith._forecasting.holidays import Holidays
 from gpsmith._forecasting.series import Roles, Series
 from gpsmith._runtime.arrays import Floats
@@ -37,11 +38,13 @@ class Inputs:
         values = [self._values(column, rows, clock) for column in columns]
         for i, column in enumerate(columns):
             if values[i].dtype == object:
-                levels = (*column.levels, *sorted(set(values[i]) - set(column.levels)))
-                columns[i] = replace(column, levels=levels)
+                found = sorted(set(values[i]))
+                if column.name in features.OF_HOLIDAYS:  # the order serves `nearest_label`
+                    found = by_strength(values[i], rows, self.roles, clock)
+                columns[i] = replace(column, levels=tuple(dict.fromkeys([*column.levels, *found])))
             elif column.kind == "category" and not column.ignored:
                 columns[i] = replace(column, levels=self._covariate(column)[1].levels)
-        X = np.column_stack([_encoded(*pair) for pair in zip(columns, values, strict=True)])
+        X = np.column_stack([self._encoded(*pair) for pair in zip(columns, values, strict=True)])
         if schema:
             schema = replace(schema, columns=tuple(columns))
         else:
@@ -51,7 +54,22 @@ class Inputs:
 
     def encoded(self, schema: Schema, rows: Series, clock: Clock) -> Floats:
         """Return the model's columns at any rows."""
-        return np.column_stack([_encoded(c, self._values(c, rows, clock)) for c in schema.columns])
+        if self.holidays and (
+            years := self.unknown_years(rows.stamps[rows.stamps > clock.times[-1]])
+        ):
+            raise ValueError(
+                f"The package 'holidays' does not know those of {self.holidays.code!r} in "
+                f"{years[0]}. Upgrade it, shorten the horizon, or give the holidays as a table."
+            )
+        columns = (self._encoded(c, self._values(c, rows, clock)) for c in schema.columns)
+        return np.column_stack(list(columns))
+
+    def unknown_years(self, times: pd.Index) -> list[int]:
+        """Return those of the times' years whose holidays are not known."""
+        if not (self.holidays and len(times)):
+            return []
+        wall = np.floor(wall_numbers(times))
+        return self.holidays.unknown_years(int(wall.min()), int(wall.max()))
 
     def known(self, schema: Schema, clock: Clock, periods: list[float] | None) -> Knowledge:
         """`periods` are the user's, or None for the calendar's."""
@@ -90,12 +108,14 @@ class Inputs:
         wall = np.where(np.isnan(wall), clock.places[-1], wall)
         return features.feature(column.name, wall, clock.days_in_step or 1.0, self.holidays)
 
-
-def _encoded(column: Column, values: np.ndarray) -> Floats:
-    if values.dtype != object:
-        return values
-    codes = {level: float(code) for code, level in enumerate(column.levels)}
-    return np.array([codes.get(label, UNSEEN) for label in values])
+    def _encoded(self, column: Column, values: np.ndarray) -> Floats:
+        if values.dtype != object:
+            return values
+        codes = {level: float(code) for code, level in enumerate(column.levels)}
+        if self.holidays and not self.holidays.verbatim:
+            nearest = {label: features.nearest_label(label, column.levels) for label in set(values)}
+            codes = {label: codes.get(level, UNSEEN) for label, level in nearest.items()}
+        return np.array([codes.get(label, UNSEEN) for label in values])
 
 
 def _on_the_grid(series: Series, clock: Clock) -> Series:

@@ -23,7 +23,7 @@ def notes_on(fitted: SeriesModel) -> list[str]:
         notes.append(f"The model is given the latest {MAX_HISTORY:,} of {len(series.y):,} rows.")
     if n := min(len(series.y), MAX_HISTORY) - len(dataset.y):
         notes.append(f"Rows left out because they repeat a time or are off the calendar: {n:,}.")
-    notes += _outlier_notes(fitted)
+    notes += _holiday_notes(fitted) + _outlier_notes(fitted)
     own = {column.name for column in fitted.inputs.roles.covariates}
     for column, x in zip(dataset.columns, dataset.X.T, strict=True):
         if column.name in own and column.ignored:
@@ -33,6 +33,21 @@ def notes_on(fitted: SeriesModel) -> list[str]:
     if np.ptp(series.y) == 0:
         notes.append(f"The target is constant, so every forecast is {series.y[0]:g}.")
     return notes + bounds_hint(fitted.model.lead) + fitted.selection.notes
+
+
+def _holiday_notes(fitted: SeriesModel) -> list[str]:
+    holidays, days, notes = fitted.inputs.holidays, round(fitted.clock.days_in_step or 1), []
+    if holidays and (lead := dict(holidays.leads).get(days)):
+        notes.append(
+            f"The holidays show that a row's {days} days begin {counted(lead, 'day')} before "
+            "its date."
+        )
+    if years := fitted.inputs.unknown_years(fitted.clock.times):
+        notes.append(
+            f"The holidays of {counted(len(years), 'year')}, from {years[0]}, are not known, and "
+            "count as ordinary days."
+        )
+    return notes
 
 
 def _outlier_notes(fitted: SeriesModel) -> list[str]:

@@ -77,7 +77,7 @@ def figure(forecaster: Any, horizon: int | None, future: Any) -> Figure:
 def write_report(
     forecaster: Any, path: PathLike, horizon: int | None, future: Any, level: float, backtest: bool
 ) -> None:
-    check_writable(path)
+    check_writable(path, "report")
     horizon = _usual_horizon(forecaster) if horizon is None else horizon
     tasks, cautions = _tasks(forecaster, horizon, future)
     notes = [] if None in tasks else cautions

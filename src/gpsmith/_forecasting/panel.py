@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from gpsmith._forecasting.features import FEATURES
 from gpsmith._forecasting.recipe import Recipe
 from gpsmith._forecasting.saving import checked_model
 from gpsmith._forecasting.series import Roles, Series
@@ -145,7 +146,18 @@ def _rows(series: Series) -> SeriesRows:
 def _resumed(journal: Finished, recipe: Recipe, panel: list[Series]) -> dict[Any, SeriesModel]:
     with blaming(journal.path):
         found = zip(panel, journal.find([_rows(series) for series in panel]), strict=True)
-        return {s.name: checked_model(s, recipe.inputs, fit) for s, fit in found if fit}
+        fits = {s.name: checked_model(s, recipe.inputs, fit) for s, fit in found if fit}
+    return {name: fitted for name, fitted in fits.items() if _has_same_holidays(fitted)}
+
+
+def _has_same_holidays(fitted: SeriesModel) -> bool:
+    """Another version, of gpsmith or of the package, may have given the rows other holidays."""
+    if fitted.inputs.holidays is None:
+        return True
+    old = fitted.model.dataset
+    new = fitted.inputs.dataset(fitted.series, fitted.clock, old.schema)
+    used = [j for j, c in enumerate(old.columns) if c.name in FEATURES and not c.ignored]
+    return np.array_equal(new.X[:, used], old.X[:, used])
 
 
 def _by_step(panel: dict[Any, Series], least: int) -> tuple[list[list[Series]], dict[Any, str]]:

@@ -42,7 +42,8 @@ class Recipe:
 
         `given` is a regressor whose own settings serve, where these leave the default.
         """
-        assumed = read_assumptions(settings["likelihood"], "auto", settings["bounds"])
+        bounds = inputs.roles.bounds if settings["bounds"] is None else settings["bounds"]
+        assumed = read_assumptions(settings["likelihood"], "auto", bounds)
         request, periods = search_request(settings, assumed), _periods(settings["periods"])
         deadline = time.time() + share * request.seconds
         if request.checkpoint is not None:
@@ -61,7 +62,7 @@ class Recipe:
 
     def fit(self, series: Series, shared: SharedPriors | None = None) -> SeriesModel:
         started, request, roles = time.time(), self.request, self.inputs.roles
-        check_target(pd.Series(series.y, name=roles.target, copy=False), request.assumed)
+        self.check(series)
         if math.isfinite(self.deadline):
             request = replace(request, seconds=max(self.deadline - started, 1e-3))
         if not self.by_parts:
@@ -78,6 +79,11 @@ class Recipe:
         request = replace(request, parts=known, shared=shared)
         return SeriesModel(series, self.inputs, select_model(dataset, request, started))
 
+    def check(self, series: Series) -> None:
+        """Raise ValueError if the bounds or the likelihood rule out one of the values."""
+        target = pd.Series(series.y, name=self.inputs.roles.target, copy=False)
+        check_target(target, self.request.assumed)
+
     def among_many(self) -> Self:
         """Return the recipe for a worker, which fits one series of many."""
         request = replace(self.request, checkpoint=None, n_jobs=1, verbose=False)
@@ -93,6 +99,8 @@ class Recipe:
             "covariates": columns[1:],
             **{name: getattr(roles, name) for name in ("target", "series", "noise", "wide")},
             "holidays": holidays and (holidays.code, holidays.listed),
+            **({"windows": holidays.windows} if holidays and holidays.windows else {}),
+            **({"leads": holidays.leads} if holidays and holidays.leads else {}),
             "periods": self.periods,
             "likelihood": request.assumed.likelihood,
             "bounds": (request.assumed.low, request.assumed.high),

@@ -1,15 +1,22 @@
 """Decide which column of a user's table is the time, the target, the series and so on."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gpsmith._data.columns import Column, read_column
+from gpsmith._data.columns import Column, Kind, read_column
+from gpsmith._data.identifiers import names_rows
+from gpsmith._forecasting.frames import LIMITS, limits_in
+from gpsmith._forecasting.naming import other_spellings
 from gpsmith._forecasting.series import Roles
 from gpsmith._runtime.checks import suggestion
-from gpsmith._tables.numeric_time import numeric_time
+from gpsmith._tables.columns import TypedColumn
+from gpsmith._tables.frames import frame_table, typed_frame
+from gpsmith._tables.numeric_time import are_years, default_target, is_counter, numeric_time
+from gpsmith._tables.times import JOINT, joined_time, part_named
 from gpsmith._tables.wide import SERIES, TIME, VALUE, header_times, naming_column
 
 
@@ -30,7 +37,7 @@ def as_table(given: Any, argument: str = "frame") -> pd.DataFrame:
         raise ValueError(f"{argument} has two columns named {twice[0]!r}. Rename or remove one.")
     has_times = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex | pd.MultiIndex)
     is_lone = frame.shape[1] == 1 and frame.dtypes.iloc[0].kind in "biuf"
-    if has_times or is_lone or index.name is not None:
+    if has_times or is_lone or index.name is not None or are_years(index):
         unnamed = [TIME] if index.nlevels == 1 else [SERIES, TIME, *range(index.nlevels)]
         names = [str(own or name) for own, name in zip(index.names, unnamed, strict=False)]
         if not set(names) & set(frame.columns):
@@ -43,7 +50,7 @@ def from_wide(frame: pd.DataFrame, series: str | None) -> tuple[pd.DataFrame, st
     if (times := header_times(list(frame.columns))) is None:
         return None
     others = frame.drop(columns=frame.columns[times.index])
-    if any(read_column(name, values).kind == "date" for name, values in others.items()):
+    if any(_kind(values) == "date" for _, values in typed_frame(others)[0].items()):
         return None
     series = naming_column(others, series)
     names = frame[series].to_numpy() if series else np.arange(1, len(frame) + 1)
@@ -62,8 +69,8 @@ def find_roles(
     series: str | None,
     covariates: Sequence[str] | None,
     noise: str | None,
-) -> tuple[Roles, list[str]]:
-    """Return the roles, and notes on what was guessed or left out."""
+) -> tuple[pd.DataFrame, Roles, list[str]]:
+    """Return the table with its dates and numbers read, the roles, and notes on both."""
     wide = () if target is None or isinstance(target, str | int) else tuple(map(str, target))
     if isinstance(covariates, str):
         covariates = [covariates]
@@ -82,31 +89,90 @@ def find_roles(
             free.remove(name)
         return name
 
-    series, notes = claim("series", "unique_id"), []
-    usual = [name for name in ("ds", "y") if name in free]
-    columns = {name: read_column(name, frame[name]) for name in free if name != "y"}
-    dates = [name for name, column in columns.items() if column.kind == "date"]
-    if time is None and "ds" not in usual and len(dates) > 1:
-        raise ValueError(f"Both {dates[0]!r} and {dates[1]!r} hold dates. Name one as the time.")
+    series, bounds = claim("series", "unique_id"), None
+    if {"ds", "y"} <= set(frame) and (limits := [name for name in LIMITS if name in free]):
+        bounds, free = limits_in(frame[limits]), [name for name in free if name not in limits]
+    is_settled = covariates is not None and time is not None and target is not None
+    unread = [name for role, name in named if role in ("time", "covariates")]
+    typed, notes = typed_frame(frame[unread + free * (not is_settled)])
+    frame = frame.assign(**typed)
+    parts = free[:-1] if target is None else free
+    if time is None and "ds" not in free and (joined := _joined_time(frame, parts)) is not None:
+        frame = frame.assign(**{joined.name: joined})
+        free = [joined.name, *(name for name in free if name not in joined.name.split(JOINT))]
+    kinds = {name: _kind(frame[name]) for name in free}
+    dates = [name for name in free if kinds[name] == "date"]
+    if time is None and "ds" not in free and len(dates) > 1:
+        raise ValueError(
+            f"Both {dates[0]!r} and {dates[1]!r} hold dates. Name the time with time= or --time."
+        )
     time = claim("time", "ds", *dates)
-    target = VALUE if wide else claim("target", "y", *free[-1:])
-    time = time or claim("time", *_numeric_time(frame, [columns[name] for name in free]))
+    if not wide and target is None and "y" not in free and free:
+        target = default_target({n: _mostly_numbers(frame[n]) for n in free}, has_time=bool(time))
+    target = VALUE if wide else claim("target", "y" if target is None else str(target))
+    time = time or claim("time", *_numeric_time(frame, {name: kinds[name] for name in free}))
     if time is None or target is None:
         raise ValueError(
             f"A forecast needs a time and a target, but the columns are {list(frame)[:20]}. "
             "Name the time with time= or --time, and the target with target= or --target."
         )
+    clock = _time_column(time, frame[time])
     if series is None and not wide and frame[time].duplicated().any():
-        labels = (name for name in free if columns[name].kind == "category")
+        labels = (name for name in free if frame[name].dtype.kind == "O")
         series = claim("series", *(n for n in labels if not frame.duplicated([n, time]).any()))
         notes += [f"Each value of {series!r} is a series of its own."] * (series is not None)
-    if covariates is not None and free:
-        notes.append(f"Columns not used: {', '.join(map(repr, free[:20]))}.")
-    inputs = [
-        read_column(str(c), frame[str(c)]) for c in (free if covariates is None else covariates)
-    ]
-    clock = _time_column(time, frame[time])
-    return Roles(clock, target, SERIES if wide else series, tuple(inputs), noise, wide), notes
+    if series is not None and (usual := other_spellings(frame[series], frame[time])):
+        odd, name = next(iter(usual.items()))
+        notes.append(f"Series {odd!r} is read as {name!r}{', and so on' * (len(usual) > 1)}.")
+    if covariates is None:
+        covariates = [name for name in free if not _only_names(frame[name], frame.get(series))]
+    if unused := [name for name in free if name not in covariates]:
+        notes.append(f"Columns not used: {', '.join(map(repr, unused[:20]))}.")
+    if bounds:
+        notes.append(f"The target is kept within its {' and '.join(limits)}.")
+    inputs = tuple(read_column(str(c), frame[str(c)]) for c in covariates)
+    return (
+        frame,
+        Roles(clock, target, SERIES if wide else series, inputs, noise, wide, bounds),
+        notes,
+    )
+
+
+def _joined_time(frame: pd.DataFrame, names: list[str]) -> pd.Series | None:
+    """Join a time that lies in several columns, such as a year and a month."""
+    if not any(map(part_named, names)) or frame.empty:
+        return None
+    table = frame_table(frame[[n for n in names if part_named(n) or frame[n].dtype.kind == "M"]])
+    columns = [TypedColumn(table, j) for j in range(len(table.names))]
+    joined = joined_time(columns, {column.name: column.infer_kind() for column in columns})
+    return joined[1].set_axis(frame.index) if joined else None
+
+
+def _mostly_numbers(values: pd.Series) -> pd.Series | None:
+    numbers = pd.to_numeric(values, errors="coerce")
+    return numbers if values.dtype.kind != "M" and 2 * numbers.count() > values.count() else None
+
+
+def _kind(values: pd.Series) -> Kind:
+    """Digits count as numbers here, even as text that repeats: years may be written so."""
+    return read_column(str(values.name), as_numbers(values)).kind
+
+
+def as_numbers(values: pd.Series) -> pd.Series:
+    if pd.api.types.infer_dtype(values) == "string":
+        with suppress(ValueError):
+            return pd.to_numeric(values)
+    return values
+
+
+def _only_names(values: pd.Series, series: pd.Series | None) -> bool:
+    """Say whether a column counts the rows, or is text that names them or their series."""
+    column = read_column(str(values.name), values)
+    if column.kind != "category":
+        return column.kind == "number" and is_counter(as_numbers(values))
+    codes = pd.Series(column.encode(values))
+    keys = np.zeros(len(codes)) if series is None else series.to_numpy()
+    return names_rows(codes.to_numpy()) or codes.groupby(keys).nunique().max() == 1
 
 
 def _check_names(frame: pd.DataFrame, named: list[tuple[str, str]]) -> None:
@@ -122,13 +188,14 @@ def _check_names(frame: pd.DataFrame, named: list[tuple[str, str]]) -> None:
         roles[name] = role
 
 
-def _numeric_time(frame: pd.DataFrame, columns: list[Column]) -> list[str]:
-    numbers, labels = ([c.name for c in columns if c.kind == k] for k in ("number", "category"))
+def _numeric_time(frame: pd.DataFrame, kinds: dict[str, Kind]) -> list[str]:
+    numbers, labels = ([n for n in kinds if kinds[n] == k] for k in ("number", "category"))
+    frame = frame.assign(**{name: as_numbers(frame[name]) for name in numbers})
     return list(filter(None, [numeric_time(frame, numbers, labels)])) if numbers else labels[:1]
 
 
 def _time_column(name: str, values: pd.Series) -> Column:
-    column = read_column(name, values)
+    column = read_column(name, as_numbers(values))
     if column.kind == "category":
         raise ValueError(
             f"Column {name!r} holds text such as {values.iloc[0]!r:.80}, and a forecast needs "

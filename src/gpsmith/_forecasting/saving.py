@@ -14,12 +14,10 @@ from gpsmith._forecasting.holidays import Holidays
 from gpsmith._forecasting.inputs import Inputs
 from gpsmith._forecasting.series import Roles, Series
 from gpsmith._forecasting.series_model import SeriesModel
-from gpsmith._formats.forecaster_v2 import ForecasterV2, SavedSeries, restore_times
-from gpsmith._formats.forecasts import write_forecaster_file
+from gpsmith._formats.forecaster_v2 import ForecasterV2, SavedSeries, SeriesFields, restore_times
 from gpsmith._formats.model import plain, save_selection
 from gpsmith._formats.model_v3 import SavedColumn
 from gpsmith._formats.restoring import restore_selection
-from gpsmith._runtime.files import PathLike
 from gpsmith._search.result import Selection
 
 
@@ -40,16 +38,16 @@ def checked_model(series: Series, inputs: Inputs, selection: Selection) -> Serie
     return SeriesModel(series, inputs, selection)
 
 
-def write_forecaster(
-    path: PathLike,
+def to_file(
     settings: dict[str, Any],
     inputs: Inputs,
     fits: dict[Any, SeriesModel],
+    waiting: dict[Any, Series],
     notes: list[str],
     interrupted: bool,
-) -> None:
+) -> ForecasterV2:
     roles, holidays = inputs.roles, inputs.holidays or Holidays()
-    body = ForecasterV2(
+    return ForecasterV2(
         settings={name: plain(value) for name, value in settings.items() if name != "holidays"},
         time=SavedColumn(**dataclasses.asdict(roles.time)),
         target=roles.target,
@@ -58,40 +56,48 @@ def write_forecaster(
         noise=roles.noise,
         wide=list(roles.wide),
         holidays=holidays.code or (list(holidays.listed) if inputs.holidays else None),
+        holiday_windows=list(holidays.windows),
+        holiday_leads=list(holidays.leads),
+        holidays_verbatim=holidays.verbatim,
+        bounds=roles.bounds,
         notes=notes,
         interrupted=interrupted,
-        series=[_saved_series(fitted) for fitted in fits.values()],
+        series=[SavedSeries(*_rows(f.series), save_selection(f.selection)) for f in fits.values()],
+        waiting=[SeriesFields(*_rows(series)) for series in waiting.values()],
     )
-    write_forecaster_file(path, body)
 
 
-def _saved_series(fitted: SeriesModel) -> SavedSeries:
-    series, name = fitted.series, plain(fitted.series.name)
+def _rows(series: Series) -> tuple[Any, Any, Any, Any, Any]:
+    name = plain(series.name)
     stamps = series.stamps
-    return SavedSeries(
+    return (
         name if isinstance(name, str | int | float | None) else str(name),
         (stamps.as_unit("us").asi8 if isinstance(stamps, pd.DatetimeIndex) else stamps).tolist(),
         series.y.tolist(),
         series.covariates.T.tolist(),
         plain(series.noise),
-        save_selection(fitted.selection),
     )
 
 
-def from_file(body: ForecasterV2) -> tuple[Inputs, dict[Any, SeriesModel]]:
-    """Raise ValueError if the parts do not fit together."""
+def from_file(body: ForecasterV2) -> tuple[Inputs, dict[Any, SeriesModel], dict[Any, Series]]:
+    """Return also the series that wait for rows. Raise ValueError if the parts do not fit."""
     time, *covariates = (Column(**msgspec.structs.asdict(c)) for c in (body.time, *body.covariates))
     if time.kind == "category" or not all(
         is_zone(c.timezone or "UTC") for c in (time, *covariates)
     ):
         raise ValueError("Its time is neither a date in a known zone nor a number.")
-    roles = Roles(
-        time, body.target, body.series_column, tuple(covariates), body.noise, tuple(body.wide)
-    )
-    holidays = None
+    roles = Roles(time, body.target, body.series_column, tuple(covariates), body.noise)
+    roles, holidays = roles._replace(wide=tuple(body.wide), bounds=body.bounds), None
     if body.holidays is not None:
-        is_code = isinstance(body.holidays, str)
-        holidays = Holidays.read(body.holidays) if is_code else Holidays(None, tuple(body.holidays))  # type: ignore[arg-type]
+        given = body.holidays
+        holidays = dataclasses.replace(
+            (Holidays.read(given) or Holidays())
+            if isinstance(given, str)
+            else Holidays(None, tuple(given)),
+            windows=tuple(body.holiday_windows),
+            leads=tuple(body.holiday_leads),
+            verbatim=body.holidays_verbatim,
+        )
     inputs = Inputs(roles, holidays)
     fits = {
         s.name: checked_model(_series(s, roles), inputs, restore_selection(s.fit))
@@ -99,10 +105,12 @@ def from_file(body: ForecasterV2) -> tuple[Inputs, dict[Any, SeriesModel]]:
     }
     if len(fits) < len(body.series) or (None in fits) != (roles.series is None):
         raise ValueError("Its series do not each have a name.")
-    return inputs, fits
+    if any(len(fitted.series.observed.times) < 2 for fitted in fits.values()):
+        raise ValueError("The times of a series are too few.")
+    return inputs, fits, {saved.name: _series(saved, roles) for saved in body.waiting}
 
 
-def _series(saved: SavedSeries, roles: Roles) -> Series:
+def _series(saved: SeriesFields, roles: Roles) -> Series:
     n = len(saved.times)
     columns: list[Any] = [
         saved.y,
@@ -112,9 +120,9 @@ def _series(saved: SavedSeries, roles: Roles) -> Series:
     if {len(values) for values in columns} != {n} or len(saved.covariates) != len(roles.covariates):
         raise ValueError("The columns of a series differ in size.")
     stamps = restore_times(saved.times, roles.time)
-    covariates = np.array(saved.covariates, dtype=np.float64).reshape(-1, n).T
+    covariates = np.array(saved.covariates, dtype=np.float64).reshape(len(roles.covariates), n).T
     noise = None if saved.noise is None else np.array(saved.noise)
     series = Series(saved.name, stamps, np.array(saved.y, dtype=np.float64), covariates, noise)
-    if not stamps.is_monotonic_increasing or len(series.observed.times) < 2:
-        raise ValueError("The times of a series are too few or out of order.")
+    if not stamps.is_monotonic_increasing:
+        raise ValueError("The times of a series are out of order.")
     return series

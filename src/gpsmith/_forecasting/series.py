@@ -21,6 +21,7 @@ class Roles(NamedTuple):
     covariates: tuple[Column, ...] = ()
     noise: str | None = None
     wide: tuple[str, ...] = ()  # the columns that are a series each, if any are
+    bounds: tuple[float | None, float | None] | None = None  # from Prophet's `floor` and `cap`
 
 
 @dataclass(frozen=True, eq=False)

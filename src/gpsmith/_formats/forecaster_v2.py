@@ -9,12 +9,14 @@ import pandas as pd
 from gpsmith._data.columns import Column, is_zone
 from gpsmith._formats.model_v3 import Number, SavedColumn, SavedSelection, Variance
 
+Offset = Annotated[int, msgspec.Meta(ge=-366, le=366)]  # days, within a year
+
 
 class SeriesFields(msgspec.Struct):
     """What every version holds of a series. It may gain only optional fields."""
 
     name: str | bool | int | float | None
-    times: Annotated[list[int | float], msgspec.Meta(min_length=2)]  # dates as microseconds, in UTC
+    times: list[int | float]  # dates as microseconds, in UTC
     y: list[Number | None]
     covariates: list[list[Number | None]]  # by column
     noise: list[Variance] | None
@@ -35,12 +37,17 @@ class ForecasterFields(msgspec.Struct, kw_only=True):
     noise: str | None
     wide: list[str]
     holidays: str | list[tuple[int, str]] | None  # a code, or days since 1970 and their names
+    holiday_windows: list[tuple[int, str, Offset, Offset]] = []
+    holiday_leads: list[tuple[int, Offset]] = []
+    holidays_verbatim: bool = True  # as they are in version 1
+    bounds: tuple[Number | None, Number | None] | None = None  # that the table gave
     notes: list[str]
 
 
 class ForecasterV2(ForecasterFields, kw_only=True):
     interrupted: bool
     series: Annotated[list[SavedSeries], msgspec.Meta(min_length=1)]
+    waiting: list[SeriesFields] = []  # series that could not be fitted yet
 
 
 def restore_times(times: list[int | float], column: Column | SavedColumn) -> pd.Index:

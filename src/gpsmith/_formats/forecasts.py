@@ -1,6 +1,7 @@
 """Read and write a forecaster's file, and its checkpoint of finished series."""
 
 import hashlib
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,7 +11,7 @@ import pandas as pd
 from gpsmith._formats import forecaster_v1, search
 from gpsmith._formats.forecaster_v1 import FitV1, ForecasterV1, upgrade_fit
 from gpsmith._formats.forecaster_v2 import ForecasterV2
-from gpsmith._formats.model import Versions, read_newest, save_selection
+from gpsmith._formats.model import Versions, read_newest, save_selection, write_checked
 from gpsmith._formats.model_v3 import SavedSelection
 from gpsmith._formats.restoring import restore_selection
 from gpsmith._runtime.arrays import Floats
@@ -20,7 +21,6 @@ from gpsmith._runtime.files import (
     encode_document,
     is_document,
     read_saved,
-    write_atomically,
 )
 from gpsmith._runtime.journal import Journal
 from gpsmith._search.result import Selection
@@ -29,8 +29,10 @@ _VERSIONS: Versions = ((ForecasterV1, forecaster_v1.upgrade), (ForecasterV2, Non
 _JOURNAL_VERSION = 2
 
 
-def write_forecaster_file(path: PathLike, body: ForecasterV2) -> None:
-    write_atomically(path, encode_document("forecaster", len(_VERSIONS), body))
+def write_forecaster_file(
+    path: PathLike, body: ForecasterV2, restore: Callable[[bytes, PathLike], Any]
+) -> None:
+    write_checked(path, encode_document("forecaster", len(_VERSIONS), body), restore)
 
 
 def read_forecaster_file(content: bytes, path: PathLike) -> ForecasterV2:

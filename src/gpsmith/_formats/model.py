@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from gpsmith._data.columns import Column
 from gpsmith._formats import model_v1, model_v2, model_v3
 from gpsmith._formats.restoring import restore_selection
 from gpsmith._formats.search import SavedTrial
@@ -48,7 +49,17 @@ def write_model(path: PathLike, saved: Saved) -> None:
     body = model_v3.ModelV3(
         estimator=saved.estimator, settings=settings, named=saved.named, **fields
     )
-    write_atomically(path, encode_document(KIND, len(_VERSIONS), body))
+    write_checked(path, encode_document(KIND, len(_VERSIONS), body), read_model)
+
+
+def write_checked(path: PathLike, content: bytes, read: Callable[[bytes, PathLike], Any]) -> None:
+    """Write a model's file only if it can be read again."""
+    try:
+        read(content, "The model")
+    except ValueError as error:
+        reason = str(error).removesuffix(" Restore it from a copy.")
+        raise ValueError(f"Did not write {path}, which would not open. {reason}") from None
+    write_atomically(path, content, "model")
 
 
 def read_model(content: bytes, path: PathLike) -> Saved:
@@ -89,10 +100,14 @@ def restore_settings(saved: dict[str, Any]) -> dict[str, Any]:
 
 
 def save_selection(selection: Selection) -> model_v3.SavedSelection:
+    """Of a column that is ignored, only the name and the kind are kept."""
     dataset = selection.model.dataset
+    columns = (
+        Column(c.name, c.kind, ignored=c.ignored) if c.ignored else c for c in dataset.columns
+    )
     return model_v3.SavedSelection(
         seed=selection.seed,
-        columns=[model_v3.SavedColumn(**dataclasses.asdict(c)) for c in dataset.columns],
+        columns=[model_v3.SavedColumn(**dataclasses.asdict(c)) for c in columns],
         target_name=dataset.target_name,
         classes=list(dataset.schema.classes),
         calendar=dataset.schema.calendar,
@@ -103,7 +118,7 @@ def save_selection(selection: Selection) -> model_v3.SavedSelection:
         interrupted=selection.interrupted,
         trials=[SavedTrial.of(trial) for trial in selection.trials],
         profile=selection.profile,
-        X=dataset.X.T.tolist(),  # JSON writes NaN as null
+        X=np.where(dataset.schema.used, dataset.X, np.nan).T.tolist(),  # JSON writes NaN as null
         y=dataset.y.tolist(),
         noise=plain(dataset.noise),
     )

@@ -31,7 +31,7 @@ def write_model_page(
     path: PathLike, account: ClassAccount, recipe: str, reading: Sequence[str]
 ) -> None:
     """`recipe` is code that repeats the run, and `reading` says how the data file was read."""
-    check_writable(path)
+    check_writable(path, "report")
     dataset, sections = account.dataset, [Section("fit", "", panels=_overview(account))]
     if effects := account.effects(MAX_CURVES):
         text = (

@@ -39,7 +39,7 @@ def figure_of(panels: list[Panel]) -> Figure:
 
 def write_model_page(path: PathLike, account: Account, recipe: str, reading: Sequence[str]) -> None:
     """`recipe` is code that repeats the run, and `reading` says how the data file was read."""
-    check_writable(path)
+    check_writable(path, "report")
     dataset = account.dataset
     sections = [Section("fit", "", panels=_overview(account))]
     if account.time is not None:

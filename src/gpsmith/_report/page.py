@@ -56,4 +56,4 @@ def write_page(
         images=images,
         version=version("gpsmith"),
     )
-    write_atomically(path, page.encode(errors="replace"))
+    write_atomically(path, page.encode(errors="replace"), "report")

@@ -39,7 +39,7 @@ def write_study_page(
     path: PathLike, trials: Sequence[Any], found: StudyAnalysis, settings: dict[str, Any]
 ) -> None:
     """`trials` are the optimiser's, and `settings` the arguments that made it."""
-    check_writable(path)
+    check_writable(path, "report")
     space, objectives, front = settings["space"], settings["objectives"], found.front
     done = [trial for trial in trials if trial.value is not None]
     first, is_single = next(iter(objectives)), len(objectives) == 1

@@ -2,13 +2,15 @@
 
 import errno
 import os
+import re
 import secrets
-import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
@@ -16,6 +18,16 @@ PathLike = str | os.PathLike[str]
 T = TypeVar("T")
 
 MAX_BYTES = 2**32
+
+_NOUNS = {
+    "model": "a model",
+    "report": "a report",
+    "optimizer": "a study",
+    "search": "a search's checkpoint",
+    "forecasts": "a forecaster's checkpoint",
+}
+_HEAD = 4096  # bytes, within which a file shows what it is
+_sources: ContextVar[list[os.stat_result] | None] = ContextVar("sources", default=None)
 
 
 class _Stamp(msgspec.Struct):
@@ -38,8 +50,11 @@ def writing(path: PathLike) -> Iterator[None]:
         raise named from None
 
 
-def check_writable(path: PathLike) -> None:
-    """Raise now if `path` could not be written later, after the work is done."""
+def check_writable(path: PathLike, kind: str | None = None) -> None:
+    """Raise now if `path` could not be written later, after the work is done.
+
+    A file of some `kind`, such as "model" or "report", replaces only one of that kind.
+    """
     with writing(path):
         given = Path(path)
         if given.is_dir():
@@ -48,15 +63,62 @@ def check_writable(path: PathLike) -> None:
             raise PermissionError(f"Cannot write {given}, which is read-only. Choose another path.")
         if _is_device(given):
             return
+        if kind and given.exists() and given.stat().st_size and (held := _kind_in(given)) != kind:
+            raise FileExistsError(
+                f"Cannot write {_NOUNS.get(kind, kind)} to {given}, which holds "
+                f"{_NOUNS.get(held, 'something else')}. Choose another path, or delete that file."
+            )
         folder = Path(os.path.realpath(given)).parent
         if not folder.is_dir():
             raise FileNotFoundError(f"Cannot write {given}: create the folder {folder} first.")
         tempfile.TemporaryFile(dir=folder).close()  # permissions alone do not tell
 
 
-def write_atomically(path: PathLike, content: bytes) -> None:
+def _kind_in(path: Path) -> str:
+    """Return the kind of file that gpsmith wrote there (a model may be cut short), or ""."""
+    with path.open("rb") as file:
+        start = file.read(_HEAD).lstrip()
+        content = start + file.read(MAX_BYTES) if start.startswith((b"{", b"<")) else b""
+    if start.startswith(b"<"):
+        return "report" if b"<footer>Written by gpsmith" in content else ""
+    found = re.search(rb'"format":\s*"gpsmith\.(\w+)"', content)
+    return found[1].decode().replace("forecaster", "model") if found else ""
+
+
+@contextmanager
+def as_private_as_sources() -> Iterator[None]:
+    """Inside, whoever may not read a file that has been read may not read those written."""
+    token = _sources.set([])
+    try:
+        yield
+    finally:
+        _sources.reset(token)
+
+
+def read_source(file: BinaryIO, limit: int) -> bytes:
+    """Read up to `limit` bytes, and remember who else may read them."""
+    with suppress(OSError):  # a stream in memory has no descriptor
+        status, sources = os.fstat(file.fileno()), _sources.get()
+        if stat.S_ISREG(status.st_mode):
+            limit = min(limit, status.st_size + 1)  # since that much memory is reserved
+            if sources is not None:
+                sources.append(status)
+    return file.read(limit)
+
+
+def _permissions(draft: Path, target: Path) -> int:
+    """Return those of the file that is replaced, or of a new one, less any that a source lacks."""
+    mode = stat.S_IMODE((target if target.exists() else draft).stat().st_mode)
+    for source in _sources.get() or ():
+        if not source.st_mode & stat.S_IROTH:
+            is_shared = source.st_mode & stat.S_IRGRP and source.st_gid == draft.stat().st_gid
+            mode &= ~stat.S_IRWXO if is_shared else stat.S_IRWXU
+    return mode
+
+
+def write_atomically(path: PathLike, content: bytes, kind: str | None = None) -> None:
     """Replace `path` by `content`, or leave it as it was."""
-    check_writable(path)
+    check_writable(path, kind)
     with writing(path):
         if _is_device(Path(path)):
             Path(path).write_bytes(content)
@@ -65,8 +127,8 @@ def write_atomically(path: PathLike, content: bytes) -> None:
         draft = target.with_name(f".gpsmith-{secrets.token_hex(6)}.tmp")
         try:
             with draft.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
+                if (mode := _permissions(draft, target)) != stat.S_IMODE(draft.stat().st_mode):
+                    draft.chmod(mode)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
@@ -98,7 +160,8 @@ def read_saved(path: PathLike) -> bytes:
                 f"{path} is larger than {MAX_BYTES // 2**30} GiB, the limit for a saved file. "
                 "Check the path."
             )
-        return Path(path).read_bytes()
+        with Path(path).open("rb") as file:
+            return read_source(file, MAX_BYTES)
     except OSError as error:
         raise type(error)(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
@@ -108,7 +171,7 @@ def is_document(path: PathLike) -> bool:
     if not Path(path).is_file():
         return False
     with Path(path).open("rb") as file:
-        start = file.read(4096)
+        start = file.read(_HEAD)
     return start.lstrip().startswith(b"{") and b'"gpsmith.' in start
 
 

@@ -38,7 +38,9 @@ class Journal(Generic[Header, Entry]):
     def write(self, header: Header, entries: list[Entry] | tuple[()] = ()) -> None:
         """Replace the whole file atomically."""
         first = encode_document(self._kind, self._version, header)
-        write_atomically(self.path, first + msgspec.json.Encoder().encode_lines(entries))
+        write_atomically(
+            self.path, first + msgspec.json.Encoder().encode_lines(entries), self._kind
+        )
 
     def read(self) -> tuple[Header, list[Entry]]:
         first, *lines = read_saved(self.path).split(b"\n")

@@ -17,6 +17,12 @@ def update_model(model: Model, dataset: Dataset, n_inducing: Any = "auto") -> Mo
     entries = [entry for entry in model.entries if entry.member.takes(y).all()]
     if not any(isinstance(entry.member, GPMember) for entry in entries):
         entries = list(model.entries)
+        low, high = model.lead.warping.bounds
+        if len(outside := y[(y < low) | (y > high)]):
+            raise ValueError(
+                f"{dataset.target_name} is {outside[0]:.10g}, outside the bounds that the model "
+                f"was fitted with, {low:g} to {high:g}. Correct it, or fit again."
+            )
     entries = [e._replace(member=e.member.conditioned(dataset, n_inducing)) for e in entries]
     if entries[0].prior is None or dataset.has_rows_of(model.dataset):
         return Model(tuple(entries))

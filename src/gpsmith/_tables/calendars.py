@@ -12,6 +12,15 @@ from gpsmith._tables.cells import Cells, matches, quoted
 from gpsmith._tables.periods import NOUNS, Periods
 from gpsmith._tables.table import Table
 
+_LEAST_TIMES = 5  # with fewer, a reading could be even by chance
+_EVEN = 1.2  # the longest gap over the usual one; months differ by a ninth
+
+
+def _is_even(values: dates.Dates) -> bool:
+    """Say whether the times keep one step. With day and month swapped, they would leap."""
+    gaps = np.diff(np.unique(values[~np.isnat(values)]).astype(np.int64))
+    return len(gaps) + 1 >= _LEAST_TIMES and gaps.max() <= _EVEN * np.median(gaps)
+
 
 class DateReader:
     """Reads `cells`, which are the column at `position` without its missing values."""
@@ -58,9 +67,15 @@ class DateReader:
         return readings
 
     def _only_reading(self, readings: dict[str, dates.Dates]) -> tuple[str, dates.Dates]:
-        (form, values), *rivals = readings.items()
+        even = {form: values for form, values in readings.items() if _is_even(values)}
+        even = {} if any(map(formats.lacks_year, readings)) else even  # years would be made up
+        (form, values), *rivals = (even if len(even) == 1 else readings).items()
         is_short = form in ("%y-%m", "%m-%y") and not np.isnat(values).all()
         if not rivals and not is_short:
+            if len(readings) > 1:
+                self._notes.append(
+                    f"{self._title} is read as {form}, which alone spaces it evenly."
+                )
             return form, values
         row = int(np.argmax(~np.isnat(values) & (values != rivals[0][1] if rivals else True)))
         mark = "/" if "/" in (self._cells[row].as_py() or "") else "-"

@@ -16,6 +16,7 @@ NO_VALUE = (
     *BLANK,
     *("none", "nil", "nat", "missing", "n.a.", "n.a", "nd", "n.d.", "#na", "-nan", "\\n"),
     *("–", "—", "…"),
+    *(":", ": c", ": u", ": z"),  # Eurostat's, with its reasons
     *(mark * count for mark in ".-*" for count in range(1, 9)),
 )
 

@@ -10,12 +10,22 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from gpsmith._data.columns import Column
 from gpsmith._runtime.arrays import Floats
 from gpsmith._tables import dates, formats, numbers
 from gpsmith._tables.calendars import DateReader
-from gpsmith._tables.cells import BLANK, NO_VALUE, Cells, among, keep, matches, quoted, sample
+from gpsmith._tables.cells import (
+    BLANK,
+    NO_VALUE,
+    Cells,
+    among,
+    keep,
+    listed,
+    matches,
+    quoted,
+    sample,
+)
 from gpsmith._tables.limits import check_limit
-from gpsmith._tables.names import folded
 from gpsmith._tables.periods import NOUNS, Periods, fiscal_years
 from gpsmith._tables.table import Table
 
@@ -78,14 +88,23 @@ class TypedColumn:
         is_value = matches(numbers.normalise(cells), f"{numbers.NUMBER}|{dates.CLOCK}|{dates.DATE}")
         return bool(2 * is_value.sum() <= len(cells))
 
+    def is_text_of_digits(self) -> bool:
+        """Say whether the file marks whole numbers as text: by their type, quotes or zeros."""
+        cells = self.cells.drop_null()
+        is_marked = self.position in self.table.texts or matches(cells, r"0\d\d+").any()
+        return bool(is_marked and matches(cells, r"\d+").all())
+
+    def parse(self, kind: Kind) -> pd.Series:
+        """Return numbers or dates, with each unreadable cell missing."""
+        if kind == "number":
+            return pd.Series(self._numbers())
+        return DateReader(self.table, self.position, self.cells, self.notes).read()
+
     def read(self, kind: Kind, *, strict: bool = True) -> pd.Series:
         """Return the column as `kind`. Unreadable cells become missing, if there are few."""
         if kind == "category":
             return pd.Series(self._categories(), name=self.name)
-        if kind == "number":
-            values = pd.Series(self._numbers())
-        else:
-            values = DateReader(self.table, self.position, self.cells, self.notes).read()
+        values = self.parse(kind)
         bad = np.flatnonzero(pd.isna(values) & np.asarray(self.cells.is_valid()))
         if len(bad):
             cited = self.table.cite(self.position, bad)
@@ -148,13 +167,11 @@ class TypedColumn:
         composed = [unicodedata.normalize("NFC", label) for label in labels.to_pylist()]
         codes = np.asarray(pc.index_in(cells, labels).fill_null(-1))
         values = pd.Categorical(composed).take(codes, allow_fill=True)
-        spelling = {folded(label): label for label in values.categories}
-        twins = [(a, b) for a in values.categories if (b := spelling[folded(a)]) != a]
-        if twins and not self.levels:
-            self.notes.append(
-                f"{self.title} has labels that differ only in case or spacing, and are kept "
-                f"apart: {' and '.join(map(quoted, twins[0]))}."
-            )
+        if not (is_key or self.levels):  # a series' times, or a model, decide for those
+            series = pd.Series(values)
+            levels = Column(self.name, "category").with_levels_of(series).levels
+            if odd := sorted(set(values.categories) - set(levels)):
+                self.notes.append(f"{self.title} has other spellings of its labels: {listed(odd)}.")
         return values
 
     def _is_na_a_label(self, others: Cells) -> bool:
@@ -177,6 +194,8 @@ class TypedColumn:
         if fiscal_years(cells) is not None and (years := fiscal_years(self.cells)) is not None:
             self.notes.append(f"{self.title} holds fiscal years, read as the first year in each.")
             return years
+        if flags := numbers.flags_in(self.table.columns[self.position]):
+            self.notes.append(f"{self.title} is read without its flags: {listed(flags)}.")
         if symbol := numbers.shared_symbol(cells):
             self.notes.append(f"{self.title} is read as the numbers beside its {symbol} signs.")
         return numbers.parse_numbers(self.cells, self._decimal_mark())

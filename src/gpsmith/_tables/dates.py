@@ -29,7 +29,7 @@ _DAY = "|".join(
 _ZONE = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
 _TIME = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:{_ZONE}))?"
 DATE = rf"(?:{_WEEKDAY})?(?:{_DAY})(?:(?:T|,? +){_TIME})?"
-CLOCK = r"\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?|[0-2]\d\.[0-5]\d\.[0-5]\d"
+CLOCK = r"-?\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?|[0-2]\d\.[0-5]\d\.[0-5]\d"
 ZONED = rf".*:\d\d(?:[.,]\d+)? ?(?:{_ZONE})"
 SHORT = r"\d\d?[-/]\d\d?"  # a year and a month, or a month and a day
 # Numbers that are dates if the whole column agrees: 20200301, and 03.2020 by its leading zero.
@@ -68,11 +68,11 @@ def best_readings(cells: Cells) -> dict[str, Dates]:
 
 def parse_hours(cells: Cells) -> Floats:
     """Read times of day and durations, such as 18:30, as hours."""
-    pattern = r"^(?P<h>\d+)[:.](?P<m>\d\d)(?:[:.](?P<s>[\d.]+))? ?(?P<half>[AaPp]?)"
+    pattern = r"^-?(?P<h>\d+)[:.](?P<m>\d\d)(?:[:.](?P<s>[\d.]+))? ?(?P<half>[AaPp]?)"
     *parts, half = pc.extract_regex(keep(cells, matches(cells, CLOCK)), pattern).flatten()
     h, m, s = (np.asarray(pc.utf8_lpad(part, 1, "0").cast("float64")) for part in parts)
     h = np.where(matches(half, ".+"), h % 12 + 12 * matches(half, "[Pp]"), h)
-    return h + m / 60 + s / 3600
+    return np.where(matches(cells, "-.*"), -1, 1) * (h + m / 60 + s / 3600)
 
 
 def split(cells: Cells) -> tuple[Cells, NDArray[np.timedelta64]]:

@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpsmith._runtime.arrays import Ints
-from gpsmith._tables.cells import NO_VALUE, Cells, Mask, among, keep, matches, quoted, tidy
+from gpsmith._tables.cells import NO_VALUE, Cells, Mask, among, keep, listed, matches, quoted, tidy
 from gpsmith._tables.dates import CLOCK, DATE
 from gpsmith._tables.numbers import NUMBER, normalise
 from gpsmith._tables.table import Grid, Table, unique_names
+from gpsmith._tables.writing import unescaped
 
 _EDGE = 200  # how many rows at each end may be something other than data
 _TOTAL = re.compile(r"(grand |overall )?(totals?|sum|summe|gesamt|average|mean)\s*:?", re.I)
@@ -78,7 +79,8 @@ def find_table(grid: Grid) -> Table:
     span = slice(used[0], used[-1] + 1)
     names = unique_names(labels[span])
     header, places = header and header[span], _places(rows, first, stop)
-    return Table(source, header, names, columns[span], rows.lines[body], places, notes)
+    texts = frozenset(j - span.start for j in grid.texts)
+    return Table(source, header, names, columns[span], rows.lines[body], places, notes, texts=texts)
 
 
 def _places(rows: _Rows, first: int, stop: int) -> Ints:
@@ -90,7 +92,7 @@ def _places(rows: _Rows, first: int, stop: int) -> Ints:
 
 
 def _rows_of(grid: Grid) -> _Rows:
-    cells, offsets = tidy(grid.rows.flatten()), np.asarray(grid.rows.offsets)
+    cells, offsets = tidy(unescaped(grid.rows.flatten())), np.asarray(grid.rows.offsets)
     is_filled = np.asarray(pc.binary_length(cells)) > 0
     if not is_filled.any():
         raise ValueError(f"{grid.source.name} is empty. Check that it was saved in full.")
@@ -210,6 +212,17 @@ def _check_lengths(grid: Grid, rows: _Rows, body: Ints, width: int) -> list[str]
     source = grid.source
     is_short = rows.lengths[body] < min(width, rows.extents[body].max())
     is_wrong = (rows.extents[body] > width) | (is_short & (source.delimiter == " "))
+    notes, long = [], body[rows.extents[body] > width]
+    if source.delimiter == " " and len(long):  # a word after the last value, such as "Provisional"
+        ends = rows.block(long, np.arange(width - 1, rows.extents[long].max()))
+        is_value = matches(normalise(ends), NUMBER) | (among(ends, NO_VALUE) & ~among(ends, ("",)))
+        is_value = is_value.reshape(len(long), -1)
+        if is_value[:, 0].all() and not is_value[:, 1:].any():
+            remarks = rows.block(long, np.array([width])).unique().to_pylist()
+            notes, is_wrong = (
+                [f"Left out remarks after the last column: {listed(remarks)}."],
+                is_short,
+            )
     if is_wrong.any():
         i = body[is_wrong.argmax()]
         raise ValueError(
@@ -219,6 +232,9 @@ def _check_lengths(grid: Grid, rows: _Rows, body: Ints, width: int) -> list[str]
             "name the separator with --delimiter."
         )
     if not is_short.any():
-        return []
+        return notes
     at = source.at(rows.lines[body[is_short.argmax()]])
-    return [f"Rows that end early ({is_short.sum():,}, first at {at}) have missing last cells."]
+    return [
+        *notes,
+        f"Rows that end early ({is_short.sum():,}, first at {at}) have missing last cells.",
+    ]

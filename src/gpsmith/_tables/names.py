@@ -1,15 +1,9 @@
 """Find the column that a user, or a model, names."""
 
-import unicodedata
-
+from gpsmith._data.columns import folded
 from gpsmith._runtime.checks import suggestion
 from gpsmith._tables.cells import listed, quoted
 from gpsmith._tables.table import Table
-
-
-def folded(text: str) -> str:
-    """Remove the differences of letter case and spacing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def match(table: Table, name: str) -> int | None:

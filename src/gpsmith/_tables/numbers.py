@@ -25,12 +25,16 @@ _SYMBOL, _MONEY = f"[{_SYMBOLS}]", f"[{_SYMBOLS.removesuffix('%')}]"
 # Any number that is not grouped by plain spaces, which could as well divide two cells.
 NUMBER = rf"[-+]?{_SYMBOL}?(?:{_unsigned('.', ',')}|{_unsigned(',', '.')}){_SYMBOL}?"
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # a number under both marks, with different values
+# Marks of a footnote, and the letters by which statistical offices flag a break, an estimate and so
+# on. Those that often stand for a unit, such as k and m, are not among them.
+_FLAG = r"[*#†‡]{1,3}| [bcdefprsu]{1,3}| ?[(\[][bcdefprsu][)\]]"
 
 
 def normalise(cells: Cells) -> Cells:
     """Spell digits, signs and exponents the plain way."""
     cells = pc.utf8_normalize(cells, "NFKC") if _has(cells, "[０-９]") else cells
     for pattern, plain in (
+        (rf"(\d) ?(?:{_FLAG})$", r"\1"),
         ("[−–]", "-"),
         ("[\u2009\u202f]", "\xa0"),
         (r"(\d) (\d{3})\b", "\\1\xa0\\2"),
@@ -44,6 +48,11 @@ def normalise(cells: Cells) -> Cells:
         if _has(cells, pattern):
             cells = pc.replace_substring_regex(cells, pattern, plain)
     return cells
+
+
+def flags_in(cells: Cells) -> list[str]:
+    found = pc.extract_regex(cells, rf"\d ?(?P<flag>{_FLAG})$").drop_null().flatten()[0]
+    return sorted({flag.strip() for flag in found.unique().to_pylist()})
 
 
 def _has(cells: Cells, pattern: str) -> bool:
@@ -67,12 +76,16 @@ def _bare(cells: Cells) -> Cells:
 
 def evident_mark(cells: Cells) -> str | None:
     """Return the decimal mark that the cells show, if they show one."""
-    cells = _bare(sample(cells.filter(matches(cells, r".*[.,].*"))))
+    twice = cells.filter(matches(cells, r".*[.,].*[.,].*"))  # which settle it, however few
+    cells = _bare(
+        pa.concat_arrays([sample(twice), sample(cells.filter(matches(cells, r".*[.,].*")))])
+    )
     point, comma = (matches(cells, _BY_MARK[mark]).sum() for mark in ".,")
     mark, other = ".," if point > comma else ",."
     # One stray "1,5" must not turn a column like "1.234" into thousands.
     n_grouped = (matches(cells, _EITHER) & matches(cells, f".*[{other}].*")).sum()
-    return mark if abs(point - comma) > n_grouped else None
+    is_proven = (matches(cells, _BY_MARK[mark]) & matches(cells, r".*[.,].*[.,].*")).any()
+    return mark if abs(point - comma) > (0 if is_proven else n_grouped) else None
 
 
 def parse_numbers(cells: Cells, mark: str) -> Floats:

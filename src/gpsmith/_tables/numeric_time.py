@@ -1,9 +1,42 @@
-"""Tell which column of numbers is the time, in a table that has no dates."""
+"""Tell which column of numbers is the target, the time or a mere count of the rows."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from gpsmith._tables.cells import listed
+
 _MOSTLY, _ROUNDING = 0.75, 0.05  # the share of the gaps that are alike, and how nearly
+_YEARS = 1700, 2100  # of records; an index that lies within them is no count of rows
+
+
+def default_target(columns: Mapping[str, pd.Series | None], *, has_time: bool) -> str:
+    """Return the last column or, if that holds no amounts, the only one that does.
+
+    A column without numbers is None. Without a time, the first with numbers is kept for that.
+    """
+    numbers = {name: values for name, values in columns.items() if values is not None}
+    amounts = [name for name in list(numbers)[not has_time :] if not is_counter(numbers[name])]
+    *_, last = columns
+    if last not in numbers and len(amounts) > 1:
+        raise ValueError(
+            f"The last column, {last!r}, holds no numbers, but several others do: "
+            f"{listed(amounts)}. Name the one to forecast with target= or --target."
+        )
+    return amounts[0] if len(amounts) == 1 else last
+
+
+def is_counter(values: pd.Series) -> bool:
+    """Say whether the numbers go up by one from row to row. A logger repeats one for an event."""
+    steps = values.astype(float).diff().iloc[1:]
+    return len(steps) > 2 and steps.isin((0, 1)).all() and steps.mean() > _MOSTLY
+
+
+def are_years(values: pd.Index | pd.Series) -> bool:
+    if values.dtype.kind not in "iuf" or not len(values):
+        return False
+    return bool(_YEARS[0] <= values.min() and values.max() <= _YEARS[1] and not (values % 1).any())
 
 
 def numeric_time(frame: pd.DataFrame, numbers: list[str], labels: list[str]) -> str | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,24 +21,37 @@ def parquet_table(source: Source, content: bytes) -> Table:
         check_shape(source.name, about.num_rows, len(schema))
         unpacked = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
         check_limit(f"{source.name}, unpacked,", "bytes", unpacked)
-        flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
-        data, saved = file.read(columns=flat), schema.pandas_metadata or {}
+        data, saved = file.read(), schema.pandas_metadata or {}
         dtypes = {c.get("field_name"): c.get("numpy_type") for c in saved.get("columns", [])}
-        # pandas stores its index last, where it would be taken for the target.
+        # pandas stores its index last, where it would be taken for the target, or as a range.
         index = saved.get("index_columns", [])
-        order = sorted(range(data.num_columns), key=lambda i: data.field(i).name not in index)
-        names = [data.field(i).name for i in order]
-        columns = [
-            _spell_column(source, data.column(i).combine_chunks(), dtypes.get(name) or "")
-            for i, name in zip(order, names, strict=True)
-        ]
-        zones = {j: tz for j, i in enumerate(order) if (tz := getattr(data[i].type, "tz", None))}
-    header = ["" if name.startswith("__index_level_") else name for name in names]
-    nested = [name for name in schema.names if name not in flat]
-    return replace(table_of(source, header, columns, nested), zones=zones)
+        fields = sorted(
+            zip(data.column_names, data.columns, strict=True), key=lambda f: f[0] not in index
+        )
+        for run in (each for each in index if isinstance(each, dict)):
+            values = range(run["start"], run["stop"], run["step"])
+            if len(values) == len(data) and (run["name"] or values != range(len(data))):
+                fields.insert(0, (str(run["name"] or ""), pa.chunked_array([np.array(values)])))
+        columns: list[Cells] = []
+        header, others, zones, texts = [], [], {}, []
+        for name, column in fields:
+            try:
+                cells = _spell_column(source, column.combine_chunks(), dtypes.get(name) or "")
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, bytes or intervals
+                others.append(name)
+                continue
+            if zone := getattr(column.type, "tz", None):
+                zones[len(columns)] = zone
+            if "string" in str(column.type) or pa.types.is_dictionary(column.type):
+                texts.append(len(columns))
+            header.append("" if name.startswith("__index_level_") else name)
+            columns.append(cells)
+    return replace(table_of(source, header, columns, others, texts), zones=zones)
 
 
 def _spell_column(source: Source, values: pa.Array, pandas_dtype: str) -> Cells:
+    if pa.types.is_duration(values.type):
+        values = pa.array([source.spell(value) for value in values.to_pylist()], pa.string())
     if pandas_dtype.startswith("period["):
         counts = values.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
         periods = pd.PeriodIndex.from_ordinals(counts, freq=pd.PeriodDtype(pandas_dtype).freq)

@@ -1,6 +1,5 @@
 """Read a model's inputs from a table, and point out what the model has not met."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpsmith._data.columns import respelt
 from gpsmith._tables.cells import listed, quoted
 from gpsmith._tables.columns import Kind, TypedColumn
-from gpsmith._tables.names import folded, match, no_column
+from gpsmith._tables.names import match, no_column
 from gpsmith._tables.table import Table
 from gpsmith._tables.times import JOINT, joined_time
 
@@ -29,7 +29,7 @@ def prediction_inputs(
 
     The index counts the file's rows from 0, and so passes over blank rows and subtotals.
     """
-    read = {name: times for name in kinds if (times := _from_parts(table, name)) is not None}
+    read = {name: times for name in kinds if (times := from_parts(table, name)) is not None}
     notes = list(table.notes)
     wanted = [name for name in kinds if name not in read]
     for name, position in zip(wanted, _positions(table, wanted), strict=True):
@@ -45,7 +45,7 @@ def prediction_inputs(
     return frame.set_axis(table.places), notes
 
 
-def _from_parts(table: Table, name: str) -> pd.Series | None:
+def from_parts(table: Table, name: str) -> pd.Series | None:
     """Join a time again that training joined from several columns."""
     if JOINT not in name or match(table, name) is not None:
         return None
@@ -75,16 +75,10 @@ def _positions(table: Table, names: list[str]) -> list[int]:
 
 def _with_known_levels(column: TypedColumn, values: pd.Series) -> pd.Series:
     """Match labels whatever their case and spacing, and codes that a spreadsheet has respelt."""
-
-    def key(label: str) -> str:
-        return re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", folded(label))
-
-    levels, counts = set(column.levels), Counter(map(key, column.levels))
-    by_key = {key(level): level for level in column.levels if counts[key(level)] == 1}
-    new = [label for label in values.cat.categories if label not in levels]
-    matched = {label: by_key[key(label)] for label in new if key(label) in by_key}
+    new = [label for label in values.cat.categories if label not in column.levels]
+    matched = respelt(new, column.levels)
     if matched:
-        label, level = next(iter(matched.items()))
+        label, level = min(matched.items())
         column.notes.append(
             f"{column.title} has labels that are spelt otherwise in the model: {quoted(label)} "
             f"is read as {quoted(level)}{', and so on' * (len(matched) > 1)}."

@@ -8,11 +8,10 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from bs4 import UnicodeDammit
 from xopen import xopen
 
 from gpsmith._runtime.checks import check_choice
-from gpsmith._runtime.files import PathLike
+from gpsmith._runtime.files import PathLike, read_source
 from gpsmith._tables.cells import listed
 from gpsmith._tables.delimiters import check_delimiter
 from gpsmith._tables.formats import check_date_format
@@ -25,9 +24,7 @@ from gpsmith._tables.table import Source, Table, damage_reported
 from gpsmith._tables.text import text_grid
 from gpsmith._tables.workbooks import workbook_grid
 
-# Tried in order, unless there is a byte-order mark. A table has too few words for statistical
-# detectors, which misjudge even valid UTF-8.
-_ENCODINGS = ["utf-8", "windows-1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "windows-1252"]
 
 
 def read_table(
@@ -53,7 +50,7 @@ def read_table(
         delimiter = check_delimiter(delimiter)
     name = "standard input" if source == "-" else os.fspath(source)
     origin = Source(name, tuple(word.strip().lower() for word in missing), date_format, decimal)
-    content = sys.stdin.buffer.read(LIMITS["bytes"] + 1) if source == "-" else _read(Path(source))
+    content = _read(source)
     check_limit(name, "bytes", len(content))
     content = _unpacked(origin, content)
 
@@ -69,12 +66,13 @@ def read_table(
     return without_subtotals(find_table(text_grid(origin, text, delimiter, notes)))
 
 
-def _read(path: Path) -> bytes:
+def _read(path: PathLike) -> bytes:
+    if path == "-":
+        return read_source(sys.stdin.buffer, LIMITS["bytes"] + 1)
     try:
-        size = path.stat().st_size
-        check_limit(str(path), "bytes", size)
-        with path.open("rb") as file:
-            return file.read((size if path.is_file() else LIMITS["bytes"]) + 1)
+        check_limit(str(path), "bytes", Path(path).stat().st_size)
+        with Path(path).open("rb") as file:
+            return read_source(file, LIMITS["bytes"] + 1)
     except OSError as error:
         raise type(error)(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
@@ -99,20 +97,25 @@ def _unpacked(source: Source, content: bytes) -> bytes:
 
 
 def _decoded(name: str, content: bytes, encoding: str | None) -> tuple[str, list[str]]:
-    notes = []
-    if encoding is None:
-        decoded = UnicodeDammit(content or b"\n", user_encodings=_ENCODINGS)
-        text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-        if not encoding.startswith("utf"):
-            notes.append(f"Read as {encoding} text. If names look wrong, give --encoding.")
-    else:
-        try:
-            text = content.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, UnicodeError) as error:
-            raise ValueError(
-                f"--encoding is {encoding!r}, which cannot read {name} ({error}). Give the "
-                "file's own, such as utf-8, cp1251 or shift_jis."
-            ) from None
+    import chardet  # a data frame has no use for it
+
+    found = (
+        encoding
+        or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)[
+            "encoding"
+        ]
+    )
+    try:
+        text = content.decode(found or "utf-8").removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        fault = f"{name} is not text in UTF-8, UTF-16 or Windows-1252, or it is damaged."
+        if encoding:
+            fault = f"--encoding is {encoding!r}, which cannot read {name} ({error})."
+        raise ValueError(
+            f"{fault} Give its --encoding, such as utf-8, cp1251 or shift_jis."
+        ) from None
+    is_guess = encoding is None and found == "Windows-1252"
+    notes = [f"Read as {found} text. If names look wrong, give --encoding."] if is_guess else []
     if "\0" in text[:16] or content.startswith(b"ustar", 257):  # the latter is a tar archive
         raise ValueError(
             f"{name} is not text that can be read. Unpack it, save it as CSV, or give its "

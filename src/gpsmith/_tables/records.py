@@ -32,4 +32,6 @@ def records_table(source: Source, text: str) -> Table:
             tidy(pa.array([source.spell(record.get(name)) for record in records], "large_string"))
             for name in flat
         ]
-    return table_of(source, flat, columns, sorted(nested))
+    typed = {k for record in records for k, v in record.items() if isinstance(v, int | float)}
+    texts = [j for j, name in enumerate(flat) if typed and name not in typed]
+    return table_of(source, flat, columns, sorted(nested), texts)

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from gpsmith._data.columns import read_column
 from gpsmith._runtime.arrays import Floats
 from gpsmith._tables.cells import listed, quoted
 from gpsmith._tables.columns import Kind, TypedColumn
 from gpsmith._tables.names import find
+from gpsmith._tables.numbers import parse_numbers
+from gpsmith._tables.numeric_time import are_years, default_target
 from gpsmith._tables.table import Table
 from gpsmith._tables.times import JOINT, joined_time
 
@@ -63,6 +66,8 @@ def training_data(
     errors = None if noise is None else TypedColumn(table, find(table, noise))
     free = [j for j in range(len(table.names)) if not errors or j != errors.position]
     named = [j for j in free if not table.header or table.header[j]] or free or [0]
+    if target is None and series and columns is None:
+        target = _only_amounts([TypedColumn(table, j) for j in named if j != table.key])
     output = TypedColumn(table, named[-1] if target is None else find(table, target))
     notes = list(table.notes)
     if columns is None:
@@ -80,6 +85,11 @@ def training_data(
         c.name: "category" if c.position in coded else c.infer_kind() for c in inputs
     }
     X = pd.DataFrame({c.name: c.read(kinds[c.name]) for c in inputs}, index=y.index)
+    for c in inputs:  # digits that the file marks as text stay text, as in a data frame
+        if kinds[c.name] == "number" and c.is_text_of_digits():
+            X[c.name] = c.cells.to_pandas().where(X[c.name].notna())
+            kinds[c.name] = read_column(c.name, X[c.name]).kind
+            c.notes = c.notes if kinds[c.name] == "number" else []
     if not inputs:
         name = ROW if output.name != ROW else f"{ROW} number"
         X[name], kinds[name] = table.places + 1.0, "number"
@@ -120,6 +130,19 @@ def training_data(
     )
 
 
+def _only_amounts(columns: list[TypedColumn]) -> str | None:
+    """Name the column to forecast. The others need only a rough reading, which cannot fail."""
+    columns = [column for column in columns if column.n_present]
+    kinds = {column.name: column.infer_kind() for column in columns}
+    parts = (joined_time(columns[:-1], kinds) or [[]])[0]
+    rough = {
+        c.name: pd.Series(parse_numbers(c.cells, ".")).fillna(0.5) if kind == "number" else None
+        for c, kind in zip(columns, kinds.values(), strict=True)
+        if kind != "date" and c not in parts
+    }
+    return default_target(rough, has_time=len(rough) < len(columns)) if rough else None
+
+
 def _rows(frame: pd.DataFrame, chosen: pd.Series) -> pd.DataFrame:
     frame = frame[chosen].reset_index(drop=True)
     for name in frame.select_dtypes("category"):
@@ -141,13 +164,20 @@ def _standard_errors(column: TypedColumn) -> pd.Series:
 def _default_inputs(
     others: list[TypedColumn], named: list[int], notes: list[str]
 ) -> list[TypedColumn]:
-    """Take the other columns that hold values. Unnamed ones are row numbers or remarks."""
+    """Take the other columns that hold values. Unnamed ones are mostly row numbers or remarks."""
     filled = [column for column in others if column.n_present]
-    inputs = [column for column in filled if column.position in named] or filled
+    inputs = [column for column in filled if column.position in named or _is_index(column)]
+    inputs = inputs or filled
     used = {column.name for column in inputs}
     if left_out := [column.name for column in others if column.name not in used]:
         notes.append(f"Left out columns with no name or no values: {listed(left_out)}.")
     return inputs
+
+
+def _is_index(column: TypedColumn) -> bool:
+    """Say whether a column is the times that pandas writes first, without a name."""
+    years = pd.Series(parse_numbers(column.cells, "."))
+    return not column.position and (column.infer_kind() == "date" or are_years(years))
 
 
 def _check_choice(

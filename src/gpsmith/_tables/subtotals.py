@@ -1,11 +1,15 @@
-"""Rows that only sum up other rows. The label raises the suspicion, and the arithmetic decides."""
+"""Rows that only sum up other rows: subtotals, and years or quarters among months.
+
+A subtotal's label raises the suspicion, and the arithmetic decides.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
 from gpsmith._runtime.arrays import Floats, Ints
-from gpsmith._tables.cells import Mask, matches
+from gpsmith._tables.cells import Cells, Mask, matches, sample
+from gpsmith._tables.dates import DATE
 from gpsmith._tables.numbers import evident_mark, parse_numbers
 from gpsmith._tables.table import Table
 
@@ -13,12 +17,17 @@ _SUM = r"totals?|totale|sum|summe|gesamt|ergebnis|insgesamt"
 _SUBTOTAL = r"(?i:(.*\PL)?(sub[- ]?totals?|sous-total|zwischensumme)(\PL.*)?)"
 _SUMMARY = rf"{_SUBTOTAL}|(?i:(.*\PL)?({_SUM})(\PL.*)?)"
 _PLAIN = rf"(?i:(.*\s)?({_SUM}):?)"
+_GRAINS = r"\d{4}", r"(?i:\d{4}[-/. ]?q[1-4]|q[1-4][-/ ]?\d{4})", DATE  # years, quarters, finer
 _ROUNDING = 5e-3  # a sum of cells that were rounded to three digits can be this far off
 
 
 def without_subtotals(table: Table) -> Table:
     is_skipped, notes = np.zeros(len(table.lines), bool), list(table.notes)
     for j, cells in enumerate(table.columns):
+        if (is_coarse := _coarser_periods(cells)).any():
+            is_skipped |= is_coarse
+            cited = table.cite(j, np.flatnonzero(is_coarse))
+            notes.append(f"Kept the shortest periods, and skipped longer ones: {cited}.")
         is_suspect = matches(cells, _SUMMARY)
         if not is_suspect.any() or is_suspect.all():
             continue
@@ -41,6 +50,14 @@ def without_subtotals(table: Table) -> Table:
     columns = [cells.filter(kept) for cells in table.columns]
     lines, places = table.lines[kept], table.places[kept]
     return replace(table, columns=columns, lines=lines, places=places, notes=notes)
+
+
+def _coarser_periods(cells: Cells) -> Mask:
+    """In a column of periods, flag those that are longer than most."""
+    grains = np.zeros(len(cells), int)
+    if 2 * matches(some := sample(cells), DATE).sum() > len(some):
+        grains = np.select([matches(cells, p) for p in _GRAINS], range(1, len(_GRAINS) + 1))
+    return (grains > 0) & (grains < np.bincount(grains).argmax())
 
 
 def _numbers(table: Table) -> list[Floats]:

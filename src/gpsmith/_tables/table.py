@@ -1,8 +1,9 @@
 """A file's cells, still as text: first a ragged grid, then named columns."""
 
+import datetime
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +14,7 @@ import pyarrow as pa
 
 from gpsmith._runtime.arrays import Ints
 from gpsmith._tables.cells import Cells, quoted, sample
-from gpsmith._tables.limits import LIMITS, LimitError, check_limit, check_shape
+from gpsmith._tables.limits import LimitError, check_shape
 from gpsmith._tables.numbers import evident_mark
 
 
@@ -34,6 +35,10 @@ class Source:
         """Write a typed cell as text that reads back as the same value."""
         if isinstance(value, float):
             return repr(value).removesuffix(".0").replace(".", self.decimal or ".")
+        if isinstance(value, datetime.timedelta):  # as a clock whose hours run on past 24
+            minutes, rest = divmod(abs(value), datetime.timedelta(minutes=1))
+            sign = "-" if value.days < 0 else ""
+            return f"{sign}{minutes // 60}:{minutes % 60:02}:{rest.total_seconds():09.6f}"
         return "" if value is None else str(value)
 
 
@@ -45,8 +50,6 @@ def damage_reported(source: Source, kind: str) -> Iterator[None]:
     except (LimitError, MemoryError, KeyboardInterrupt):
         raise
     except BaseException as error:  # a panic in Rust is no Exception
-        if "Cell limit" in str(error):  # calamine's own limit, which is the same as ours
-            check_limit(source.name, "cells", LIMITS["cells"] + 1, "Clear any stray cell far out.")
         raise ValueError(
             f"{source.name} is damaged, or is not {kind} ({quoted(str(error))}). "
             "Save it again, or export it as CSV."
@@ -63,6 +66,7 @@ class Grid:
     places: Ints  # these count blank rows, but not comments or lines within a cell
     notes: list[str] = field(default_factory=list)
     last_comment: list[str] = field(default_factory=list)  # above the rows; it may name them
+    texts: Collection[int] = ()  # the columns that the file marks as text
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,7 @@ class Table:
     places: Ints  # from 0, with a gap for each blank row or subtotal
     notes: list[str]
     zones: dict[int, str] = field(default_factory=dict)  # by position, if the file names them
+    texts: frozenset[int] = frozenset()  # the columns that the file marks as text
     key: int | None = None  # the column that names each series, whose labels have no limit
 
     @cached_property
@@ -91,13 +96,20 @@ class Table:
         return ", ".join(shown) + (f" and {len(rows) - 5:,} more" if len(rows) > 5 else "")
 
 
-def table_of(source: Source, header: list[str], columns: list[Cells], nested: list[str]) -> Table:
+def table_of(
+    source: Source,
+    header: list[str],
+    columns: list[Cells],
+    others: list[str],
+    texts: Iterable[int] = (),
+) -> Table:
     """Make the table of a format that names its columns and has nothing around them."""
     if not columns or not len(columns[0]):
         raise ValueError(f"{source.name} holds no data. Check that it was saved in full.")
-    notes = [f"Left out {quoted(name)}, which holds lists or records." for name in nested]
+    notes = [f"Left out {quoted(name)}, which holds no numbers, dates or text." for name in others]
     places = np.arange(len(columns[0]))
-    return Table(source, header, unique_names(header), columns, places + 1, places, notes)
+    names = unique_names(header)
+    return Table(source, header, names, columns, places + 1, places, notes, texts=frozenset(texts))
 
 
 def collect(

@@ -42,7 +42,15 @@ def text_grid(source: Source, text: str, delimiter: str | None, notes: list[str]
     comment = head[comments - 1].strip().lstrip("#%/ ") if comments else ""
     names = comment.split(None if source.delimiter == " " else delimiter)
     names = names if re.search(r"[^\W\d_]", comment) else []  # not a rule or disused data
-    return Grid(source, rows, numbers, places, notes, [name.strip(' "') for name in names])
+    names = [name.strip(' "') for name in names]
+    return Grid(source, rows, numbers, places, notes, names, _quoted_columns(body, delimiter))
+
+
+def _quoted_columns(lines: list[str], delimiter: str) -> list[int]:
+    """Return the columns in quotes, if numbers go without them, as R writes its files."""
+    cells = re.sub(r'"[^"]*"', '"', lines[len(lines) // 2] if lines else "").split(delimiter)
+    is_telling = any(re.fullmatch(r"[-+\d.,]+", cell) for cell in cells)
+    return [j for j, cell in enumerate(cells) if is_telling and cell == '"']
 
 
 def _lines(source: Source, text: str) -> Iterator[str]:

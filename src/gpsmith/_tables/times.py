@@ -16,7 +16,7 @@ JOINT = " + "  # between the parts' names, in the name of the whole
 _PARTS = {
     "year": r"year|yr|yyyy|jahr|ann[ée]e|a[ñn]o",
     "quarter": r"quarter|qtr|q|quartal|trimestre",
-    "month": r"month|mo?n?th|mon?|monat|mois|mes",
+    "month": r"month|mo?n?th|mon?|mm|monat|mois|mes",
     "week": r"week|wk|woche|kw|semaine|semana",
     "day": r"day|dy|da|dd|tag|jour|d[íi]a",
     "hour": r"hour|hr|hh|stunde|heure|hora|time|zeit|uhrzeit",
@@ -30,19 +30,18 @@ _CALENDARS = {
 }
 
 
+def part_named(name: str) -> str:
+    """Return the part of a time that a column's name stands for, or ""."""
+    pattern = r"(?i)(iso|calendar)?[ _]?({})([ _]?(no\.?|number|name))?"
+    found = (part for part, names in _PARTS.items() if re.fullmatch(pattern.format(names), name))
+    return next(found, "")
+
+
 def joined_time(
     columns: list[TypedColumn], kinds: Mapping[str, str], *, surely: bool = False
 ) -> tuple[list[TypedColumn], pd.Series] | None:
     """Return the columns that are parts of one time, and that time. `surely`, all are."""
-    named = {
-        part: column
-        for column in reversed(columns)
-        for part, names in _PARTS.items()
-        if kinds[column.name] != "date"
-        and re.fullmatch(
-            rf"(?i)(iso|calendar)?[ _]?({names})([ _]?(no\.?|number|name))?", column.name
-        )
-    }
+    named = {part_named(c.name): c for c in reversed(columns) if kinds[c.name] != "date"}
     days = [column for column in columns if kinds[column.name] == "date"]
     if days:
         parts, times = days[:1], days[0].read("date")

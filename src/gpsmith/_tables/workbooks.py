@@ -1,41 +1,73 @@
-"""Spreadsheets. Their cells become text too, so that one set of rules types every file."""
+"""Spreadsheets. Their cells become text too, so that one set of rules types every file.
+
+openpyxl opens .xlsx, of which calamine would lose the dates before 1900 and errors such as
+#DIV/0!. calamine opens the other formats.
+"""
 
 import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
-
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from gpsmith._runtime.checks import suggestion
 from gpsmith._tables.cells import listed, quoted
+from gpsmith._tables.limits import check_limit
 from gpsmith._tables.table import Grid, Source, collect, damage_reported
 
-_KIND = "a workbook without a password"
 _UNMERGED = "In an .ods file, a merged cell fills only its first row. To fill all, save as .xlsx."
+
+
+class _Sheet(NamedTuple):
+    """Rows and columns count from 0."""
+
+    name: str
+    is_visible: bool
+    values: dict[tuple[int, int], Any]  # by row and column, without the empty cells
+    merged: list[tuple[int, int, int]]  # the top row, the left column and the bottom row
 
 
 def workbook_grid(source: Source, content: bytes, wanted: str | None) -> Grid:
     """Read the sheet `wanted`, or else the first visible one that holds a number or a date."""
-    with damage_reported(source, _KIND):
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = [s for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-    names = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible]
-    if wanted is not None:
-        names = [_find_sheet(source, [s.name for s in sheets], wanted)]
-    with damage_reported(source, _KIND), warnings.catch_warnings():
+    with damage_reported(source, "a workbook without a password"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
-        filled = filter(_holds_numbers, map(book.get_sheet_by_name, names))
-        sheet = next(filled, None) or book.get_sheet_by_name(names[0])
-        is_xlsx = b"xl/workbook.xml" in content
-        values = _xlsx_values(content, sheet.name) if is_xlsx else sheet.to_python(False)
-        rows, lines = collect(source, _records(source, values, sheet))
+        sheets = list((_xlsx if b"xl/workbook.xml" in content else _others)(io.BytesIO(content)))
+        shown = [sheet for sheet in sheets if sheet.is_visible] or [sheets[0]]
         notes = [_UNMERGED] if _is_ods_with_merged_rows(content) else []
-    if others := listed([name for name in names if name != sheet.name]):
+    if wanted is not None:
+        shown = [_find_sheet(source, sheets, wanted)]
+    sheet = next(filter(_typed_columns, shown), shown[0])
+    if others := listed([other.name for other in shown if other is not sheet]):
         notes.append(f"Read the sheet {quoted(sheet.name)}. Choose another with --sheet: {others}.")
-    return Grid(source, rows, lines, lines, notes)
+    rows, lines = collect(source, _records(source, sheet))
+    typed = _typed_columns(sheet)
+    texts = {j for _, j in sheet.values} - typed if typed else set()
+    return Grid(source, rows, lines, lines, notes, texts=texts)
+
+
+def _xlsx(file: io.BytesIO) -> Iterator[_Sheet]:
+    import openpyxl
+
+    for sheet in openpyxl.load_workbook(file, data_only=True).worksheets:
+        # `iter_rows` would make a cell for each place up to the last one that has a style.
+        values = {(i - 1, j - 1): cell.value for (i, j), cell in sheet._cells.items()}
+        filled = {place: value for place, value in values.items() if value not in (None, "")}
+        merged = [(r.min_row - 1, r.min_col - 1, r.max_row - 1) for r in sheet.merged_cells.ranges]
+        yield _Sheet(sheet.title, sheet.sheet_state == "visible", filled, merged)
+
+
+def _others(file: io.BytesIO) -> Iterator[_Sheet]:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    book = CalamineWorkbook.from_filelike(file)
+    for about in (each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet):
+        sheet = book.get_sheet_by_name(about.name)
+        rows = enumerate(sheet.to_python(skip_empty_area=False))
+        filled = {(i, j): value for i, row in rows for j, value in enumerate(row) if value != ""}
+        merged = [(*first, last[0]) for first, last in sheet.merged_cell_ranges or ()]
+        yield _Sheet(about.name, about.visible == SheetVisibleEnum.Visible, filled, merged)
 
 
 def _is_ods_with_merged_rows(content: bytes) -> bool:
@@ -46,9 +78,10 @@ def _is_ods_with_merged_rows(content: bytes) -> bool:
     return bool(re.search(rb'number-rows-spanned="(?!1")', cells))
 
 
-def _find_sheet(source: Source, names: list[str], wanted: str) -> str:
-    known = {str(i): name for i, name in enumerate(names, 1)}
-    known |= {name.strip().casefold(): name for name in names}
+def _find_sheet(source: Source, sheets: list[_Sheet], wanted: str) -> _Sheet:
+    names = [sheet.name for sheet in sheets]
+    known = {str(i): sheet for i, sheet in enumerate(sheets, 1)}
+    known |= {sheet.name.strip().casefold(): sheet for sheet in sheets}
     if (found := known.get(wanted.strip().casefold())) is None:
         raise ValueError(
             f"{source.name} has no sheet {quoted(wanted)}.{suggestion(wanted, names)} "
@@ -57,37 +90,18 @@ def _find_sheet(source: Source, names: list[str], wanted: str) -> str:
     return found
 
 
-def _holds_numbers(sheet: CalamineSheet) -> bool:
-    return any(not isinstance(value, str) for row in sheet.to_python(nrows=1000) for value in row)
+def _typed_columns(sheet: _Sheet) -> set[int]:
+    return {j for (_, j), value in sheet.values.items() if not isinstance(value, str)}
 
 
-def _xlsx_values(content: bytes, name: str) -> Iterator[Sequence[object]]:
-    """calamine would lose dates before 1900, and errors such as #DIV/0!."""
-    import openpyxl
-
-    book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    with closing(book):
-        book[name].reset_dimensions()  # some programs record a wrong size
-        yield from book[name].iter_rows(values_only=True)
-
-
-def _records(
-    source: Source, values: Iterable[Sequence[object]], sheet: CalamineSheet
-) -> Iterator[tuple[int, list[str]]]:
+def _records(source: Source, sheet: _Sheet) -> Iterator[tuple[int, list[str]]]:
     """A merged cell's value belongs to each row that it covers."""
-    merged: dict[int, list[tuple[int, int]]] = {}
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
-        merged.setdefault(top, []).append((column, bottom))
-    carried: dict[int, tuple[str, int]] = {}
-    for i, row in enumerate(values):
-        if sheet.end is None or i > sheet.end[0]:  # formatting can reach far beyond the data
-            return
-        cells = [source.spell(value) for value in row[: sheet.end[1] + 1]]
-        if not any(cells):
-            continue
-        cells += [""] * (sheet.end[1] + 1 - len(cells))
-        carried |= {j: (cells[j], bottom) for j, bottom in merged.get(i, ()) if j < len(cells)}
-        for j, (cell, bottom) in carried.items():
-            if i <= bottom:
-                cells[j] = cell
-        yield i + 1, cells
+    height, width = (max((place[k] + 1 for place in sheet.values), default=0) for k in (0, 1))
+    check_limit(source.name, "cells", height * width, "Clear any stray cell far out.")
+    rows: dict[int, list[str]] = defaultdict(lambda: [""] * width)
+    for (i, j), value in sheet.values.items():
+        rows[i][j] = source.spell(value)
+    for top, j, bottom in (cell for cell in sheet.merged if cell[:2] in sheet.values):
+        for i in filter(rows.__contains__, range(top, bottom + 1)):
+            rows[i][j] = rows[top][j]
+    return ((i + 1, rows[i]) for i in sorted(rows))

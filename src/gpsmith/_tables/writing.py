@@ -4,12 +4,16 @@ import re
 from typing import TextIO
 
 import pandas as pd
+import pyarrow.compute as pc
 
 from gpsmith._runtime.escapes import inert
+from gpsmith._tables.cells import Cells
 
-_FORMULA = re.compile(r"\s*[-+=@＋－＝＠]|[\t\r\n]")
+_NUMBER = re.compile(r"-\d+(\.\d+)?([eE][-+]?\d+)?")
+_FORMULA = re.compile(r"'*\s*[-+=@＋－＝＠]|[\t\r\n]")
 # A spreadsheet set to another separator starts a new cell after it, even inside our quotes.
 _INNER_FORMULA = re.compile(r"""([;\t\r\n])(?=[ "]*[-+=@＋－＝＠])""")
+_ESCAPED = r"""^'('*\s*[-+=@＋－＝＠])|([;\t\n])'([ "]*[-+=@＋－＝＠])"""
 
 
 def write_csv(frame: pd.DataFrame, stream: TextIO) -> None:
@@ -30,7 +34,12 @@ def _spell(column: pd.Series) -> pd.Series:
     return column.map(pd.Timestamp.isoformat, na_action="ignore")
 
 
+def unescaped(cells: Cells) -> Cells:
+    """Take away the apostrophes that `write_csv`, like other programs, puts before a formula."""
+    return pc.replace_substring_regex(cells, _ESCAPED, r"\1\2\3")
+
+
 def _harmless(value: object) -> str:
     """Put an apostrophe before whatever a spreadsheet would run."""
     text = _INNER_FORMULA.sub(r"\1'", inert(re.sub(r"\r\n?", "\n", str(value))))
-    return "'" + text if _FORMULA.match(text) else text
+    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
