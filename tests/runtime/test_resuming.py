@@ -12,7 +12,7 @@ from cli.running import count_candidates, finish, monthly_sales, run, started, w
 from sklearn.model_selection import cross_val_score
 
 import gpsmith
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 from gpsmith._search.gp_scorer import GPScorer
 from gpsmith._search.strategies.parts.scorer import PartsScorer
 
@@ -149,7 +149,7 @@ def interrupt_at(call, function):
 
 
 def test_ctrl_c_during_the_final_fit_keeps_the_model(monkeypatch):
-    monkeypatch.setattr(GPMember, "refitted", interrupt_at(1, GPMember.refitted))
+    monkeypatch.setattr(GP, "refitted", interrupt_at(1, GP.refitted))
     sales = monthly_sales()
     model = gpsmith.KernelSearchRegressor(max_evaluations=4, n_inducing=20, random_state=0)
     assert model.fit(sales[["month"]], sales["sales"]).score(sales, sales["sales"]) > 0.3

@@ -30,7 +30,7 @@ class Dataset:
     y: Floats  # NaN where missing
     noise: Floats | None  # known variances, in the target's units
     outliers: tuple[int, ...] = ()  # far rows, which are kept from bending the curve
-    copies: tuple[int, ...] = ()  # of other rows, and so left out
+    copies: tuple[int, ...] = ()  # of other rows, which stand for them
 
     @classmethod
     def read(cls, frame: pd.DataFrame, y: pd.Series, noise: Floats | None, **roles: Any) -> Self:
@@ -52,7 +52,7 @@ class Dataset:
         return cls(schema, X, values, noise)
 
     def without_copies(self) -> Self:
-        """Leave out copies of rows, which would pass for proof that there is no noise."""
+        """Set copies of rows aside while the noise is judged. They would pass for proof of none."""
         if self.schema.classes:  # which have no noise to hide
             return self
         rows = self.rows
@@ -98,11 +98,29 @@ class Dataset:
 
     @cached_property
     def observed(self) -> Observed:
-        X = self.schema.standardise(self.X[self.rows])
-        gaps = np.isnan(X).any(axis=1)
-        if gaps.any():
-            X[gaps] = self.completions(X[gaps]).mean(axis=0)
+        X = self.filled(self.schema.standardise(self.X[self.rows]))
         return Observed(X, self.y[self.rows], None if self.noise is None else self.noise[self.rows])
+
+    @cached_property
+    def blanks(self) -> np.ndarray:
+        """Which inputs of `observed` were filled in."""
+        return np.isnan(self.X[self.rows][:, self.schema.used])
+
+    @cached_property
+    def counts(self) -> Floats:
+        """How many rows each of `observed` stands for: itself and its copies."""
+        rows = np.append(self.rows, self.copies).astype(int)
+        table = np.column_stack([self.X[rows][:, self.schema.used], self.y[rows]])
+        groups = np.unique(np.nan_to_num(table, nan=np.inf), axis=0, return_inverse=True)[1].ravel()
+        used = groups[: len(self.rows)]
+        return np.bincount(groups)[used] / np.bincount(used)[used]
+
+    def filled(self, X: Floats) -> Floats:
+        """Return standardised rows with one value for each missing input."""
+        if (gaps := np.isnan(X).any(axis=1)).any():
+            X = X.copy()
+            X[gaps] = self.completions(X[gaps]).mean(axis=0)
+        return X
 
     def on_columns(self, used: Collection[str]) -> Self:
         """Drop the inputs that are not in `used`."""
@@ -159,8 +177,8 @@ class Dataset:
             notes.append(f"Read these columns on a scale like a logarithm: {', '.join(warped)}.")
         if self.copies:
             notes.append(
-                f"Counted {_rows(len(self.copies))} once only, being exact copies of others, such "
-                f"as {self.describe_row(self.copies[0])}."
+                f"Counted {_rows(len(self.copies))} once only in judging the noise, being exact "
+                f"copies of others, such as {self.describe_row(self.copies[0])}."
             )
         notes += [f"Left out {self.describe_row(row)} as an outlier." for row in self.outliers]
         if np.ptp(self.observed.y) == 0:

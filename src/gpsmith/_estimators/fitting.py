@@ -1,6 +1,7 @@
 """The two ways to fit, which regressors and classifiers share: one kernel, or a search."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -42,7 +43,7 @@ def select(
     named: bool,
 ) -> Any:
     """Return a candidate as a fitted estimator of `kind`, with such `settings` as that has."""
-    member, ranked = selection.model.lead, selection.ranked()
+    member, ranked = selection.model.lead_member, selection.ranked()
     gps = {gp.kernel for gp, _ in selection.model.gps}
     if i is not None:
         if not (isinstance(i, Integral) and -len(ranked) <= i < len(ranked)):
@@ -54,4 +55,6 @@ def select(
     names = set(kind._get_param_names()) - {"kernel", "max_iter", "random_state"}
     shared = {name: settings[name] for name in names & settings.keys()}
     single = kind(kernel=member.kernel, random_state=selection.seed, **shared)
-    return single._adopt(Selection(Model.of(member), selection.seed), named)
+    return single._adopt(
+        Selection(Model.of(replace(member, is_modest=False)), selection.seed), named
+    )

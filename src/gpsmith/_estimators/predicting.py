@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from gpsmith._estimators.arguments import as_level, as_quantiles
+from gpsmith._estimators.arguments import as_level, as_noise, as_quantiles
 from gpsmith._kernels.expression import Kernel
 from gpsmith._model.components import Component
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats
-from gpsmith._runtime.checks import check_count, resolve_seed
+from gpsmith._runtime.checks import check_choice, check_count, resolve_seed
 from gpsmith._search.result import Selection
 
 if TYPE_CHECKING:
@@ -67,10 +67,7 @@ class PredictsNumbers(HasModel):
         return list(self._account.components.values())
 
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """Predict the target, in its own units.
-
-        Under a warping, the prediction is the median of a new observation, not its mean; so too
-        under bounds. For counts it is the mean.
+        """Return the mean of a new observation, in the target's own units. Means add up.
 
         Parameters
         ----------
@@ -80,13 +77,29 @@ class PredictsNumbers(HasModel):
             Also return the standard deviation of a new observation, noise included.
         """
         inputs = self._inputs(X)
-        prediction = self._model.predict(inputs)
+        prediction = self._model.mean(inputs)
         return (prediction, self._model.std(inputs)) if return_std else prediction
 
-    def predict_mean(self, X: Any) -> Floats:
-        """Return the expected value of a new observation. Unlike medians, means add up."""
+    def predict_mean(
+        self, X: Any, return_std: bool = False, return_cov: bool = False
+    ) -> Floats | tuple[Floats, Floats]:
+        """Return the mean curve, as `predict` does, with its own uncertainty: without the noise.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n, columns)
+        return_std : bool
+            Also return the curve's standard deviation at each row.
+        return_cov : bool
+            Also return its covariance between the rows, as (n, n).
+        """
+        if return_std and return_cov:
+            raise ValueError("return_std and return_cov are both True. Ask for one of them.")
         inputs = self._inputs(X)
-        return self._model.mean(inputs)
+        mean = self._model.mean(inputs)
+        if return_cov:
+            return mean, self._model.covariance(_few(inputs))
+        return (mean, self._model.std(inputs, of_mean=True)) if return_std else mean
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> Floats:
         """Return quantiles of a new observation, as (rows, quantiles).
@@ -100,22 +113,38 @@ class PredictsNumbers(HasModel):
         levels, inputs = as_quantiles(quantiles), self._inputs(X)
         return self._model.quantiles(inputs, levels)
 
-    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
-        """Return the (lower, upper) bounds that hold a new observation with probability `level`."""
-        level = as_level(level)
-        lower, upper = self.predict_quantiles(X, [(1 - level) / 2, (1 + level) / 2]).T
+    def predict_interval(
+        self, X: Any, level: float = 0.95, *, of: str = "observation", noise: Any = None
+    ) -> tuple[Floats, Floats]:
+        """Return the (lower, upper) bounds that hold a new observation with probability `level`.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n, columns)
+        level : float
+        of : "observation" or "mean"
+            "mean" gives the band of the curve, without the noise.
+        noise : float or array of shape (n,), optional
+            The new rows' known variance. By default they are as noisy as the training rows.
+        """
+        level, of_mean, inputs = as_level(level), _is_of_mean(of), self._inputs(X)
+        if of_mean and noise is not None:
+            raise ValueError("of is 'mean', whose band holds no noise. Leave out noise.")
+        known = as_noise(noise, pd.Series(np.zeros(len(inputs))))
+        levels = [(1 - level) / 2, (1 + level) / 2]
+        lower, upper = self._model.quantiles(inputs, levels, of_mean=of_mean, noise=known).T
         return lower, upper
 
-    def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = None) -> Floats:
-        """Draw new observations at the rows of X jointly, noise included, as (n, n_samples)."""
-        inputs = self._inputs(X)
-        if len(inputs) > _MAX_SAMPLED_ROWS:
-            raise ValueError(
-                f"X has {len(inputs):,} rows, and a joint draw takes {_MAX_SAMPLED_ROWS:,} at "
-                "most. Sample it in parts."
-            )
-        rng = np.random.default_rng(resolve_seed(random_state))
-        return self._model.sample(inputs, check_count("n_samples", n_samples), rng)
+    def sample_y(
+        self, X: Any, n_samples: int = 1, random_state: Any = None, *, of: str = "observation"
+    ) -> Floats:
+        """Draw new observations at the rows of X jointly, as (n, n_samples).
+
+        With `of="mean"` the draws are of the mean curve, without the noise.
+        """
+        inputs, rng = _few(self._inputs(X)), np.random.default_rng(resolve_seed(random_state))
+        size = check_count("n_samples", n_samples)
+        return self._model.sample(inputs, size, rng, of_mean=_is_of_mean(of))
 
     def decompose(
         self, X: Any, return_std: bool = False
@@ -127,7 +156,7 @@ class PredictsNumbers(HasModel):
         holds their standard deviations.
         """
         frame = self._frame(X)
-        inputs, member = self._model.filled(self._model.inputs(frame)), self._model.lead
+        inputs, member = self._model.dataset.filled(self._model.inputs(frame)), self._model.lead
         target, names = member.warping, ["offset"]
         terms = self._account.unworded
         for kernel in (component.kernel for component in terms.values()):
@@ -168,3 +197,16 @@ class PredictsNumbers(HasModel):
                 f"to_gpytorch() needs {error.name}. Install it with: pip install gpytorch"
             ) from None
         return to_gpytorch(member, self._named)
+
+
+def _is_of_mean(of: Any) -> bool:
+    return check_choice("of", of, ("observation", "mean")) == "mean"
+
+
+def _few(inputs: Floats) -> Floats:
+    if len(inputs) > _MAX_SAMPLED_ROWS:
+        raise ValueError(
+            f"X has {len(inputs):,} rows, and a joint draw or a covariance takes "
+            f"{_MAX_SAMPLED_ROWS:,} at most. Ask for it in parts."
+        )
+    return inputs

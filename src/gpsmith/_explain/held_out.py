@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from gpsmith._gp.likelihoods.distributions import Distribution, normal_scores
 from gpsmith._gp.likelihoods.protocol import Latent
 from gpsmith._gp.problem import LEFT_OUT_ROWS
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 from gpsmith._runtime.arrays import Floats, Ints
 
 _END_SHARE, _MAX_END_ROWS = 0.2, 500
@@ -30,12 +30,12 @@ class Check(NamedTuple):
         return float(np.mean(np.abs(self.z_scores) <= ndtri((1 + level) / 2)))
 
 
-def leave_one_out(member: GPMember) -> Check:
+def leave_one_out(member: GP) -> Check:
     rows, mean, variance, how, innovations = member.posterior.left_out(LEFT_OUT_ROWS)
     return _held_out(member, rows, mean, variance, how)._replace(innovations=innovations)
 
 
-def hold_out_end(member: GPMember) -> Check | None:
+def hold_out_end(member: GP) -> Check | None:
     """Forecast the last rows of a series from the earlier ones, if there are enough."""
     X, n = member.dataset.observed.X, len(member.dataset.rows)
     cut = n - min(round(_END_SHARE * n), _MAX_END_ROWS)
@@ -46,7 +46,7 @@ def hold_out_end(member: GPMember) -> Check | None:
     return _held_out(member, np.arange(cut, n), ahead.mean[0], ahead.variance[0], how)
 
 
-def _held_out(member: GPMember, rows: Ints, mean: Floats, variance: Floats, how: str) -> Check:
+def _held_out(member: GP, rows: Ints, mean: Floats, variance: Floats, how: str) -> Check:
     data = member.inference.data.take(rows)
     noise = member.noise(data.X)
     predictive = member.likelihood.predictive(Latent(mean[None], variance[None], noise))

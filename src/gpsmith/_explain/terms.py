@@ -13,7 +13,7 @@ from gpsmith._gp.data import embed, sample_rows
 from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._kernels.base import Role
 from gpsmith._kernels.expression import terms_of
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 
 class Terms:
-    def __init__(self, member: GPMember):
+    def __init__(self, member: GP):
         self.member, self.cov, self.theta = member, member.cov, member.theta
         self.factors = terms_of(member.kernel)
         self.signal = np.flatnonzero(~self.cov.is_white).tolist()

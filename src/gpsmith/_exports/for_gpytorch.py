@@ -16,7 +16,7 @@ from gpsmith._exports.torch_kernels import product_kernel
 from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._gp.inference.neighbours import NeighbourPosterior
 from gpsmith._gp.linalg import cholesky, inverse_factor
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 
 _BLOCK_ROWS = 256
 
@@ -24,7 +24,7 @@ _BLOCK_ROWS = 256
 class _Exported:
     """Takes the columns as `encode` gives them, and models the target after its warping."""
 
-    def _describe(self: Any, member: GPMember, by_name: bool) -> None:
+    def _describe(self: Any, member: GP, by_name: bool) -> None:
         dataset, target = member.dataset, member.warping
         self._columns, self._by_name, self._target = dataset.columns, by_name, target
         self._common_noise = member.likelihood.noise_variance * target.scale**2
@@ -85,7 +85,7 @@ class _Exported:
 
 
 class ExactModel(_Exported, gpytorch.models.ExactGP):
-    def __init__(self, member: GPMember, posterior: Expansion, by_name: bool):
+    def __init__(self, member: GP, posterior: Expansion, by_name: bool):
         target = member.likelihood.warping
         y = torch.tensor(target.centre + target.scale * member.inference.data.y)
         likelihood = _likelihood(member, jitter(member, posterior))
@@ -96,7 +96,7 @@ class ExactModel(_Exported, gpytorch.models.ExactGP):
 class SparseModel(_Exported, gpytorch.models.ApproximateGP):
     """The whitened values at the inducing rows have the mean Lᵀ·weights and the covariance B⁻¹."""
 
-    def __init__(self, member: GPMember, posterior: Expansion, by_name: bool):
+    def __init__(self, member: GP, posterior: Expansion, by_name: bool):
         assert posterior.L_B is not None
         belief = variational.CholeskyVariationalDistribution(len(posterior.Z)).double()
         root = inverse_factor(posterior.L_B)
@@ -115,7 +115,7 @@ class SparseModel(_Exported, gpytorch.models.ApproximateGP):
 class LocalModel(_Exported, gpytorch.models.GP):
     """Predicts each point from the rows nearest to it, so its points come out independent."""
 
-    def __init__(self, member: GPMember, local: NeighbourPosterior, by_name: bool):
+    def __init__(self, member: GP, local: NeighbourPosterior, by_name: bool):
         super().__init__()
         self._describe(member, by_name)
         self.likelihood = _likelihood(member, 0.0)
@@ -138,7 +138,7 @@ class LocalModel(_Exported, gpytorch.models.GP):
         return (weights * self.deviations[sets]).sum(-1), K[:, -1, -1] - (weights * k).sum(-1)
 
 
-def to_gpytorch(member: GPMember, by_name: bool) -> gpytorch.models.GP:
+def to_gpytorch(member: GP, by_name: bool) -> gpytorch.models.GP:
     if isinstance(member.posterior, NeighbourPosterior):
         return LocalModel(member, member.posterior, by_name).eval()
     posterior = whole_posterior(member, "GPyTorch")
@@ -146,7 +146,7 @@ def to_gpytorch(member: GPMember, by_name: bool) -> gpytorch.models.GP:
     return kind(member, posterior, by_name).eval()
 
 
-def _unscaled(member: GPMember, posterior: Expansion) -> torch.Tensor:
+def _unscaled(member: GP, posterior: Expansion) -> torch.Tensor:
     """Return the rows that the posterior rests on, in the user's units."""
     dataset = member.dataset
     X = np.zeros((len(posterior.Z), len(dataset.columns)))
@@ -155,7 +155,7 @@ def _unscaled(member: GPMember, posterior: Expansion) -> torch.Tensor:
     return torch.tensor(X)
 
 
-def _likelihood(member: GPMember, added: float) -> likelihoods.Likelihood:
+def _likelihood(member: GP, added: float) -> likelihoods.Likelihood:
     data, unit = member.inference.data, member.warping.scale**2
     common, positive = member.likelihood.noise_variance, gpytorch.constraints.Positive()
     if not (data.has_row_noise or member.cov.is_white.any()):

@@ -31,7 +31,7 @@ from gpsmith._gp.inference.neighbours import NeighbourPosterior
 from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
 from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._kernels.base import BASES
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 from gpsmith._runtime.arrays import Floats
 
 _SMOOTHNESS = {"MAT12": 0.5, "MAT32": 1.5, "MAT52": 2.5}
@@ -79,7 +79,7 @@ class FixedFactor(kernels.Kernel):
         return f"{self.name}(columns={self.columns})"
 
 
-def to_sklearn(member: GPMember, by_name: bool) -> Pipeline:
+def to_sklearn(member: GP, by_name: bool) -> Pipeline:
     dataset = member.dataset
     local = member.posterior if isinstance(member.posterior, NeighbourPosterior) else None
     terms, d = list(fitted_terms(member)), len(dataset.inputs)
@@ -172,7 +172,7 @@ def _target(target: Warping) -> Pipeline:
 
 
 def _regressor(
-    member: GPMember, posterior: Expansion, kernel: kernels.Kernel, origin: Floats
+    member: GP, posterior: Expansion, kernel: kernels.Kernel, origin: Floats
 ) -> Any:
     """Without Gaussian noise, the GP is fitted to the sites: stand-ins with their own noise."""
     target, data, y = member.likelihood.warping, member.inference.data, member.problem.observed.y
@@ -200,7 +200,7 @@ def _regressor(
     return regressor
 
 
-def _local_regressor(member: GPMember, local: NeighbourPosterior, kernel: kernels.Kernel) -> Any:
+def _local_regressor(member: GP, local: NeighbourPosterior, kernel: kernels.Kernel) -> Any:
     data, target = local.data, member.warping
     fitted = member.noise(data.X)
     added = data.noise(fitted) - fitted * member.likelihood.fits_noise  # beside the kernel's own

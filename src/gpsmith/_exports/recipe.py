@@ -12,7 +12,7 @@ from gpsmith._data.dataset import Dataset
 from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._kernels.base import LINEAR_ROLES
 from gpsmith._kernels.expression import Factor, terms_of
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 from gpsmith._runtime.arrays import Floats
 
 _SHRINK = 2.0**-100
@@ -26,7 +26,7 @@ class FittedFactor(NamedTuple):
     values: dict[str, Floats]
 
 
-def fitted_terms(member: GPMember) -> Iterator[tuple[float, list[FittedFactor]]]:
+def fitted_terms(member: GP) -> Iterator[tuple[float, list[FittedFactor]]]:
     """Yield each term's variance and factors."""
     cov, theta = member.cov, member.theta
     for t, term in enumerate(terms_of(member.kernel)):
@@ -40,7 +40,7 @@ def fitted_terms(member: GPMember) -> Iterator[tuple[float, list[FittedFactor]]]
         yield math.exp(theta[cov.variances[t]]), factors
 
 
-def whole_posterior(member: GPMember, library: str) -> Expansion:
+def whole_posterior(member: GP, library: str) -> Expansion:
     if (expansion := member.posterior.whole()) is None:
         raise ValueError(
             f"This model of {len(member.dataset.rows):,} rows uses {member.inference.name} "
@@ -50,7 +50,7 @@ def whole_posterior(member: GPMember, library: str) -> Expansion:
     return expansion
 
 
-def jitter(member: GPMember, posterior: Expansion) -> float:
+def jitter(member: GP, posterior: Expansion) -> float:
     """Return what the factorisation added to the diagonal, which an export must add as well."""
     A = member.cov.embed(member.kernel_theta, posterior.Z)
     diagonal = member.cov.diagonal(A)

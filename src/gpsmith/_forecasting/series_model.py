@@ -11,6 +11,7 @@ from gpsmith._data.calendar.clock import Calendar, Clock
 from gpsmith._data.dataset import Dataset
 from gpsmith._forecasting.inputs import Inputs
 from gpsmith._forecasting.series import Series, spell
+from gpsmith._gp.likelihoods.distributions import usable_mean
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats
 from gpsmith._search.result import Selection
@@ -83,7 +84,7 @@ class SeriesModel:
         X = self.at(rows)
         if not cumulative:
             return self.model.summarise(
-                X, lambda d, _: np.column_stack([d.mean(), d.quantiles(levels)])
+                X, lambda d, _: np.column_stack([usable_mean(d), d.quantiles(levels)])
             )
         totals = self.sample(rows, _PATHS, 0).cumsum(axis=0)
         quantiles = np.quantile(totals, levels, axis=1, method="inverted_cdf")
@@ -112,7 +113,7 @@ class SeriesModel:
             return replace(self, series=series, inputs=inputs)
         gps = [member for member, _ in self.model.gps]
         is_in_doubt = self.selection.profile.parts and len({gp.likelihood.name for gp in gps}) > 1
-        if is_in_doubt or not any(gp.takes(y).all() for gp in gps):
+        if is_in_doubt or not any(gp.likelihood.takes(y).all() for gp in gps):
             return None
         clock = series.clock
         if self.clock.calendar.local is None:

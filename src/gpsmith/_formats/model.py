@@ -135,7 +135,8 @@ def _member(entry: Weighted) -> model_v3.SavedMember:
 
 
 def _gp(member: GPMember) -> model_v3.SavedGP:
-    likelihood, inference, problem = member.likelihood, member.inference, member.problem
+    gp = member.gp
+    likelihood, inference, problem = gp.likelihood, gp.inference, gp.problem
     warping = model_v3.SavedWarping(**dataclasses.asdict(likelihood.warping))
     shape = {name: plain(value) for name, value in likelihood.shape.items()}
     state = {name: plain(value) for name, value in inference.state().items()}
@@ -144,11 +145,13 @@ def _gp(member: GPMember) -> model_v3.SavedGP:
         sites = [model_v3.SavedSites(*map(plain, data[1:])) for data in problem.sites]
     return model_v3.SavedGP(
         str(member.kernel),
-        member.kernel_theta.tolist(),
+        gp.kernel_theta.tolist(),
         model_v3.SavedLikelihood(likelihood.name, warping, likelihood.log_noise_variance, shape),
         model_v3.SavedInference(inference.name, state),
         sites,
-        member.names,
+        gp.names,
+        member.noise,
+        member.is_modest,
     )
 
 

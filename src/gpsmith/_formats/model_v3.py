@@ -6,6 +6,7 @@ import msgspec
 
 from gpsmith._data.calendar.clock import Calendar
 from gpsmith._formats.search import SavedTrial
+from gpsmith._model.noise import Noise
 from gpsmith._search.strategies.parts.shared_priors import Profile
 
 LARGEST = 1e150
@@ -66,6 +67,8 @@ class SavedGP(msgspec.Struct):
     inference: SavedInference
     sites: list[SavedSites] | None = None  # None if the likelihood's first sites are exact
     names: tuple[str, ...] = ()
+    noise: Noise | None = None
+    is_modest: bool = False
 
 
 class SavedMember(msgspec.Struct, omit_defaults=True):

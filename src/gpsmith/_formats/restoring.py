@@ -27,6 +27,7 @@ from gpsmith._gp.likelihoods.registry import LIKELIHOODS
 from gpsmith._gp.likelihoods.warping import CURVES, Warping
 from gpsmith._gp.problem import Problem
 from gpsmith._kernels.expression import Kernel
+from gpsmith._model.gp import GP
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.member import MEMBER_KINDS, Member
 from gpsmith._model.model import Model, Weighted
@@ -104,14 +105,17 @@ def _likelihood(saved: SavedLikelihood) -> Likelihood:
 
 def _member(saved: SavedMember, dataset: Dataset) -> Member:
     if saved.gp is not None:
-        return _gp(saved.gp, dataset)
+        return GPMember(_gp(saved.gp, dataset), saved.gp.noise, saved.gp.is_modest)
     if saved.kind not in MEMBER_KINDS:
         raise ValueError(f"Its kind of member, {saved.kind!r:.80}, is unknown.")
     return MEMBER_KINDS[saved.kind].restore(dataset, saved.state)
 
 
-def _gp(saved: SavedGP, dataset: Dataset) -> GPMember:
+def _gp(saved: SavedGP, dataset: Dataset) -> GP:
     likelihood, observed = _likelihood(saved.likelihood), dataset.observed
+    if saved.noise:
+        saved.noise.check(len(dataset.inputs))
+        observed = observed._replace(noise_factor=saved.noise.row_factors(dataset))
     sites = likelihood.first_sites(observed)
     if not np.abs(sites[0].y).max() <= LARGEST:
         raise ValueError("The target does not suit its scaling.")
@@ -125,7 +129,7 @@ def _gp(saved: SavedGP, dataset: Dataset) -> GPMember:
     if saved.sites is not None:
         problem = problem.with_sites(_sites(saved, sites))
     cov = dataset.bind(Kernel.parse(saved.kernel))
-    member = GPMember(dataset, cov, np.array(saved.theta), problem, saved.names)
+    member = GP(dataset, cov, np.array(saved.theta), problem, saved.names)
     check_parameters(cov, member.theta.tolist())
     return member
 

@@ -50,6 +50,14 @@ class Problem:
         """What scores the parameters, on the sites of all the functions."""
         return self.inference if len(self.sites) == 1 else cast(Inference, Stacked(self.engines))
 
+    @property
+    def excess_noise(self) -> Floats:
+        """By how much heavy tails have multiplied each row's noise."""
+        factor, given = self.sites[0].noise_factor, self.observed.noise_factor
+        if factor is None or not self.likelihood.weighs_rows:
+            return np.ones(len(self.observed.y))
+        return factor if given is None else factor / given
+
     def with_sites(self, sites: Sites) -> Self:
         return replace(self, sites=sites, inference=self.inference.on(sites[0]))
 
@@ -104,6 +112,8 @@ class Problem:
         cavity = cavity if noise is None else cavity._replace(noise=noise)
         likelihood = self.likelihood.learnt(self.observed, cavity) if learn else self.likelihood
         tilt = likelihood.tilt(self.observed, cavity)
+        if self.observed.noise_factor is not None and not likelihood.fits_noise:  # as for copies
+            tilt = tilt._replace(variance=tilt.variance * self.observed.noise_factor)
         targets = np.array([data.y for data in self.sites])
         as_gaussian = log_normal(targets - cavity.mean, cavity.variance + variances).sum()
         excess = float(tilt.log_probability.sum() + likelihood.log_prior() - as_gaussian)

@@ -11,7 +11,7 @@ from gpsmith._data.columns import Column
 from gpsmith._gp.data import sample_rows
 from gpsmith._kernels.base import Role
 from gpsmith._kernels.expression import Kernel, terms_of
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 
 _SAMPLE = 5000  # rows on which shares are measured
 _REGIONS = 20  # of a posterior that pays a factorisation for each
@@ -44,7 +44,7 @@ class Component:
     parameters: dict[str, float | str]
 
 
-def find_components(member: GPMember) -> dict[int, Component]:
+def find_components(member: GP) -> dict[int, Component]:
     """Return the components by the index of their term, the largest first, with no description."""
     X = member.dataset.observed.X
     X = X[sample_rows(len(X), _SAMPLE)]
@@ -62,7 +62,7 @@ def check_shares(components: Iterable[Component]) -> None:
         raise ValueError("Its parameters give no finite prediction.")
 
 
-def _component(member: GPMember, t: int, share: float) -> Component:
+def _component(member: GP, t: int, share: float) -> Component:
     cov, theta, dataset = member.cov, member.theta, member.dataset
     term, periods = terms_of(member.kernel)[t], []
     parameters: dict[str, float | str] = {}

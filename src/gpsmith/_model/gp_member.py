@@ -1,221 +1,240 @@
-"""A GP on the user's own columns, as a member of a model."""
+"""A GP with its model of the noise, as a member. It is modest where it is far from the data."""
 
-import math
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from gpsmith._data.dataset import Dataset
-from gpsmith._gp.data import NOISE, Data, fitted_noise, join, sample_rows, split
-from gpsmith._gp.fitting.geometry import Geometry
-from gpsmith._gp.fitting.refit import refitted
-from gpsmith._gp.fitting.sites import settle_sites
-from gpsmith._gp.inference.protocol import Effort, Inference, Posterior
-from gpsmith._gp.inference.rolling import forecast_rolling
-from gpsmith._gp.likelihoods.distributions import Distribution
+from gpsmith._gp.likelihoods.distributions import Distribution, Mixture, Monotone
 from gpsmith._gp.likelihoods.gaussian import Gaussian
 from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
-from gpsmith._gp.likelihoods.warping import Warping
-from gpsmith._gp.problem import Problem
-from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel
+from gpsmith._model.gp import GP
 from gpsmith._model.member import Member
-from gpsmith._model.problems import PILOT_ROWS, geometry_of, pose, scaled
+from gpsmith._model.noise import Noise, Places
 from gpsmith._model.validation import HeldOut, RollingOrigins, Validation
 from gpsmith._runtime.arrays import Floats, Ints
 
-FAR = 25.0  # times the usual noise variance: a row that is some ten scales of Student's t away
+_SURE = 4.0  # standard deviations by which an extrapolated change must stand out, to be kept whole
+_PASTED = 3  # copies of a row that are left out with it; a paste makes few, and a price list many
+_KNOWN_LEVELS = 3  # of the training rows' known variances, that stand for a new row's
+# Twelve completions of a blank span only 85% of the true values, so each is blurred by this share
+# of their variance. That gives a normal column's 50% and 95% intervals 52% and 94%.
+_BLUR = 0.3
 
-_RUN = 3  # far rows in a row; Cauchy's tails give as many about 1 time in 1,500
-_IGNORED = 1e6  # an outlier's noise variance, where it must keep its place among the rows
+
+class Residuals(NamedTuple):
+    """Training rows that are each predicted without their own help. Copies come several times."""
+
+    rows: Ints  # positions in the data set's X and y
+    places: Places
+    latent: Latent
+    known: Floats  # the user's variances, on the function's scale
 
 
 @dataclass(frozen=True, eq=False)
 class GPMember(Member):
-    """Its posteriors are computed when first needed."""
+    """Without `noise`, as in files before version 3, the likelihood alone describes the noise."""
 
     kind = "gp"
 
-    dataset: Dataset = field(repr=False)
-    cov: Covariance = field(repr=False)
-    kernel_theta: Floats
-    problem: Problem = field(repr=False)
-    names: tuple[str, ...] = ()  # of its terms, if it is a sum of parts
-    rows: Ints | None = field(default=None, repr=False)  # of `problem`, if it lacks some in use
-    log_evidence: float = math.nan  # of the standardised target, where a fit gave it
+    gp: GP
+    noise: Noise | None = None
+    is_modest: bool = False
 
-    @classmethod
-    def of(
-        cls, dataset: Dataset, cov: Covariance, theta: Floats, problem: Problem, **others: Any
-    ) -> Self:
-        """Share a fit's theta out between the kernel and the likelihood."""
-        likelihood = replace(problem.likelihood, log_noise_variance=float(theta[NOISE]))
-        problem = replace(problem, likelihood=likelihood)
-        return cls(dataset, cov, split(theta)[0], problem, **others)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle leaves out the posteriors, whose size is the square of the rows'."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+    @property
+    def dataset(self) -> Dataset:  # type: ignore[override]
+        return self.gp.dataset
 
     @property
     def kernel(self) -> Kernel:
-        return self.cov.kernel
-
-    @property
-    def likelihood(self) -> Likelihood:
-        return self.problem.likelihood
-
-    @property
-    def warping(self) -> Warping:
-        return self.likelihood.warping
-
-    @property
-    def inference(self) -> Inference:
-        return self.problem.inference
+        return self.gp.kernel
 
     @property
     def n_parameters(self) -> int:
         """A part's priors leave little but its variance to the rows."""
-        return len(self.names) or len(self.theta)
+        return len(self.gp.names) or len(self.gp.theta)
 
     @property
     def n_rows(self) -> int:
-        return len(self.problem.observed.y)
+        return self.gp.n_rows
 
-    @cached_property
-    def theta(self) -> Floats:
-        """The hyperparameters as inference takes them."""
-        return join(self.kernel_theta, self.likelihood.log_noise_variance)
+    def on(self, dataset: Dataset) -> Self:
+        return replace(self, gp=replace(self.gp, dataset=dataset))
 
-    @cached_property
-    def posteriors(self) -> list[Posterior]:
-        return self.problem.condition(self.cov, self.theta)
+    def latent(self, X: Floats) -> Latent:
+        """Return the function at X, drawn towards what the rows have shown where it is in doubt.
 
-    @property
-    def posterior(self) -> Posterior:
-        """That of the first latent function, which is the only one but for several classes."""
-        return self.posteriors[0]
+        Doubt beyond a reference's is met by a prior: that the function stays within a spread of the
+        target from that reference. A change that the rows make sure of widens this prior.
+        """
+        latent = self.gp.latent(X)
+        if not self.is_modest or self.gp.likelihood.n_classes:
+            return latent
+        mean, variance = self._reference(X, latent)
+        change, doubt = latent.mean - mean, np.maximum(latent.variance - variance, 0.0)
+        room = 1 + np.maximum(change**2 - _SURE**2 * doubt, 0.0)
+        lost = doubt / (room + doubt)
+        return Latent(latent.mean - lost * change, latent.variance - lost * doubt, latent.noise)
 
-    @property
-    def target_log_evidence(self) -> float:
-        """The log evidence in the user's units, by which warpings can be compared."""
-        return self.log_evidence + self.likelihood.log_jacobian(self.problem.observed.y)
+    def _reference(self, X: Floats, latent: Latent) -> tuple[Floats | float, Floats | float]:
+        """That is the target's mean and variance; in a series, its course at usual covariates."""
+        time, seen = self.dataset.schema.time, self.dataset.observed.X
+        if time is None:
+            return 0.0, 1.0
+        numeric = [j != time and c.kind != "category" for j, c in enumerate(self.dataset.inputs)]
+        usual = np.where(numeric, np.clip(X, seen.min(axis=0), seen.max(axis=0)), X)
+        return (latent if np.array_equal(usual, X) else self.gp.latent(usual))[:2]
 
-    def periods(self) -> list[float]:
-        """Return the period of each PER, in its column's own unit."""
-        pairs = zip(self.cov.parameters, self.kernel_theta, strict=True)
-        inputs = self.dataset.inputs
-        return [math.exp(v) * inputs[p.column].scale for p, v in pairs if p.role == "period"]
-
-    def noise(self, X: Floats) -> Floats:
-        """Return the variance of the Gaussian noise at each row."""
-        return fitted_noise(self.cov, self.theta, X)
-
-    def latent(self, X: Floats, scale: float = 1.0, *, variance: bool = True) -> Latent:
-        parts = np.array([each.predict(X, variance=variance) for each in self.posteriors])
-        return Latent(parts[:, 0], scale * parts[:, 1], scale * self.noise(X))
-
-    def predictive(self, X: Floats, scale: float) -> Distribution:
-        return self.likelihood.predictive(self.latent(X, scale))
+    def predictive(self, X: Floats, scale: float, noise: Floats | None = None) -> Distribution:
+        latents = [self.latent(version) for version in X]
+        blur = _BLUR * np.var([each.mean for each in latents], axis=0) if self.noise else 0.0
+        parts = [
+            self._observed(
+                Places(version, latent.mean[0]),
+                latent._replace(variance=latent.variance + blur / scale),
+                scale,
+                self._known(latent.mean[0], noise),
+            )
+            for version, latent in zip(X, latents, strict=True)
+        ]
+        return Mixture.of(parts, np.ones(len(parts)))
 
     def mean(self, X: Floats, scale: float) -> Floats:
-        needs_variance = not (self.likelihood.is_symmetric and self.warping.is_straight)
-        return self.likelihood.predictive(self.latent(X, scale, variance=needs_variance)).mean()
+        likelihood = self.gp.likelihood
+        if self.is_modest or not (likelihood.is_symmetric and likelihood.warping.is_straight):
+            return super().mean(X, scale)
+        latents = ((x, self.gp.latent(x, variance=False)) for x in X)  # which is far quicker
+        return np.mean([self._mean_at(x, latent, scale) for x, latent in latents], axis=0)
 
-    def sample(self, X: Floats, scale: float, size: int, rng: np.random.Generator) -> Floats:
-        latent = self.latent(X, scale, variance=False)
-        K = scale * self.posterior.covariance(X)
-        f = rng.multivariate_normal(latent.mean[0], K, size, "ignore", method="eigh")
-        return self.likelihood.draw(f, latent, rng).T
+    def curve(self, X: Floats, scale: float) -> Distribution:
+        """Return the distribution of the mean of new observations, which is monotone in f."""
+        parts = []
+        for version in X:
+            latent = self.latent(version)
+            f = latent.mean + np.sqrt(scale * latent.variance) * Monotone.SCORES[:, None]
+            parts.append(Monotone(self._means_at(version, latent, f, scale)))
+        return Mixture.of(parts, np.ones(len(parts)))
+
+    def correlation(self, X: Floats) -> Floats:
+        K = self.gp.posterior.covariance(X)
+        sd = np.sqrt(np.maximum(K.diagonal(), 0.0)) + 1e-150
+        K = np.clip(K / np.outer(sd, sd), -1, 1)
+        np.fill_diagonal(K, 1.0)
+        return K
+
+    def sample(
+        self, X: Floats, scale: float, size: int, rng: np.random.Generator, of_mean: bool = False
+    ) -> Floats:
+        latent = self.latent(X)
+        z = rng.multivariate_normal(
+            np.zeros(len(X)), self.correlation(X), size, "ignore", method="eigh"
+        )
+        f = latent.mean + np.sqrt(scale * latent.variance) * z
+        if of_mean:
+            return self._means_at(X, latent, f, scale).T
+        known = self._known(latent.mean[0], None)
+        shares, parts = zip(
+            *self._parts(Places(X, latent.mean[0]), latent, scale, known), strict=True
+        )
+        owners, draws = rng.choice(len(parts), f.shape, p=shares), np.empty(f.shape)
+        for k, part in enumerate(parts):
+            extra = np.sqrt(np.maximum(part.variance - scale * latent.variance, 0.0))
+            moved = f + part.mean - latent.mean + extra * rng.standard_normal(f.shape)
+            draws = np.where(owners == k, self._likelihood.draw(moved, part, rng), draws)
+        return draws.T
+
+    def _means_at(self, X: Floats, latent: Latent, f: Floats, scale: float) -> Floats:
+        """Return the mean of an observation given each value in f, which is (values, rows)."""
+        sure = latent._replace(variance=np.zeros_like(latent.variance))
+        return np.array([self._mean_at(X, sure._replace(mean=row[None]), scale) for row in f])
+
+    def _mean_at(self, X: Floats, latent: Latent, scale: float) -> Floats:
+        known = self._known(latent.mean[0], None)
+        return self._observed(Places(X, latent.mean[0]), latent, scale, known).mean()
 
     @cached_property
-    def left_out(self) -> tuple[Ints, Latent]:
-        """Some of its rows, the same for every kernel, and the function at each from the others."""
-        return self.problem.left_out(self.cov, self.theta, self.posteriors)
+    def _likelihood(self) -> Likelihood:
+        own = self.gp.likelihood
+        return Gaussian(own.warping) if self.noise and self.noise.humps else own
+
+    def _known(self, mean: Floats, noise: Floats | None) -> list[Floats | float]:
+        """Return equally likely known variances of new rows, on the function's scale."""
+        warping, known = self.gp.warping, self.gp.known_noise
+        if noise is not None:
+            return [noise * warping.slope(warping.restore(mean).clip(*self._inner_range)) ** 2]
+        if self.noise is None or not known.any():
+            return [0.0]
+        n_levels = min(_KNOWN_LEVELS, len(np.unique(known)))
+        return [float(part.mean()) for part in np.array_split(np.sort(known), n_levels)]
+
+    @cached_property
+    def _inner_range(self) -> tuple[float, float]:
+        """Where the warping's slope is finite."""
+        y = self.gp.warping.within_reach(self.dataset.observed.y)
+        return y.min(), y.max()
+
+    def _parts(
+        self, places: Places, latent: Latent, scale: float, known: list[Floats | float]
+    ) -> list[tuple[float, Latent]]:
+        return [
+            (
+                share / len(known),
+                Latent(latent.mean + shift, scale * (latent.variance + k), scale * v),
+            )
+            for share, shift, v in (self.noise or Noise()).components(places, latent.noise)
+            for k in known
+        ]
+
+    def _observed(
+        self, places: Places, latent: Latent, scale: float, known: list[Floats | float]
+    ) -> Distribution:
+        shares, parts = zip(*self._parts(places, latent, scale, known), strict=True)
+        return Mixture.of([self._likelihood.predictive(part) for part in parts], np.array(shares))
+
+    def residuals(self, left_out: tuple[Ints, Latent] | None = None) -> Residuals:
+        """Predict each row from the others, given `gp.left_out` if a worker has computed it."""
+        gp, dataset = self.gp, self.dataset
+        own, latent = left_out or gp.left_out
+        used = own if gp.rows is None else gp.rows[own]
+        rows, known = dataset.rows[used], gp.known_noise[own]
+        places = Places.of(dataset).take(used)
+        if gp.problem.observed.noise_factor is not None and dataset.copies:
+            counts = dataset.counts[used]
+            noise = gp.inference.data.take(own).noise(latent.noise) * counts
+            pull = latent.variance * np.maximum(counts - _PASTED, 0)
+            pull = pull / (pull + noise)
+            mean = latent.mean + pull * (gp.inference.data.y[own] - latent.mean)
+            again = np.repeat(np.arange(len(own)), counts.astype(int))
+            latent = Latent(mean, (1 - pull) * latent.variance, latent.noise).take(again)
+            rows, known, places = rows[again], known[again], places.take(again)
+        if dataset.outliers:  # which the GP has not seen
+            far = np.array(dataset.outliers)
+            far = far[gp.likelihood.takes(dataset.y[far])]
+            X = dataset.filled(dataset.schema.standardise(dataset.X[far]))
+            parts = zip(latent, gp.latent(X), strict=True)
+            latent = Latent(*(np.concatenate(pair, axis=-1) for pair in parts))
+            blanks = np.vstack([places.blanks, np.zeros(X.shape, dtype=bool)])  # type: ignore[list-item]
+            places = Places(np.vstack([places.X, X]), None, blanks)
+            rows, known = np.append(rows, far), np.append(known, np.zeros(len(far)))
+        return Residuals(rows, places._replace(mean=latent.mean[0]), latent, known)
 
     def held_out(self, validation: Validation) -> HeldOut:
-        if isinstance(validation, RollingOrigins):
-            return self._forecast_rolling(validation)
-        return self.from_left_out(*self.left_out)
+        if not isinstance(validation, RollingOrigins):
+            return self.judged(self.residuals())
+        rows, X, latent, known = self.gp.forecast_rolling(validation)
+        blanks = np.isnan(self.dataset.X[rows][:, self.dataset.schema.used])
+        return self.judged(Residuals(rows, Places(X, latent.mean[0], blanks), latent, known))
 
-    def from_left_out(self, rows: Ints, latent: Latent) -> HeldOut:
-        """Turn `left_out`, which a worker may have computed, into predictions."""
-        return self._judged(latent, self.problem.observed.y[rows], self._known_noise()[rows])
-
-    def _forecast_rolling(self, validation: RollingOrigins) -> HeldOut:
-        dataset, data = self.dataset, self.inference.data
-        whole, known = replace(dataset, outliers=()) if dataset.outliers else dataset, None
-        if dataset.outliers:
-            is_used = ~np.isin(whole.rows, dataset.outliers)
-            nearest = np.maximum(np.cumsum(is_used) - 1, 0)
-            data, known = data.take(nearest), self._known_noise()[nearest]
-            ignored = data.noise(np.zeros(len(is_used))) + _IGNORED * ~is_used
-            data = Data(whole.observed.X, data.y, ignored, data.noise_factor)
-        rows = validation.rows.repeat(len(validation.leads))
-        mean, variance = forecast_rolling(
-            data, self.cov, self.theta, validation.rows[0], validation.leads
-        )
-        latent = Latent(mean[None], variance[None], self.noise(data.X[rows]))
-        known = self._known_noise() if known is None else known
-        return self._judged(latent, whole.observed.y[rows], known[rows])
-
-    def _known_noise(self) -> Floats:
-        """Return the user's known variances, on the function's scale."""
-        _, y, noise = self.problem.observed
-        if noise is None or not self.likelihood.fits_noise:
-            return np.zeros(len(y))
-        return noise * self.warping.slope(self.warping.within_reach(y)) ** 2
-
-    def _judged(self, latent: Latent, actual: Floats, known_noise: Floats) -> HeldOut:
-        latent = latent._replace(variance=latent.variance + known_noise)
-        return HeldOut.of(self.likelihood.predictive(latent), actual)
+    def judged(self, residuals: Residuals) -> HeldOut:
+        rows, places, latent, known = residuals
+        return HeldOut.of(self._observed(places, latent, 1.0, [known]), self.dataset.y[rows])
 
     def takes(self, y: Floats) -> np.ndarray:
-        return self.likelihood.takes(y)
+        return self.gp.likelihood.takes(y)
 
     def conditioned(self, dataset: Dataset, n_inducing: Any = "auto") -> Self:
-        """A negative value lifts a floor at 0, and shows that the target was no count."""
-        likelihood, cov = self.likelihood, self.cov
-        if dataset.schema.inputs != self.dataset.inputs:
-            cov = dataset.bind(self.kernel)
-        if np.nanmin(dataset.y) < 0 and not likelihood.fits_noise:
-            problem = pose(dataset, scaled(Gaussian(), dataset), n_inducing, cov)
-            geometry = geometry_of(dataset, problem, sample_rows(len(dataset.rows), PILOT_ROWS))
-            start = self.of(dataset, cov, self.theta, problem, names=self.names)
-            return start.refitted(geometry, Effort())
-        if np.nanmin(dataset.y) < 0:
-            warping = replace(self.warping, floor=False, soft_floor=False)
-            likelihood = replace(likelihood, warping=warping)
-        kept = "" if self.inference.is_exact else self.inference.name
-        problem = pose(dataset, likelihood, n_inducing, cov, kept=kept)
-        problem = replace(problem, inference=problem.inference.settled(cov, self.theta))
-        problem = settle_sites(problem, cov, self.theta)
-        if dataset.schema.is_series:
-            problem = _with_latest_run(problem)
-        return replace(self, dataset=dataset, cov=cov, problem=problem, rows=None)
-
-    def refitted(self, geometry: Geometry, effort: Effort) -> Self:
-        """Climb on from these hyperparameters, on as many of its rows as help."""
-        theta, problem = refitted(self.problem, self.cov, self.theta, geometry, effort)
-        return self.of(self.dataset, self.cov, theta, problem, names=self.names, rows=self.rows)
-
-    def by_method(self, inference: Inference) -> Self:
-        problem = replace(self.problem, inference=inference.on(self.inference.data))
-        return replace(self, problem=problem)
-
-
-def _with_latest_run(problem: Problem) -> Problem:
-    """Give full weight to far rows that end a series, if they are too many in a row for chance.
-
-    Heavy tails would set them all aside, as the hyperparameters are not fitted again.
-    """
-    data = problem.sites[0]
-    if data.noise_factor is None:
-        return problem
-    start = np.flatnonzero(data.noise_factor <= FAR).max(initial=-1) + 1
-    if len(data.y) - start < _RUN:
-        return problem
-    factor = np.where(np.arange(len(data.y)) < start, data.noise_factor, 1.0)
-    return problem.with_sites((data._replace(noise_factor=factor),))
+        factors = self.noise.row_factors(dataset) if self.noise else None
+        return replace(self, gp=self.gp.conditioned(dataset, n_inducing, factors))

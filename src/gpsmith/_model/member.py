@@ -1,19 +1,20 @@
 """What a model asks of its members. A member is fitted, and never changes."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from gpsmith._data.dataset import Dataset
-from gpsmith._gp.likelihoods.distributions import Distribution
+from gpsmith._gp.likelihoods.distributions import Distribution, usable_mean
 from gpsmith._kernels.expression import Kernel
 from gpsmith._model.validation import HeldOut, Validation
 from gpsmith._runtime.arrays import Floats
 
 
 class Member(ABC):
-    """A frozen dataclass that predicts in the user's units, from standardised rows X.
+    """A frozen dataclass that predicts in the user's units, from standardised rows.
 
     A model passes its `scale`, by which the member multiplies its variances.
     """
@@ -41,11 +42,14 @@ class Member(ABC):
         return len(self.dataset.rows)
 
     @abstractmethod
-    def predictive(self, X: Floats, scale: float) -> Distribution:
-        """Return the distribution of a new observation at each row."""
+    def predictive(self, X: Floats, scale: float, noise: Floats | None = None) -> Distribution:
+        """Return the distribution of a new observation, whose known variance may be `noise`.
+
+        X is (completions, rows, inputs): several ways to fill in the blanks, or else one.
+        """
 
     def mean(self, X: Floats, scale: float) -> Floats:
-        return self.predictive(X, scale).mean()
+        return usable_mean(self.predictive(X, scale))
 
     @abstractmethod
     def sample(self, X: Floats, scale: float, size: int, rng: np.random.Generator) -> Floats:
@@ -62,6 +66,10 @@ class Member(ABC):
     @abstractmethod
     def conditioned(self, dataset: Dataset, n_inducing: Any) -> Self:
         """Return a member with the same hyperparameters on other rows of the same schema."""
+
+    def on(self, dataset: Dataset) -> Self:
+        """Return a copy without caches that holds `dataset`, which has the same rows."""
+        return replace(self, dataset=dataset)  # type: ignore[type-var]
 
     def state(self) -> dict[str, Any]:
         """Return what a file must hold beside the rows, as plain JSON values."""

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from gpsmith._data.dataset import Dataset
-from gpsmith._gp.likelihoods.distributions import Distribution, Mixture
+from gpsmith._gp.likelihoods.distributions import Distribution, Mixture, usable_mean
 from gpsmith._kernels.expression import Kernel
+from gpsmith._model.gp import GP
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.member import Member
 from gpsmith._runtime.arrays import Floats, Ints
@@ -34,7 +35,7 @@ class Model:
 
     @classmethod
     def of(cls, member: GPMember) -> Self:
-        """Return the plain GP, with its variances as they were fitted."""
+        """Return the model of one member, with its variances as they were fitted."""
         return cls((Weighted(member),))
 
     @property
@@ -50,15 +51,23 @@ class Model:
         return weights
 
     @cached_property
-    def gps(self) -> list[tuple[GPMember, float]]:
-        """The GPs on the user's columns with their weights, the weightiest kernel's first."""
-        gps = [(e.member, e.weight) for e in self.entries if isinstance(e.member, GPMember)]
-        return sorted(gps, key=lambda pair: (-self.kernel_weights[pair[0].kernel], -pair[1]))
+    def _own(self) -> list[Weighted]:
+        """The GPs on the user's columns, the weightiest kernel's first."""
+        own = [entry for entry in self.entries if isinstance(entry.member, GPMember)]
+        return sorted(own, key=lambda e: (-self.kernel_weights[e.member.kernel], -e.weight))
 
     @property
-    def lead(self) -> GPMember:
+    def gps(self) -> list[tuple[GP, float]]:
+        return [(cast(GPMember, entry.member).gp, entry.weight) for entry in self._own]
+
+    @property
+    def lead_member(self) -> GPMember:
         """The member that `kernel_`, the components and the exports are of."""
-        return self.gps[0][0]
+        return cast(GPMember, self._own[0].member)
+
+    @property
+    def lead(self) -> GP:
+        return self.lead_member.gp
 
     @property
     def dataset(self) -> Dataset:
@@ -66,8 +75,7 @@ class Model:
 
     def on(self, dataset: Dataset) -> Self:
         """Return a copy whose members hold `dataset`, which must have the same rows."""
-        entries = (e._replace(member=replace(e.member, dataset=dataset)) for e in self.entries)  # type: ignore[type-var]
-        return type(self)(tuple(entries))
+        return type(self)(tuple(e._replace(member=e.member.on(dataset)) for e in self.entries))
 
     def fresh(self) -> Self:
         """Return a copy without factorisations."""
@@ -77,53 +85,53 @@ class Model:
         schema = self.dataset.schema
         return schema.standardise(schema.encode(frame))
 
-    def predict(self, X: Floats) -> Floats:
-        """Return the median under a warping, and else the mean."""
-        gps = [member for member, _ in self.gps]
-        is_warped = not all(member.warping.is_straight for member in gps)
-        if is_warped and all(member.likelihood.is_symmetric for member in gps):
-            return self.quantiles(X, [0.5])[:, 0]
-        return self.mean(X)
-
     def mean(self, X: Floats) -> Floats:
-        def average(parts: list[tuple[Weighted, Floats]], _: Ints) -> Floats:
-            means = [entry.member.mean(x, entry.scale) for entry, x in parts]
-            mean = np.tensordot([entry.weight for entry, _ in parts], means, axes=1)
-            # Rounding must not carry the average past a bound on which all the parts lie.
-            return np.clip(mean, np.min(means, axis=0), np.max(means, axis=0))
+        if len(self.entries) > 1:
+            return self.summarise(X, lambda d, _: usable_mean(d))
+        member, _, scale, _ = self.entries[0]
+        return self._gather(X, lambda versions, _: member.mean(versions, scale))
 
-        return self._gather(X, average)
+    def std(self, X: Floats, *, of_mean: bool = False) -> Floats:
+        return self.summarise(X, lambda d, _: np.sqrt(d.variance()), of_mean=of_mean)
 
-    def std(self, X: Floats) -> Floats:
-        return self.summarise(X, lambda d, _: np.sqrt(d.variance()))
-
-    def quantiles(self, X: Floats, levels: Sequence[float]) -> Floats:
-        """Return (rows, levels)."""
-        return self.summarise(X, lambda d, _: d.quantiles(levels))
+    def quantiles(self, X: Floats, levels: Sequence[float], **options: Any) -> Floats:
+        """Return (rows, levels). The options are those of `summarise`."""
+        return self.summarise(X, lambda d, _: d.quantiles(levels), **options)
 
     def log_density(self, X: Floats, y: Floats) -> Floats:
         return self.summarise(X, lambda d, rows: d.log_density(y[rows]))
 
-    def summarise(self, X: Floats, summary: Callable[[Distribution, Ints], Floats]) -> Floats:
-        """Apply `summary` to the distribution of new observations, some rows of X at a time."""
+    def summarise(
+        self,
+        X: Floats,
+        summary: Callable[[Distribution, Ints], Floats],
+        *,
+        of_mean: bool = False,
+        noise: Floats | None = None,
+    ) -> Floats:
+        """Apply `summary` to the distribution of new observations, some rows of X at a time.
 
-        def mixed(parts: list[tuple[Weighted, Floats]], rows: Ints) -> Floats:
-            each = [entry.member.predictive(x, entry.scale) for entry, x in parts]
-            weights = np.array([entry.weight for entry, _ in parts])
-            return summary(each[0] if len(each) == 1 else Mixture(each, weights), rows)
+        `noise` is their known variance. With `of_mean`, the distribution is that of their mean.
+        """
+
+        def mixed(versions: Floats, rows: Ints) -> Floats:
+            entries, known = self.entries, None if noise is None else noise[rows]
+            if of_mean:
+                entries = tuple(self._own)
+                each = [cast(GPMember, e.member).curve(versions, e.scale) for e in entries]
+            else:
+                each = [e.member.predictive(versions, e.scale, known) for e in entries]
+            return summary(Mixture.of(each, np.array([e.weight for e in entries])), rows)
 
         return self._gather(X, mixed)
 
-    def _gather(
-        self, X: Floats, compute: Callable[[list[tuple[Weighted, Floats]], Ints], Floats]
-    ) -> Floats:
-        """Give `compute` each member with each completion of a block's missing inputs."""
+    def _gather(self, X: Floats, compute: Callable[[Floats, Ints], Floats]) -> Floats:
+        """Give `compute` each block of rows, with every completion of its missing inputs."""
         blocks, results = list(self._blocks(X)), []
         for rows in blocks:
             block = X[rows]
             versions = self.dataset.completions(block) if np.isnan(block).any() else block[None]
-            shares = [e._replace(weight=e.weight / len(versions)) for e in self.entries]
-            results.append(compute([(entry, x) for entry in shares for x in versions], rows))
+            results.append(compute(versions, rows))
         return np.concatenate(results)[np.argsort(np.concatenate(blocks))]
 
     def _blocks(self, X: Floats) -> Iterator[Ints]:
@@ -133,18 +141,29 @@ class Model:
         for rows in (order[~gaps], order[gaps]) if 0 < gaps.sum() < len(X) else (order,):
             yield from np.array_split(rows, len(rows) // _BLOCK_ROWS + 1)
 
-    def filled(self, X: Floats) -> Floats:
-        """Return X with one value for each missing input."""
-        gaps, X = np.isnan(X).any(axis=1), X.copy()
-        if gaps.any():
-            X[gaps] = self.dataset.completions(X[gaps]).mean(axis=0)
-        return X
+    def covariance(self, X: Floats) -> Floats:
+        """Return that of the mean curve: within the members, and between them."""
+        X, total = self.dataset.filled(X), sum(entry.weight for entry in self._own)
+        K, means = np.zeros((len(X), len(X))), []
+        for member, weight, scale, _ in self._own:
+            curve = cast(GPMember, member).curve(X[None], scale)
+            sd = np.sqrt(curve.variance())
+            K += weight / total * cast(GPMember, member).correlation(X) * np.outer(sd, sd)
+            means.append(curve.mean())
+        weights = np.array([entry.weight for entry in self._own]) / total
+        spread = means - weights @ means
+        return K + spread.T @ (weights[:, None] * spread)
 
-    def sample(self, X: Floats, n_samples: int, rng: np.random.Generator) -> Floats:
-        """Draw new observations jointly, as (rows, n_samples). Each draw is of one member."""
-        X, draws = self.filled(X), np.empty((len(X), n_samples))
-        owners = rng.choice(len(self.entries), n_samples, p=[e.weight for e in self.entries])
+    def sample(
+        self, X: Floats, n_samples: int, rng: np.random.Generator, *, of_mean: bool = False
+    ) -> Floats:
+        """Draw jointly, as (rows, n_samples). Each draw is of one member and one completion."""
+        entries, draws = self._own if of_mean else self.entries, np.empty((len(X), n_samples))
+        versions = self.dataset.completions(X) if np.isnan(X).any() else X[None]
+        weights = np.repeat([entry.weight for entry in entries], len(versions))
+        owners = rng.choice(len(weights), n_samples, p=weights / weights.sum())
         for i in np.unique(owners):
-            member, _, scale, _ = self.entries[i]
-            draws[:, owners == i] = member.sample(X, scale, np.sum(owners == i), rng)
+            (member, _, scale, _), rows = entries[i // len(versions)], versions[i % len(versions)]
+            options = {"of_mean": True} if of_mean else {}
+            draws[:, owners == i] = member.sample(rows, scale, np.sum(owners == i), rng, **options)
         return draws

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from gpsmith._model.gp_member import FAR, GPMember
+from gpsmith._model.gp import FAR, GP
 from gpsmith._model.model import Model
 
 _NAMED_ROWS = 5
@@ -12,12 +12,10 @@ _SHARE_NAME = re.compile(r"percent|pct|%|share|proportion|fraction|probability",
 _NEAR_THE_TOP = 0.85  # of 1 or of 100, where a target of any name may be a share
 
 
-def far_rows(member: GPMember) -> list[int]:
+def far_rows(member: GP) -> list[int]:
     """Return the rows that heavy-tailed noise has all but set aside, the farthest first."""
-    factor = member.inference.data.noise_factor
-    if factor is None:
-        return []
-    return member.dataset.rows[np.argsort(-factor)[: np.sum(factor > FAR)]].tolist()
+    excess = member.problem.excess_noise
+    return member.dataset.rows[np.argsort(-excess)[: np.sum(excess > FAR)]].tolist()
 
 
 def model_notes(model: Model) -> list[str]:
@@ -32,7 +30,7 @@ def model_notes(model: Model) -> list[str]:
     return notes
 
 
-def bounds_hint(member: GPMember) -> list[str]:
+def bounds_hint(member: GP) -> list[str]:
     dataset, likelihood = member.dataset, member.likelihood
     y = dataset.observed.y
     if np.isin(y, (0, 1)).all() and np.ptp(y) and not likelihood.n_classes:

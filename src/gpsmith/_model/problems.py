@@ -12,7 +12,7 @@ from gpsmith._gp.inference.protocol import Needs
 from gpsmith._gp.likelihoods.protocol import Likelihood
 from gpsmith._gp.problem import Problem
 from gpsmith._kernels.covariance import Covariance
-from gpsmith._runtime.arrays import Ints
+from gpsmith._runtime.arrays import Floats, Ints
 
 PILOT_ROWS = 500  # of a quick fit
 
@@ -28,11 +28,13 @@ def pose(
     cov: Covariance | None = None,
     seconds: float = math.inf,
     kept: str = "",
+    factors: Floats | None = None,
 ) -> Problem:
     """Return the problem on all the rows, by the method that suits them; see `Needs`."""
-    sites = likelihood.first_sites(dataset.observed)
+    observed = dataset.observed._replace(noise_factor=factors)
+    sites = likelihood.first_sites(observed)
     needs = Needs(n_inducing, dataset.schema.time, cov, seconds, kept)
-    return Problem(dataset.observed, likelihood, sites, choose_inference(sites[0], needs))
+    return Problem(observed, likelihood, sites, choose_inference(sites[0], needs))
 
 
 def check_method(dataset: Dataset, n_inducing: Any) -> None:

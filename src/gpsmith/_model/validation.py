@@ -69,18 +69,21 @@ def validation_for(dataset: Dataset) -> Validation:
 
 
 class HeldOut(NamedTuple):
-    """A member's predictions of held-out rows, in the user's units. Classes have a column each."""
+    """A member's predictions of held-out rows, in the user's units, as a mixture of normals."""
 
-    errors: Floats  # of the mean
-    sd: Floats  # predicted
+    errors: Floats  # of the means, as (components, predictions); classes have a column each
+    sd: Floats  # likewise; empty for classes, where the errors say all there is to say
     scores: Floats  # standard normal if the predictions are calibrated; empty if they cannot tell
+    shares: Floats = np.ones(1)  # of the components
 
     @classmethod
     def of(cls, predictive: Distribution, actual: Floats) -> Self:
+        shares, parts = zip(*predictive.components(), strict=True)
         with np.errstate(all="ignore"):  # a mean that overflows gets no weight
-            mean, sd = predictive.mean(), np.sqrt(predictive.variance())
-        if mean.ndim > 1:  # the errors of the probabilities say all there is to say
-            indicators = np.eye(mean.shape[1])[actual.astype(int)]
-            return cls(mean - indicators, np.empty(0), np.empty(0))
+            mean = np.array([part.mean() for part in parts])
+            sd = np.sqrt([part.variance() for part in parts])
+        if mean.ndim > 2:
+            indicators = np.eye(mean.shape[-1])[actual.astype(int)]
+            return cls(mean - indicators, np.empty((1, 0)), np.empty(0))
         scores = np.empty(0) if predictive.is_discrete else normal_scores(predictive, actual)
-        return cls(mean - actual, sd, scores)
+        return cls(mean - actual, sd, scores, np.array(shares))

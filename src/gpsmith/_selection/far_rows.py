@@ -7,12 +7,14 @@ import numpy as np
 
 from gpsmith._gp.likelihoods.student import Student
 from gpsmith._gp.linalg import FitError
+from gpsmith._model.gp import GP
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.spec import Spec
 from gpsmith._model.validation import validation_for
 from gpsmith._search.strategies.parts.diagnostics import LEAST_ROWS, robust_sizes
 from gpsmith._search.strategies.parts.scorer import SITE_ROWS, PartsScorer
 from gpsmith._selection.likelihood import Pilot, tails_pay
+from gpsmith._selection.noise import fitted
 from gpsmith._selection.stacking import crps
 
 _OUTLIER = 3.5  # robust standard deviations
@@ -52,9 +54,11 @@ def doubt_far_rows(
     return spec, None
 
 
-def _on_all_rows(member: GPMember) -> GPMember:
+def _on_all_rows(member: GP) -> GP:
     return member if member.rows is None else member.conditioned(member.dataset)
 
 
-def _error(member: GPMember) -> float:
-    return crps(member.held_out(validation_for(member.dataset)))
+def _error(gp: GP) -> float:
+    member = GPMember(gp)
+    member = fitted(member, member.residuals(), shapes=True)
+    return crps(member.held_out(validation_for(gp.dataset)))

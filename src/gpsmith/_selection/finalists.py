@@ -2,7 +2,7 @@
 
 import math
 import time
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.likelihoods.protocol import Likelihood
 from gpsmith._gp.problem import Problem
 from gpsmith._kernels.expression import is_flat, terms_of
+from gpsmith._model.gp import GP
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.model import Model
 from gpsmith._model.problems import geometry_of, pose
@@ -22,6 +23,7 @@ from gpsmith._search.trials import Evaluation, rank_trials
 from gpsmith._selection.budget import SEARCH_ROWS, Schedule
 from gpsmith._selection.large_tables import best_refit, fine_members, held_out_score, local_method
 from gpsmith._selection.measuring import Start, measure_all
+from gpsmith._selection.noise import counting_copies, with_noise
 from gpsmith._selection.request import Request
 from gpsmith._selection.stacking import Offer, mix, odds_against
 
@@ -65,6 +67,7 @@ def finalists(
     if setup.is_final:
         return offers
     refits = len(setup.dataset.rows) > _NEARLY_ALL * len(setup.rows)
+    offers = with_noise(offers, request)
     kept = [Offer(member) for member in mix(offers, _FEW if refits else _MANY).members]
     return _on_all_rows(setup, kept, request, schedule, refits=refits)
 
@@ -75,14 +78,14 @@ def _of_series(setup: Setup, ranked: list[Evaluation]) -> list[Offer]:
     temperature = max(1.0, _TEMPERATURE_PER_ROOT_ROW * math.sqrt(min(len(setup.rows), SEARCH_ROWS)))
     priors = (math.exp((trial.score - ranked[0].score) / temperature) for trial in ranked)
     return [
-        Offer(_member(setup.dataset, trial, setup.whole), prior)
+        Offer(GPMember(_member(setup.dataset, trial, setup.whole)), prior)
         for trial, prior in zip(ranked[:_BEST], priors, strict=False)
         if prior >= _LEAST_PRIOR
     ]
 
 
-def _member(dataset: Dataset, trial: Evaluation, problem: Problem) -> GPMember:
-    return GPMember.of(dataset, dataset.bind(trial.kernel), np.array(trial.outcome.theta), problem)
+def _member(dataset: Dataset, trial: Evaluation, problem: Problem) -> GP:
+    return GP.of(dataset, dataset.bind(trial.kernel), np.array(trial.outcome.theta), problem)
 
 
 def _of_table(
@@ -120,10 +123,10 @@ def _of_table(
     for (_, trial, prior), start, found in zip(wanted, starts, measured, strict=True):
         if found:
             part = None if setup.is_final else rows
-            member = GPMember.of(dataset, start.cov, found.theta, found.problem, rows=part)
+            gp = GP.of(dataset, start.cov, found.theta, found.problem, rows=part)
             # Columns that were singled out from many have also seen the held-out rows.
             prior *= odds_against(scorer.grammar.column_penalty(trial.kernel))
-            offers.append(Offer(member, prior, member.from_left_out(*found.left_out)))
+            offers.append(Offer(GPMember(gp), prior, left_out=found.left_out))
     return offers
 
 
@@ -138,12 +141,12 @@ def _on_all_rows(
     seconds = math.inf if setup.is_final else schedule.one_pass
     starts = []
     for offer in offers:
-        member = offer.member
-        assert isinstance(member, GPMember)
+        assert isinstance(offer.member, GPMember)
+        member = offer.member.gp
         problem = pose(dataset, member.likelihood, request.n_inducing, member.cov, seconds)
-        starts.append(GPMember.of(dataset, member.cov, member.theta, problem))
+        starts.append(GP.of(dataset, member.cov, member.theta, problem))
     effort = Effort(100 if refits else 0, tolerance=0.3, deadline=deadline)
-    first, fitted, fine, began = starts[0], list[GPMember](), list[GPMember](), time.time()
+    first, fitted, fine, began = starts[0], list[GP](), list[GP](), time.time()
     try:
         if local := local_method(dataset, first.problem, request.n_inducing):
             third = effort._replace(deadline=began + (deadline - began) / 3)
@@ -160,17 +163,17 @@ def _on_all_rows(
             fitted.append(start.refitted(geometry, effort))
     except KeyboardInterrupt:  # keep those that are done, or the search's own hyperparameters
         fitted, fine = fitted or [first.refitted(geometry, Effort(deadline=0.0))], []
-    refitted = (Offer(member, offer.prior) for member, offer in zip(fitted, offers, strict=False))
-    return [*refitted, *map(Offer, fine)]
+    refitted = (Offer(GPMember(gp), o.prior) for gp, o in zip(fitted, offers, strict=False))
+    return [*refitted, *(Offer(GPMember(gp)) for gp in fine)]
 
 
 def promote(trial: Evaluation, model: Model, n_inducing: object) -> GPMember:
-    """Return a candidate as a GP on all of the model's rows."""
-    for member, _ in model.gps:
-        if member.kernel == trial.kernel:
-            return member
+    """Return a candidate on all of the model's rows."""
+    own = [e for e in model.entries if isinstance(e.member, GPMember)]
+    if same := [entry for entry in own if entry.member.kernel == trial.kernel]:
+        return cast(GPMember, max(same, key=lambda entry: entry.weight).member)
     lead, dataset = model.lead, model.dataset
     kept = "" if lead.inference.is_exact else lead.inference.name
     whole = pose(dataset, lead.likelihood, n_inducing, dataset.bind(trial.kernel), kept=kept)
     geometry = geometry_of(dataset, whole, sample_rows(len(dataset.rows), SEARCH_ROWS))
-    return _member(dataset, trial, whole).refitted(geometry, Effort())
+    return counting_copies(_member(dataset, trial, whole).refitted(geometry, Effort()), n_inducing)

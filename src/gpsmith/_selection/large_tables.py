@@ -19,7 +19,7 @@ from gpsmith._gp.inference.sparse import Sparse
 from gpsmith._gp.likelihoods.protocol import Likelihood
 from gpsmith._gp.problem import Problem
 from gpsmith._kernels.expression import Factor, Kernel
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 from gpsmith._model.problems import exact_on, pose
 from gpsmith._search.moves import MAPPED_COLUMNS
 from gpsmith._search.pruning import rank_columns
@@ -38,12 +38,12 @@ def local_method(dataset: Dataset, whole: Problem, n_inducing: Any) -> Inference
 
 
 def best_refit(
-    start: GPMember,
+    start: GP,
     local: Inference,
     geometry: Geometry,
     effort: Effort,
     threshold: float = -math.inf,
-) -> GPMember:
+) -> GP:
     """Refit by `local` and by `start`'s inducing rows, and keep what predicts left-out rows better.
 
     Inducing rows cost far more, so they are doubled only while that pays, and are given up once
@@ -69,7 +69,7 @@ def best_refit(
     return near
 
 
-def held_out_score(member: GPMember) -> float:
+def held_out_score(member: GP) -> float:
     """Score left-out rows by their error or, where sites stand in for them, their probability."""
     rows, latent = member.left_out
     if member.problem.needs_refining:
@@ -79,12 +79,12 @@ def held_out_score(member: GPMember) -> float:
 
 
 def fine_members(
-    best: GPMember,
+    best: GP,
     likelihoods: Sequence[Likelihood],
     local: Inference,
     geometry: Geometry,
     effort: Effort,
-) -> list[GPMember]:
+) -> list[GP]:
     """Fit a linear map plus a rough part, for the detail that a search on few rows cannot see.
 
     That is done under each of `likelihoods` while there is time, but for those that need sites if
@@ -104,7 +104,7 @@ def fine_members(
     members = []
     for likelihood in quick or likelihoods[:1]:
         if time.time() < effort.deadline:
-            start = GPMember.of(dataset, cov, theta, pose(dataset, likelihood)).by_method(local)
+            start = GP.of(dataset, cov, theta, pose(dataset, likelihood)).by_method(local)
             members.append(start.refitted(geometry, effort))
             theta = members[-1].theta
     return members

@@ -24,9 +24,11 @@ from gpsmith._gp.likelihoods.student import Student
 from gpsmith._gp.likelihoods.warping import Warping, rests_on_zero
 from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.expression import Factor, Kernel
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
+from gpsmith._model.noise import Places
 from gpsmith._model.problems import PILOT_ROWS, exact_on, geometry_of, pose, scaled
 from gpsmith._runtime.arrays import Floats, Ints
+from gpsmith._selection.noise_variance import fit_effects
 from gpsmith._selection.request import Assumptions
 from gpsmith._selection.vocabulary import is_wide
 from gpsmith._stats.robust import robust_std
@@ -34,9 +36,6 @@ from gpsmith._stats.robust import robust_std
 _JUDGED_ROWS = 20_000  # that a pilot is judged on, so that a rare outlier is seen
 _WARP_PENALTY = 2.0  # minus the log prior odds of a warping
 _TAIL_PENALTY = 4.0  # in log score. Gaussian noise gains as much from Student's t 1 time in 400
-# Student's t follows the bulk of the rows. Where the tail is on one side, that biases means, which
-# shows as a squared error this many times the Gaussian's.
-_MOST_BIAS = 1.05
 _SMALL_COUNT = 50.0  # above it, a Poisson count is normal to within 0.5% of probability
 _ROOT_SERVES = 10.0  # a median of counts from which a square root does as well
 _BLUNDER, _FEW = 20.0, 5.0  # times the usual highest count; which may be 0, with lumps of a few
@@ -48,7 +47,7 @@ _GENTLE = 0.1  # the most that a known variance may be of the value's square, un
 @dataclass(frozen=True, eq=False)
 class Pilot:
     option: Likelihood  # as it was offered
-    member: GPMember
+    member: GP
 
     @property
     def log_posterior(self) -> float:
@@ -99,7 +98,7 @@ def likelihood_options(
     Sites cost a long series its Toeplitz algebra. A search that `avoids_sites` is offered a warping
     in place of heavy tails or large counts.
     """
-    _, y, noise = dataset.observed
+    y, noise = dataset.observed.y, dataset.observed.noise
     kind = Gaussian if assumed.likelihood == "auto" else LIKELIHOODS[assumed.likelihood]
     own_link = Warping(low=assumed.low, high=assumed.high)
     if not kind.fits_noise:
@@ -137,7 +136,7 @@ def _warpings(y: Floats, assumed: Assumptions) -> list[Warping]:
 
 def _may_count(dataset: Dataset, assumed: Assumptions) -> bool:
     """A named warping or a known noise speaks of a measurement, not of a count."""
-    _, y, noise = dataset.observed
+    y, noise = dataset.observed.y, dataset.observed.noise
     if (assumed.likelihood, assumed.warping) != ("auto", "auto") or noise is not None:
         return False
     is_small = 0 <= y.min() < min(_SMALL_COUNT, y.max()) and (y == np.round(y)).all()
@@ -145,7 +144,7 @@ def _may_count(dataset: Dataset, assumed: Assumptions) -> bool:
     return bool(is_small and y.max() <= _BLUNDER * (np.quantile(y, 0.98, method="lower") + _FEW))
 
 
-PilotFit = Callable[[Likelihood, Pilot | None], GPMember]  # under an option, from another's values
+PilotFit = Callable[[Likelihood, Pilot | None], GP]  # under an option, from another's values
 
 
 def choose_likelihood(
@@ -176,16 +175,14 @@ def choose_likelihood(
 
 def fit_pilot(
     dataset: Dataset, kernel: Kernel, deadline: float, option: Likelihood, start: Pilot | None
-) -> GPMember:
+) -> GP:
     """A series starts afresh, as a warping may bring out a cycle that the last fit missed."""
     whole, cov = pose(dataset, scaled(option, dataset)), dataset.bind(kernel)
     rows = sample_rows(len(dataset.rows), PILOT_ROWS)
     parent = Parent(cov, start.member.theta) if start and not dataset.schema.is_series else None
     geometry, effort = geometry_of(dataset, whole, rows), Effort(tolerance=0.2, deadline=deadline)
     found, problem = fit_problem(exact_on(whole, rows), cov, geometry, effort, parent=parent)
-    return GPMember.of(
-        dataset, cov, found.theta, problem, rows=rows, log_evidence=found.log_evidence
-    )
+    return GP.of(dataset, cov, found.theta, problem, rows=rows, log_evidence=found.log_evidence)
 
 
 def settle_likelihood(
@@ -213,11 +210,18 @@ def _general_kernel(dataset: Dataset) -> Kernel:
 
 
 def _has_tails(gaussian: Pilot) -> bool:
-    """Say, without another fit, whether Student's t suits the left-out errors better."""
-    member, latent = gaussian.member, gaussian.left_out
+    """Say, without another fit, whether Student's t suits the left-out errors better.
+
+    A noise that only varies from place to place would pass for heavy tails, so that is allowed for.
+    """
+    member, latent, errors = gaussian.member, gaussian.left_out, gaussian.errors
     [data] = member.likelihood.first_sites(member.dataset.observed.take(gaussian.judged))
-    squares = gaussian.errors**2 / (latent.variance[0] + data.noise(latent.noise))
-    squares = squares[member.warping.side(gaussian.y) == 0]
+    places = Places.of(member.dataset).take(gaussian.judged)._replace(mean=latent.mean[0])
+    doubt = latent.variance[0] + data.noise(0 * errors)
+    noise = latent.noise * fit_effects(member.dataset, places, errors, doubt, latent.noise).factor(
+        places
+    )
+    squares = (errors**2 / (doubt + noise))[member.warping.side(gaussian.y) == 0]
     if not squares.any():
         return False
     normal = -0.5 * len(squares) * (1 + math.log(2 * math.pi * squares.mean()))
@@ -233,11 +237,9 @@ def _has_tails(gaussian: Pilot) -> bool:
 
 
 def tails_pay(heavy: Pilot, gaussian: Pilot) -> bool:
-    """Say whether heavy tails predict left-out rows clearly better, with means as good."""
-    y, pair = heavy.y, (heavy.predictive, gaussian.predictive)
-    logs = [predictive.log_density(y).sum() for predictive in pair]
-    errors = [np.mean((predictive.mean() - y) ** 2) for predictive in pair]
-    return bool(logs[0] > logs[1] + _TAIL_PENALTY and errors[0] <= _MOST_BIAS * errors[1])
+    """Say whether heavy tails predict left-out rows clearly better."""
+    logs = [pilot.predictive.log_density(heavy.y).sum() for pilot in (heavy, gaussian)]
+    return bool(logs[0] > logs[1] + _TAIL_PENALTY)
 
 
 def _beats_counts(density: Pilot, counts: Pilot) -> bool:

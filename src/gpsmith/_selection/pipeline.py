@@ -10,6 +10,7 @@ import numpy as np
 from gpsmith._data.dataset import Dataset
 from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.expression import Kernel, is_flat
+from gpsmith._model.gp import GP
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.member import MEMBER_KINDS
 from gpsmith._model.model import Model
@@ -22,6 +23,7 @@ from gpsmith._search.trials import Evaluation, Outcome
 from gpsmith._selection.budget import unused_time_notes
 from gpsmith._selection.given_kernel import fit_kernel
 from gpsmith._selection.kernel_search import search_kernels
+from gpsmith._selection.noise import counting_copies, reweighed, with_noise
 from gpsmith._selection.request import Assumptions, Request
 from gpsmith._selection.stacking import Offer, mix
 from gpsmith._selection.sum_of_parts import search_parts
@@ -36,14 +38,16 @@ def select_model(dataset: Dataset, request: Request, started: float) -> Selectio
     if request.parts is not None:
         return _by_parts(dataset, request, started + request.seconds)
     if request.kernel is not None:
-        member, n_steps = fit_kernel(dataset, request)
-        return Selection(Model.of(member), request.seed, n_steps=n_steps)
+        gp, n_steps = fit_kernel(dataset, request)
+        return Selection(
+            Model.of(counting_copies(gp, request.n_inducing)), request.seed, n_steps=n_steps
+        )
     if np.ptp(dataset.observed.y) == 0:
         member, _ = fit_kernel(dataset, replace(request, kernel=Kernel.parse("C"), max_iter=0))
         trial = Evaluation(
             member.kernel, Outcome(0.0, tuple(member.theta.tolist())), time.time() - started
         )
-        return Selection(Model.of(member), request.seed, [trial])
+        return Selection(Model.of(GPMember(member)), request.seed, [trial])
     return _by_kernel_search(dataset, request, started)
 
 
@@ -51,7 +55,9 @@ def _by_parts(dataset: Dataset, request: Request, deadline: float) -> Selection:
     offers, specs, trials, run = search_parts(dataset, request, deadline)
     is_cut = run.ending == "interrupt"
     model = _mixed(offers, request, 0.0 if is_cut else deadline)
-    profile = Profile.of(specs, {entry.member: entry.weight for entry in model.entries})
+    by_variant = {(gp.kernel, gp.likelihood): weight for gp, weight in model.gps}
+    weights = {gp: by_variant.get((gp.kernel, gp.likelihood), 0.0) for gp in specs}
+    profile = Profile.of(specs, weights)
     notes = [interruption_note(len(run.trials), "candidates")] if is_cut else []
     return Selection(model, request.seed, trials, notes, is_cut, profile)
 
@@ -73,9 +79,10 @@ def _by_kernel_search(dataset: Dataset, request: Request, started: float) -> Sel
 def _mixed(offers: list[Offer], request: Request, deadline: float) -> Model:
     """Mix the finalists with the other kinds of member, each of which gets their mean prior."""
     dataset, prior = offers[0].member.dataset, float(np.mean([offer.prior for offer in offers]))
+    offers = with_noise(offers, request, deadline)
     for kind in MEMBER_KINDS.values() if request.is_default and time.time() < deadline else ():
         offers = offers + [Offer(member, prior) for member in kind.propose(dataset, deadline)]
-    return mix(offers, _MOST_MEMBERS)
+    return reweighed(mix(offers, _MOST_MEMBERS), request, deadline)
 
 
 def _parts_beside(offers: list[Offer], request: Request, deadline: float) -> list[Offer]:
@@ -84,8 +91,8 @@ def _parts_beside(offers: list[Offer], request: Request, deadline: float) -> lis
     The search's evidence is about the next row. It likes a level and a cycle that soon return to
     their old means, which real series seldom do.
     """
-    best = offers[0].member
-    assert isinstance(best, GPMember)
+    assert isinstance(offers[0].member, GPMember)
+    best = offers[0].member.gp
     dataset, warping = best.dataset, best.warping
     is_series = dataset.schema.is_curve and len(dataset.rows) >= _LEAST_TIMES
     if not is_series or is_flat(best.kernel) or best.problem.needs_refining:
@@ -99,7 +106,7 @@ def _parts_beside(offers: list[Offer], request: Request, deadline: float) -> lis
     return []
 
 
-def _distinct_periods(member: GPMember) -> dict[str, float]:
+def _distinct_periods(member: GP) -> dict[str, float]:
     """Return those of the member's periods that repeat within the rows, in the time's own unit."""
     dataset, logs = member.dataset, np.sort(np.log(member.periods()))
     periods = np.exp(logs[np.diff(logs, prepend=-math.inf) > _SAME_PERIOD])

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.optimize import minimize
 from scipy.special import erf, log_softmax
 
+from gpsmith._gp.likelihoods.protocol import Latent
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.member import Member
 from gpsmith._model.model import Model, Weighted
 from gpsmith._model.validation import HeldOut, Validation, validation_for
-from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.arrays import Floats, Ints
 
 # Of an independent held-out prediction, against one nat of the weights' prior. On the tuning sets,
 # errors moved by under 0.2% between 0.25 and 0.5.
@@ -27,6 +29,7 @@ class Offer(NamedTuple):
     member: Member
     prior: float = 1.0  # its weight before any row is held out
     held_out: HeldOut | None = None  # if a worker has already validated it
+    left_out: tuple[Ints, Latent] | None = None  # of its GP, likewise
 
 
 def odds_against(nats: float) -> float:
@@ -41,13 +44,13 @@ def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
     """
     validation = validation_for(offers[0].member.dataset)
     held_out, scales = [], []
-    for member, _, held in offers:
+    for member, _, held, _ in offers:
         held = held or member.held_out(validation)
         held, scale = calibrate(held, validation, member.n_parameters / member.n_rows)
         held_out.append(held)
         scales.append(scale)
     priors = np.array([offer.prior for offer in offers])
-    n_independent = validation.n_independent(len(held_out[0].errors))
+    n_independent = validation.n_independent(held_out[0].errors.shape[1])
     kept, weights = list(range(len(offers))), stack(held_out, priors, n_independent)
     if most is not None:
         ranked = np.argsort(-weights, kind="stable").tolist()
@@ -87,10 +90,11 @@ def stack(held_out: Sequence[HeldOut], prior: Floats, n_independent: float) -> F
     """
     if len(held_out) == 1:
         return np.ones(1)
-    errors, sd = (np.array([held[i].ravel() for held in held_out]) for i in (0, 1))
+    errors, sd = (np.vstack([h[i].reshape(len(h.shares), -1) for h in held_out]) for i in (0, 1))
     unit = np.nan_to_num(np.abs(errors), nan=np.inf).max(axis=1).min() or 1.0
     errors, sd = (np.nan_to_num(np.clip(x / unit, -1e30, 1e30), nan=1e30) for x in (errors, sd))
-    Q = _crps_form(errors, sd) if sd.size else errors @ errors.T
+    shares = block_diag(*(held.shares for held in held_out))
+    Q = shares @ (_crps_form(errors, sd) if sd.size else errors @ errors.T) @ shares.T
     strength = _ROW_WEIGHT * n_independent * (1.0 if sd.size else 0.5)  # Brier's is a square
     log_prior = np.log(prior / prior.sum() + 1e-300)
 
@@ -107,7 +111,7 @@ def stack(held_out: Sequence[HeldOut], prior: Floats, n_independent: float) -> F
 
 def crps(held: HeldOut) -> float:
     """Return the mean continuous ranked probability score of one member's predictions."""
-    return float(_crps_form(held.errors[None], held.sd[None])[0, 0])
+    return float(held.shares @ _crps_form(held.errors, held.sd) @ held.shares)
 
 
 def _crps_form(errors: Floats, sd: Floats) -> Floats:

@@ -14,6 +14,7 @@ import numpy as np
 from gpsmith._data.dataset import Dataset
 from gpsmith._gp.likelihoods.protocol import Likelihood
 from gpsmith._gp.linalg import FitError
+from gpsmith._model.gp import GP
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.spec import Spec
 from gpsmith._runtime import time_shares
@@ -43,7 +44,7 @@ _CHANGE = 0.35
 
 class Parts(NamedTuple):
     offers: list[Offer]
-    specs: dict[GPMember, Spec]  # of the variants
+    specs: dict[GP, Spec]  # of the variants
     trials: list[Evaluation]  # of the offers
     run: Run
 
@@ -123,7 +124,7 @@ def _first_spec(
             parts.append(catalogue.cycle(f"{FOUND_CYCLE} {i}", period * catalogue.unit))
         return catalogue.spec(style, likelihood, parts)
 
-    def fit(option: Likelihood, start: Pilot | None) -> GPMember:
+    def fit(option: Likelihood, start: Pilot | None) -> GP:
         before = catalogue.spec(style, start.option, parts) if start else None
         return scorer.fit(catalogue.spec(style, option, parts), before, deadline)
 
@@ -162,7 +163,7 @@ def _offered(specs: list[Spec], believer: Spec | None, scorer: PartsScorer, run:
         member = scorer.members[spec]
         if member.rows is not None or dataset is not best.dataset:
             member = member.conditioned(dataset)
-        offers.append(Offer(member, prior))
+        offers.append(Offer(GPMember(member), prior))
         if spec is not believer:
             variants[member] = spec
     trials = [Evaluation(spec.kernel, scorer.outcome(spec), 0.0) for spec in priors]

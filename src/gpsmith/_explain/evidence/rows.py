@@ -9,7 +9,7 @@ import numpy as np
 
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.likelihoods.warping import Warping
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 from gpsmith._runtime.arrays import Floats
 
 MAX_ROWS = 20_000  # of more, a random sample, which aliases no cycle
@@ -31,7 +31,7 @@ class Rows:
     time: int | None
 
     @classmethod
-    def of(cls, member: GPMember, warping: Warping, time: int | None, function: int = 0) -> Self:
+    def of(cls, member: GP, warping: Warping, time: int | None, function: int = 0) -> Self:
         """Return a member's rows, its outliers included. Counts and classes become sites."""
         dataset, likelihood = member.dataset, replace(member.likelihood, warping=warping)
         if likelihood.fits_noise:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize.elementwise import find_root
-from scipy.special import logsumexp, ndtri
+from scipy.special import logsumexp, ndtr, ndtri
 
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -16,6 +16,7 @@ ALL = slice(None)
 # Means, standard deviations and draws cut heavy-tailed noise at this probability on either side.
 # Under a logarithm, they would otherwise be infinite.
 TAIL = 0.005
+_USABLE = 0.001
 
 
 class Distribution(ABC):
@@ -38,6 +39,10 @@ class Distribution(ABC):
     @abstractmethod
     def bracket(self, p: float) -> tuple[Floats, Floats]:
         """Return values between which the quantile lies; the quantile twice, if it is known."""
+
+    def components(self) -> list[tuple[float, "Distribution"]]:
+        """Return a mixture of roughly normal distributions that stands for this one."""
+        return [(1.0, self)]
 
     def quantile(self, p: float) -> Floats:
         """Return the least y with P(Y ≤ y) ≥ p."""
@@ -79,6 +84,14 @@ class Mixture(Distribution):
     parts: Sequence[Distribution]
     weights: Floats  # which sum to 1
 
+    @classmethod
+    def of(cls, parts: Sequence[Distribution], weights: Floats) -> Distribution:
+        return parts[0] if len(parts) == 1 else cls(parts, weights / weights.sum())
+
+    def components(self) -> list[tuple[float, Distribution]]:
+        pairs = zip(self.weights, self.parts, strict=True)
+        return [(weight * own, each) for weight, part in pairs for own, each in part.components()]
+
     @property
     def is_discrete(self) -> bool:  # type: ignore[override]
         return all(part.is_discrete for part in self.parts)
@@ -107,6 +120,53 @@ class Mixture(Distribution):
     def bracket(self, p: float) -> tuple[Floats, Floats]:
         ends = np.array([part.bracket(p) for part in self.parts])
         return ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
+
+
+@dataclass(frozen=True)
+class Monotone(Distribution):
+    """A rising function of a standard normal variable, from its values at SCORES."""
+
+    SCORES = np.linspace(-6, 6, 49)
+
+    values: Floats  # (scores, rows)
+
+    def _average(self, values: Floats) -> Floats:
+        return np.average(values, axis=0, weights=np.exp(-0.5 * self.SCORES**2))
+
+    def mean(self) -> Floats:
+        return self._average(self.values)
+
+    def variance(self) -> Floats:
+        return self._average((self.values - self.mean()) ** 2)
+
+    def log_density(self, y: Floats) -> Floats:
+        raise NotImplementedError
+
+    def cdf(self, y: Floats, rows: Rows = ALL) -> Floats:
+        values, each = self.values[:, rows], np.arange(len(y))
+        k = np.clip((values <= y).sum(axis=0), 1, len(values) - 1)
+        low, high = values[k - 1, each], values[k, each]
+        part = np.where(y >= high, 1.0, np.maximum(y - low, 0) / np.maximum(high - low, 1e-300))
+        return ndtr(self.SCORES[k - 1] + part * (self.SCORES[1] - self.SCORES[0]))
+
+    def bracket(self, p: float) -> tuple[Floats, Floats]:
+        hats = [np.interp(ndtri(p), self.SCORES, hat) for hat in np.eye(len(self.SCORES))]
+        return hats @ self.values, hats @ self.values
+
+
+def usable_mean(predictive: Distribution) -> Floats:
+    """Return the mean, but no further out than the 0.1% tails.
+
+    Under a logarithm and much doubt, values that will never be seen could carry it anywhere.
+    """
+    mean = predictive.mean()
+    if predictive.is_discrete:
+        is_far = (mean > 1) & (predictive.cdf(mean) > 1 - _USABLE) if mean.ndim == 1 else False
+    else:
+        is_far = np.abs(predictive.cdf(mean) - 0.5) > 0.5 - _USABLE
+    if not np.any(is_far):
+        return mean
+    return np.where(is_far, np.clip(mean, *predictive.quantiles([_USABLE, 1 - _USABLE]).T), mean)
 
 
 def normal_scores(predictive: Distribution, y: Floats) -> Floats:

@@ -110,8 +110,9 @@ class Gaussian(Likelihood):
         [data], side = Likelihood.first_sites(self, observed), self.warping.side(observed.y)
         mean, variance = cavity.mean[0], cavity.variance[0]
         residual, known = data.y - mean, data.noise(np.zeros(len(mean)))
-        multiples, log_weights = self.multiples(residual**2 / cavity.noise)
-        noises = known + multiples * cavity.noise
+        fitted = data._replace(known_noise=None).noise(cavity.noise)
+        multiples, log_weights = self.multiples(residual**2 / fitted)
+        noises = known + multiples * fitted
         totals = variance + noises
         logs = log_weights + log_normal(residual, totals)
         log_probability = logsumexp(logs, axis=0)
@@ -131,6 +132,7 @@ class Gaussian(Likelihood):
         """The fitted noise stays a part of each site's, so that parameter steps can move it."""
         [data], side = Likelihood.first_sites(self, observed), self.warping.side(observed.y)
         known = data.noise(np.zeros(len(noise)))
-        factor = np.where(side, 1.0, np.maximum((variance[0] - known) / noise, 1e-3))
+        least = 1e-3 * (1.0 if data.noise_factor is None else data.noise_factor)
+        factor = np.where(side, 1.0, np.maximum((variance[0] - known) / noise, least))
         known = np.where(side, np.maximum(variance[0] - noise, 0.0), known)
         return (Data(data.X, target[0], known, factor),)

@@ -31,11 +31,10 @@ class Observed(NamedTuple):
     X: Floats
     y: Floats
     noise: Floats | None = None
+    noise_factor: Floats | None = None  # on the fitted noise
 
     def take(self, rows: np.ndarray | slice) -> "Observed":
-        return Observed(
-            self.X[rows], self.y[rows], None if self.noise is None else self.noise[rows]
-        )
+        return Observed(*(part if part is None else part[rows] for part in self))  # type: ignore[arg-type]
 
 
 class Latent(NamedTuple):
@@ -118,7 +117,7 @@ class Likelihood(ABC):
     def first_sites(self, observed: Observed) -> Sites:
         X, y, noise = observed.X, self.warping.within_reach(observed.y), observed.noise
         known = None if noise is None else noise * self.warping.slope(y) ** 2
-        return (Data(X, self.warping.standardise(y), known),)
+        return (Data(X, self.warping.standardise(y), known, observed.noise_factor),)
 
     def needs_refining(self, y: Floats) -> bool:
         """Say whether the first sites are only a start."""

@@ -27,6 +27,7 @@ _UNSEEN = 1e-6  # the probability of λ beyond either end of them
 _BLUNDER_WEIGHT = math.log(3.5 / 40 / 10_000)
 _LEAST_BLUNDER, _FARTHEST = 100.0, 1e6  # multiples; past the second, the steps leave a row to it
 _USUAL_REACH = 4.0  # spreads of the target; a value further out starts with less weight
+_BANDS = np.array([0.1, 0.35, 0.55])  # of λ, for each of which one normal can stand
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 _SCORES = np.linspace(1, -1, 25) * ndtri(TAIL)  # normal scores of the noise, out to the cut
 
@@ -44,6 +45,12 @@ def _multiples(degrees: float, squares: Floats) -> tuple[Floats, Floats]:
     return np.vstack([np.exp(-logs), blunder]), weights
 
 
+def log_student(residual: Floats, variance: Floats, noise: Floats, degrees: float) -> Floats:
+    """Return the log density of a normal variable plus Student's t, whose scale is √`noise`."""
+    multiples, logs = _multiples(degrees, residual**2 / noise)
+    return logsumexp(logs + log_normal(residual, variance + multiples * noise), axis=0)
+
+
 class WarpedStudent(WarpedNormal):
     """The sum of a normal variable and of Student's noise, which moments cut at TAIL."""
 
@@ -58,6 +65,13 @@ class WarpedStudent(WarpedNormal):
         ends = (0.0, reach) if p > 0.5 else (-reach, 0.0) if p < 0.5 else (0.0, 0.0)
         low, high = (self.warping.restore(self.centre + end, self.centre) for end in ends)
         return low, high
+
+    def components(self) -> list[tuple[float, Distribution]]:
+        half = self.degrees / 2
+        multiples = half / gammaincinv(half, np.cumsum(_BANDS) - _BANDS / 2)
+        variances = (self.sd**2 + multiple * self.noise for multiple in multiples)
+        parts = (WarpedNormal(self.warping, self.centre, variance) for variance in variances)
+        return list(zip(_BANDS.tolist(), parts, strict=True))
 
     def _cut_noise(self) -> tuple[Floats, Floats]:
         weights = np.exp(-0.5 * _SCORES**2)
@@ -76,8 +90,7 @@ class WarpedStudent(WarpedNormal):
         return self.sd**2 + self.noise * (weights @ t**2)
 
     def _log_density(self, residual: Floats) -> Floats:
-        multiples, logs = _multiples(self.degrees, residual**2 / self.noise)
-        return logsumexp(logs + log_normal(residual, self.sd**2 + multiples * self.noise), axis=0)
+        return log_student(residual, self.sd**2, self.noise, self.degrees)
 
     def _cdf(self, residual: Floats, rows: Rows) -> Floats:
         multiples, logs = _multiples(self.degrees, np.zeros(1))
@@ -119,7 +132,8 @@ class Student(Gaussian):
     def first_sites(self, observed: Observed) -> Sites:
         [data] = super().first_sites(observed)
         far = np.abs(data.y) > _USUAL_REACH
-        return (data._replace(noise_factor=np.where(far, 1 + data.y**2, 1.0)),)
+        given = 1.0 if data.noise_factor is None else data.noise_factor
+        return (data._replace(noise_factor=given * np.where(far, 1 + data.y**2, 1.0)),)
 
     def outline(self, target: Floats) -> Floats:
         return np.clip(target, -_USUAL_REACH, _USUAL_REACH)

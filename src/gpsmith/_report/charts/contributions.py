@@ -3,11 +3,11 @@
 import numpy as np
 
 from gpsmith._explain.findings import band_of
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 from gpsmith._runtime.arrays import Floats
 
 
-def contribution(member: GPMember, mean: Floats, variance: Floats) -> tuple[Floats, str]:
+def contribution(member: GP, mean: Floats, variance: Floats) -> tuple[Floats, str]:
     """Return a band about the component's own average, and the label of its axis."""
     target, name = member.warping, member.dataset.target_name
     band = target.scale * band_of(mean - mean.mean(), np.sqrt(variance))

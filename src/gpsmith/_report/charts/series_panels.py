@@ -60,7 +60,7 @@ class _Trace(NamedTuple):
 def fit_panels(account: Account) -> list[Panel]:
     scale, model, terms = Scale(account.dataset), account.model, account.terms
     if terms.is_local:  # each member would cost a pass
-        model = Model.of(model.lead)
+        model = Model.of(model.lead_member)
     period = min((_period(account, t) for t in terms.signal), default=math.inf)
     whole = _whole(account, period)
     source = f"They average {len(model.members)} good candidates. " * (len(model.members) > 1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 from gpsmith._runtime.arrays import Floats
 from gpsmith._search.strategies.parts.catalogue import Catalogue
 from gpsmith._stats.robust import robust_std
@@ -19,7 +19,7 @@ def robust_sizes(values: Floats) -> Floats:
     return np.abs(values) / (robust_std(values, 0.8) + 1e-150)
 
 
-def find_jump(member: GPMember, caution: float) -> float | None:
+def find_jump(member: GP, caution: float) -> float | None:
     """Return the likeliest place of a jump, if it is `caution` times as clear as is usually asked.
 
     The score statistic of a jump before row i is Σ α over j ≥ i, where α = K⁻¹y.
@@ -34,7 +34,7 @@ def find_jump(member: GPMember, caution: float) -> float | None:
     return float(x[i - 1] + x[i]) / 2 if sizes[i] > caution * _JUMP else None
 
 
-def find_other_periods(member: GPMember, catalogue: Catalogue) -> list[float]:
+def find_other_periods(member: GP, catalogue: Catalogue) -> list[float]:
     """Return the peaks of the spectrum that are no harmonic of one of the member's cycles."""
     known = np.array(member.periods()) * catalogue.unit
     y = member.likelihood.first_sites(member.dataset.observed)[0].y

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 from gpsmith._model.spec import Part, Spec
 from gpsmith._search.strategies.parts.catalogue import FOUND_CYCLE, Catalogue, with_part
 from gpsmith._search.strategies.parts.diagnostics import find_jump, find_other_periods
@@ -42,7 +42,7 @@ class ForwardSelection:
             yield from self._add_cycles(context)
 
     @property
-    def _member(self) -> GPMember:
+    def _member(self) -> GP:
         return self.scorer.members[self.best]
 
     def _add(self, part: Part, context: Context) -> Generator[list[Proposal], None, bool]:

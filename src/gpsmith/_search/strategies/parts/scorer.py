@@ -14,7 +14,7 @@ from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.inference.windowed import thinning
 from gpsmith._gp.likelihoods.protocol import Likelihood
 from gpsmith._gp.problem import Problem
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 from gpsmith._model.problems import pose, scaled
 from gpsmith._model.spec import Spec
 from gpsmith._runtime.arrays import Ints
@@ -47,7 +47,7 @@ class PartsScorer:
         self._dataset = dataset
         self._effort = Effort(max_steps, tolerance * math.sqrt(len(dataset.rows)))
         self._settings: dict[tuple[Likelihood, tuple[int, ...]], _Setting] = {}
-        self.members: dict[Spec, GPMember] = {}
+        self.members: dict[Spec, GP] = {}
         self._status: dict[Spec, Status] = {}
 
     def __call__(self, job: Job) -> Outcome:
@@ -64,7 +64,7 @@ class PartsScorer:
 
     def fit(
         self, spec: Spec, start: Spec | None, deadline: float, threshold: float = -math.inf
-    ) -> GPMember:
+    ) -> GP:
         """Fit from the values of `start`'s parts, and give up if `threshold` is out of reach."""
         if spec in self.members:
             return self.members[spec]
@@ -83,7 +83,7 @@ class PartsScorer:
         parent = Parent(cov, prior.clip(theta))
         fit, problem = fit_problem(problem, cov, geometry, effort, parent=parent, prior=prior)
         self._status[spec] = "ok" if fit.finished else "stopped"
-        self.members[spec] = GPMember.of(
+        self.members[spec] = GP.of(
             dataset,
             cov,
             fit.theta,

@@ -9,8 +9,7 @@ import msgspec
 import numpy as np
 
 from gpsmith._gp.likelihoods.protocol import Likelihood
-from gpsmith._model.gp_member import GPMember
-from gpsmith._model.member import Member
+from gpsmith._model.gp import GP
 from gpsmith._model.spec import Learnt, Spec
 from gpsmith._search.strategies.parts.catalogue import FOUND_CYCLE
 
@@ -42,7 +41,7 @@ class Profile(msgspec.Struct):
     variants: list[Variant] = []
 
     @classmethod
-    def of(cls, specs: Mapping[GPMember, Spec], weights: Mapping[Member, float]) -> Self:
+    def of(cls, specs: Mapping[GP, Spec], weights: Mapping[GP, float]) -> Self:
         """The specs differ only in their style and likelihood."""
         variants = []
         for member, spec in specs.items():
