@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpsmith._data.columns import own_columns
 from gpsmith._formats.model import KIND, blaming, read_model
 from gpsmith._model.components import check_shares, find_components
 from gpsmith._model.model import Model
@@ -24,8 +25,8 @@ class Predictor:
 
     def __init__(self, model: Model):
         self._model, dataset = model, model.dataset
-        self.feature_names_in_ = [column.name for column in dataset.columns]
-        self.n_features_in_ = len(dataset.columns)
+        self.feature_names_in_ = [column.name for column in own_columns(dataset.columns)]
+        self.n_features_in_ = len(self.feature_names_in_)
         self.summary_ = _Columns(dataset.kinds(), dataset.levels(), dataset.ranges())
         if dataset.schema.classes:
             self.classes_ = np.array(dataset.schema.classes)

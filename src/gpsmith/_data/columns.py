@@ -31,6 +31,8 @@ class Column:
 
     With a `knee`, numbers are warped to asinh((x − anchor)/knee), before `centre` and `scale`
     apply. That is like a logarithm far from the anchor, but takes any value that a new row holds.
+
+    A column with `blank_of` is not the user's: it says whether the one at that position is blank.
     """
 
     name: str
@@ -40,9 +42,10 @@ class Column:
     centre: float = 0.0
     scale: float = 1.0
     ignored: Literal["", "constant", "identifier"] = ""
-    role: Literal["time", "input"] = "input"
+    role: Literal["time", "input", "timeless"] = "input"  # "timeless" if the user said so
     anchor: float = 0.0
     knee: float = 0.0
+    blank_of: int | None = None
 
     def warp(self, x: Floats) -> Floats:
         return np.arcsinh((x - self.anchor) / self.knee) if self.knee else x
@@ -138,6 +141,8 @@ def read_column(name: str, values: pd.Series) -> Column:
     values = without_arrow(values)
     typed = converted(values)
     kind = _kind(typed)
+    if kind == "number" and _are_digit_labels(values):
+        return Column(name, "category").with_levels_of(values)
     if kind == "category" and not isinstance(values.dtype, pd.CategoricalDtype):
         numbers = pd.to_numeric(values.dropna(), errors="coerce")
         if numbers.notna().mean() > 0.8 and numbers.nunique() > 10:
@@ -147,6 +152,13 @@ def read_column(name: str, values: pd.Series) -> Column:
             )
     zone = _zone_name(typed) if kind == "date" and typed.dt.tz is not None else None
     return Column(name, kind, timezone=zone).with_levels_of(values)
+
+
+def _are_digit_labels(values: pd.Series) -> bool:
+    """Say whether the values are text that spells whole numbers, most of which repeat."""
+    texts = values.dropna()
+    is_text = pd.api.types.infer_dtype(texts) == "string"
+    return is_text and 2 * texts.nunique() <= len(texts) and texts.str.fullmatch("[0-9]+").all()
 
 
 def is_zone(name: str) -> bool:
@@ -166,7 +178,16 @@ def _zone_name(times: pd.Series) -> str:
 
 
 def encode_frame(columns: Sequence[Column], frame: pd.DataFrame) -> Floats:
-    return np.column_stack([column.encode(frame.iloc[:, i]) for i, column in enumerate(columns)])
+    encoded: list[Floats] = []
+    for i, column in enumerate(columns):
+        j = column.blank_of
+        encoded.append(column.encode(frame.iloc[:, i]) if j is None else np.isnan(encoded[j]) * 1.0)
+    return np.column_stack(encoded)
+
+
+def own_columns(columns: Sequence[Column]) -> list[Column]:
+    """Return those that the user gives, which come first."""
+    return [column for column in columns if column.blank_of is None]
 
 
 def without_arrow(values: pd.Series) -> pd.Series:

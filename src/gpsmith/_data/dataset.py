@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gpsmith._data.columns import MAX_COLUMNS, Column, encode_frame, read_column
+from gpsmith._data.columns import MAX_COLUMNS, Column, encode_frame, own_columns, read_column
 from gpsmith._data.copies import find_copies
 from gpsmith._data.donors import complete
 from gpsmith._data.schema import Schema
@@ -49,7 +49,29 @@ class Dataset:
                 "that is not NaN. Give at least 2."
             )
         schema = Schema.learn(columns, X[usable], y[usable], **roles)
-        return cls(schema, X, values, noise)
+        dataset = cls(schema, X, values, noise)
+        needed = roles.get("needed", ())  # a kernel that a search found may name such entries
+        return dataset.with_entries([i for i, c in enumerate(columns) if _entry(c) in needed])
+
+    def with_entries(self, positions: list[int]) -> Self:
+        """Add an input for each of these columns, which says whether it is blank."""
+        names = {column.name for column in self.columns}
+        if not (positions := [i for i in positions if _entry(self.columns[i]) not in names]):
+            return self
+        entries = (
+            Column(_entry(self.columns[i]), "category", ("given", "blank"), blank_of=i)
+            for i in positions
+        )
+        schema = replace(self.schema, columns=(*self.columns, *entries))
+        return replace(self, schema=schema, X=np.hstack([self.X, np.isnan(self.X[:, positions])]))
+
+    def as_labels(self, name: str) -> Self:
+        """Read a column of whole numbers as a category."""
+        i = [column.name for column in self.columns].index(name)
+        values, columns, X = pd.Series(self.X[:, i]), list(self.columns), self.X.copy()
+        columns[i] = Column(name, "category").with_levels_of(values)
+        X[:, i] = columns[i].encode(values)
+        return replace(self, schema=replace(self.schema, columns=tuple(columns)), X=X)
 
     def without_copies(self) -> Self:
         """Set copies of rows aside while the noise is judged. They would pass for proof of none."""
@@ -89,8 +111,8 @@ class Dataset:
     @cached_property
     def rows(self) -> Ints:
         """The rows in use, sorted by time and contents, so that the order given does not matter."""
-        X = self.X[:, self.schema.used]
-        usable = ~np.isnan(self.y) & ~np.isnan(X).all(axis=1)
+        X, own = self.X[:, self.schema.used], len(own_columns(self.inputs))
+        usable = ~np.isnan(self.y) & ~np.isnan(X[:, :own]).all(axis=1)
         usable[[*self.outliers, *self.copies]] = False
         rows = np.flatnonzero(usable if usable.any() else ~np.isnan(self.y))
         first = [X[rows, self.schema.time]] if self.schema.time else []
@@ -145,10 +167,10 @@ class Dataset:
         return Covariance(kernel, [column.name for column in self.inputs], self.schema.categorical)
 
     def kinds(self) -> dict[str, str]:
-        return {column.name: column.kind for column in self.inputs}
+        return {column.name: column.kind for column in own_columns(self.inputs)}
 
     def levels(self) -> dict[str, list[str]]:
-        return {c.name: list(c.levels) for c in self.inputs if c.kind == "category"}
+        return {c.name: list(c.levels) for c in own_columns(self.inputs) if c.kind == "category"}
 
     def ranges(self) -> dict[str, tuple[Any, Any]]:
         """Return the least and the greatest value of each input that is a number or a date."""
@@ -194,6 +216,10 @@ class Dataset:
             value = self.columns[i].decode(self.X[[row], i]).astype(str).iloc[0]
             where = f"{self.columns[i].name} = {value}, "
         return f"row {row + 1} (index {row}; {where}{self.target_name} = {self.y[row]:g})"
+
+
+def _entry(column: Column) -> str:
+    return f"the entry for {column.name}"
 
 
 def _rows(n: int) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, column_or_1d
 
-from gpsmith._data.columns import Column
+from gpsmith._data.columns import Column, own_columns
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import suggestion
 from gpsmith._tables.frames import as_kind
@@ -38,7 +38,7 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
 
 def matching_frame(X: Any, columns: Sequence[Column], by_name: bool, owner: str) -> pd.DataFrame:
     """Return a model's columns of X: by name if both have names, and else by position."""
-    frame, named = as_frame(X)
+    (frame, named), columns = as_frame(X), own_columns(columns)
     if named and by_name:
         for column in columns:
             if column.name not in frame and not column.ignored:

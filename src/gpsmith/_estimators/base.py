@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
+from gpsmith._data.columns import own_columns
 from gpsmith._data.dataset import Dataset
 from gpsmith._estimators.arguments import as_frame, matching_frame
 from gpsmith._estimators.predicting import HasModel
@@ -67,7 +68,7 @@ class GPEstimator(HasModel, BaseEstimator):
         """Become fitted. Whatever can fail does so before anything changes."""
         self._explanation = self._explain(selection)
         self._result, self._named = selection, named
-        names = [column.name for column in selection.model.dataset.columns]
+        names = [column.name for column in own_columns(selection.model.dataset.columns)]
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
         if named:

@@ -174,20 +174,20 @@ class PredictsNumbers(HasModel):
     def to_sklearn(self) -> "Pipeline":
         """Return the weightiest member as a fitted scikit-learn pipeline, whose `predict` agrees.
 
-        Its last step, "gp", is a GaussianProcessRegressor. If the target is warped or the GP is
-        sparse, that is the `regressor_` of a TransformedTargetRegressor, or for counts of a like
-        wrapper. It takes no missing input.
+        Its last step, "gp", is a GaussianProcessRegressor. If the GP is sparse, the target is
+        warped or the noise is not plain, that is the `regressor_` of a wrapper. It takes no missing
+        input.
         """
         from gpsmith._exports.for_sklearn import to_sklearn
 
-        return to_sklearn(self._model.lead, self._named)
+        return to_sklearn(self._model.lead_member, self._named)
 
     def to_gpytorch(self) -> Any:
         """Return the weightiest member as a GPyTorch model, in float64 and evaluation mode.
 
         `gp.restore(gp(gp.encode(X)).mean)` is the prediction. `encode` turns dates and categories
-        into numbers, and `restore` undoes the target's warping. For counts that gives the median
-        rate, not the mean. It needs the extra "gpytorch".
+        into numbers, and `restore` undoes the target's warping. Under a warping that gives the
+        median, not the mean. It needs the extra "gpytorch".
         """
         member = self._model.lead
         try:

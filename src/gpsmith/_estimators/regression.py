@@ -21,6 +21,7 @@ class Regression(RegressorMixin, PredictsNumbers, GPEstimator):
     warping: Any
     likelihood: Any
     bounds: Any
+    time: Any
     _page = "gpsmith._report.model_page"
 
     def _assumptions(self) -> Assumptions:
@@ -30,7 +31,7 @@ class Regression(RegressorMixin, PredictsNumbers, GPEstimator):
         frame, named = as_frame(X)
         target = as_target(y, len(frame))
         check_target(target, self._assumptions())
-        return Dataset.read(frame, target, as_noise(noise, target), **roles), named
+        return Dataset.read(frame, target, as_noise(noise, target), time=self.time, **roles), named
 
     def _explain(self, selection: Selection) -> Account:
         account = Account(selection.model, selection.trials, selection.notes)

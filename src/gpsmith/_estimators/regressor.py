@@ -1,6 +1,6 @@
 """A GP with a given kernel."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -30,6 +30,9 @@ class GPRegressor(OneKernel, Regression):
         that best predicts rows that are left out.
     bounds : (low, high), optional
         Limits of the target, which every prediction keeps. Either may be None.
+    time : str or False, optional
+        The column that is time, or False for none. By default it is a date, a number that is named
+        like a time, or a lone evenly spaced input without repeats.
     random_state : int, generator or None
         Seeds the restarts.
 
@@ -65,6 +68,7 @@ class GPRegressor(OneKernel, Regression):
         warping: str | None = "auto",
         likelihood: str = "gaussian",
         bounds: tuple[float | None, float | None] | None = None,
+        time: str | Literal[False] | None = None,
         random_state: Any = None,
     ):
         self.kernel = kernel
@@ -73,6 +77,7 @@ class GPRegressor(OneKernel, Regression):
         self.warping = warping
         self.likelihood = likelihood
         self.bounds = bounds
+        self.time = time
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, noise: Any = None) -> Self:

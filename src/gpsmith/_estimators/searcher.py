@@ -1,7 +1,7 @@
 """A GP that finds its own kernel."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from gpsmith._estimators.fitting import KernelSearch
 from gpsmith._estimators.regression import Regression
@@ -31,7 +31,7 @@ class KernelSearchRegressor(KernelSearch, Regression):
         How many candidates to fit. "auto" is 24 to 60, or as many as `max_time` allows.
     max_time : float, optional
         Seconds, the final fit included.
-    n_inducing, warping, likelihood, bounds
+    n_inducing, warping, likelihood, bounds, time
         As in `GPRegressor`, but the likelihood is "auto" by default.
     checkpoint : path, optional
         A journal of the candidates, from which the same search resumes.
@@ -77,6 +77,7 @@ class KernelSearchRegressor(KernelSearch, Regression):
         warping: str | None = "auto",
         likelihood: str = "auto",
         bounds: tuple[float | None, float | None] | None = None,
+        time: str | Literal[False] | None = None,
         checkpoint: PathLike | None = None,
         batch_size: int | str = "auto",
         n_jobs: int | None = None,
@@ -92,6 +93,7 @@ class KernelSearchRegressor(KernelSearch, Regression):
         self.warping = warping
         self.likelihood = likelihood
         self.bounds = bounds
+        self.time = time
         self.checkpoint = checkpoint
         self.batch_size = batch_size
         self.n_jobs = n_jobs

@@ -37,7 +37,9 @@ class BaseAccount:
         self.model, self.trials, self._search_notes = model, trials, notes
         self.dataset, self.member = model.dataset, model.lead
         self.hints = hints or Hints()
-        self.time = None if self.dataset.schema.classes else time_of(self.dataset)
+        self.time = (
+            None if self.dataset.schema.classes else time_of(self.dataset, self.member.kernel)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """Return the state to pickle, without the cached properties."""
@@ -136,7 +138,7 @@ class Account(BaseAccount):
 
     @cached_property
     def left_out(self) -> Check:
-        return leave_one_out(self.member)
+        return leave_one_out(self.model.lead_member)
 
     @cached_property
     def response(self) -> Response:

@@ -16,9 +16,11 @@ from gpsmith._explain.timeline import Hints, Timeline
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._model.model import Model
+from gpsmith._model.noise import Hump, Noise
 from gpsmith._runtime.arrays import Floats, Ints
 
 _PROBES = 400  # rows at which the parts are compared with the model's function
+_OFTEN = 8  # far rows; more than a reader wants listed
 _LONGEST_NAME = 40  # characters; a longer one is a title, which only the summary repeats
 
 
@@ -85,6 +87,12 @@ class ModelAnalysis:
             known_periods=list(self.timeline.periods.values()) if has_cycles else [],
             clock=self.timeline.clock if has_cycles else None,
         )
+
+    @cached_property
+    def far_humps(self) -> list[Hump]:
+        """The noise's far components that have come often enough to be no events."""
+        humps = (self.model.lead_member.noise or Noise()).far_humps
+        return [hump for hump in humps if hump.share * self.dataset.n_usable >= _OFTEN]
 
     def claims(self, kind: str) -> list[Claim]:
         return [claim for claim in self.split.claims if claim.kind == kind]

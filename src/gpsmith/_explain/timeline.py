@@ -1,6 +1,5 @@
 """Which input is time, which periods its calendar has, and each row's moment."""
 
-import re
 from calendar import month_name
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,11 +11,13 @@ import pandas as pd
 
 from gpsmith._data.calendar.frequency import DAYS
 from gpsmith._data.dataset import Dataset
+from gpsmith._data.time_role import is_named_time
 from gpsmith._explain.evidence.rows import Rows
 from gpsmith._explain.scales import Scale
+from gpsmith._kernels.base import BASES
+from gpsmith._kernels.expression import Kernel, terms_of
 from gpsmith._runtime.arrays import Floats
 
-_TIME_NAME = re.compile(r"t|time(stamp)?|date|epoch|[bm]?jd|(year|month|week|day|hour)s?", re.I)
 _LEAST_TIMES = 25  # with fewer, a column such as "hour" is a place in a cycle, not a moment
 _ROUNDING = 0.1  # of a month, as February may be written 1974.08
 
@@ -34,14 +35,21 @@ class Hints:
     """What the user gave in another form, such as holidays, and the columns made from it."""
 
 
-def time_of(dataset: Dataset) -> int | None:
-    """Return the time of a series, or a table's one column of dates or with a time's name."""
-    inputs, X = dataset.inputs, dataset.observed.X
-    found = [j for j, column in enumerate(inputs) if column.kind == "date"] or [
-        j for j, c in enumerate(inputs) if c.kind == "number" and _TIME_NAME.fullmatch(c.name)
+def time_of(dataset: Dataset, kernel: Kernel) -> int | None:
+    """Return the input along which findings are told as trends, cycles and shifts.
+
+    That is a series' time, a curve's input if it has cycles or steps, or a table's one column of
+    dates or with a time's name.
+    """
+    schema, X = dataset.schema, dataset.observed.X
+    names = {factor.name for term in terms_of(kernel) for factor in term}
+    if schema.axis is not None:
+        is_told = schema.is_series or any(n == "PER" or BASES[n].is_step for n in names)
+        return schema.axis if is_told and np.ptp(X[:, schema.axis]) else None
+    inputs = [(j, column) for j, column in enumerate(dataset.inputs) if column.role == "input"]
+    found = [j for j, column in inputs if column.kind == "date"] or [
+        j for j, c in inputs if c.kind == "number" and is_named_time(c.name)
     ]
-    if (time := dataset.schema.time) is not None:
-        return time if np.ptp(X[:, time]) else None
     is_moment = len(found) == 1 and len(np.unique(X[:, found[0]])) >= max(_LEAST_TIMES, len(X) / 50)
     return found[0] if is_moment else None
 

@@ -32,6 +32,8 @@ from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
 from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._kernels.base import BASES
 from gpsmith._model.gp import GP
+from gpsmith._model.gp_member import GPMember
+from gpsmith._model.noise import Noise, Places
 from gpsmith._runtime.arrays import Floats
 
 _SMOOTHNESS = {"MAT12": 0.5, "MAT32": 1.5, "MAT52": 2.5}
@@ -42,8 +44,16 @@ _BLOCK_ROWS = 64
 class MeanRegressor(RegressorMixin, BaseEstimator):
     """A GP on the function's scale, with the likelihood that turns it into means and deviations."""
 
-    def __init__(self, regressor: GaussianProcessRegressor, likelihood: Likelihood):
+    def __init__(
+        self,
+        regressor: GaussianProcessRegressor,
+        likelihood: Likelihood,
+        noise: Noise,
+        known: list[Floats | float],
+        origin: Floats,
+    ):
         self.regressor, self.likelihood = regressor, likelihood
+        self.noise, self.known, self.origin = noise, known, origin
 
     def fit(self, X: Floats, y: Floats) -> Self:
         self.regressor_ = clone(self.regressor).fit(X, y)
@@ -53,8 +63,12 @@ class MeanRegressor(RegressorMixin, BaseEstimator):
         mean, std = self.regressor_.predict(X, return_std=True)
         noise = np.full(len(mean), self.likelihood.noise_variance)
         variance = np.maximum(std**2 - noise * self.likelihood.fits_noise, 0.0)
-        new = self.likelihood.predictive(Latent(mean[None], variance[None], noise))
+        places, latent = Places(X + self.origin, mean), Latent(mean[None], variance[None], noise)
+        new = self.noise.observe(self.likelihood, places, latent, 1.0, self.known)
         return (new.mean(), np.sqrt(new.variance())) if return_std else new.mean()
+
+
+Wrap = Callable[[Any], MeanRegressor] | None  # None where the function is the mean
 
 
 class FixedFactor(kernels.Kernel):
@@ -79,8 +93,8 @@ class FixedFactor(kernels.Kernel):
         return f"{self.name}(columns={self.columns})"
 
 
-def to_sklearn(member: GP, by_name: bool) -> Pipeline:
-    dataset = member.dataset
+def to_sklearn(whole: GPMember, by_name: bool) -> Pipeline:
+    member, dataset = whole.gp, whole.dataset
     local = member.posterior if isinstance(member.posterior, NeighbourPosterior) else None
     terms, d = list(fitted_terms(member)), len(dataset.inputs)
     # DotProduct has its origin at 0, so the inputs are centred on that of the first LIN.
@@ -94,10 +108,21 @@ def to_sklearn(member: GP, by_name: bool) -> Pipeline:
     kernel = reduce(operator.add, products)
     if member.likelihood.fits_noise:
         kernel += kernels.WhiteKernel(member.likelihood.noise_variance)
+    noise, wrap = whole.noise or Noise(), None
+    if noise.effects or not whole.has_plain_mean:
+        wrap = partial(
+            MeanRegressor,
+            likelihood=member.likelihood,
+            noise=noise,
+            known=whole.usual_known,
+            origin=origin,
+        )
     if local:
-        regressor = _local_regressor(member, local, kernel)
+        regressor = _local_regressor(member, local, kernel, wrap)
     else:
-        regressor = _regressor(member, whole_posterior(member, "scikit-learn"), kernel, origin)
+        regressor = _regressor(
+            member, whole_posterior(member, "scikit-learn"), kernel, origin, wrap
+        )
     return Pipeline([("inputs", _inputs(dataset, by_name, origin)), ("gp", regressor)])
 
 
@@ -154,25 +179,13 @@ def _inputs(dataset: Dataset, by_name: bool, origin: Floats) -> Pipeline:
 
 
 def _target(target: Warping) -> Pipeline:
+    """Return the steps of a straight warping."""
     scaling = _step(partial(np.multiply, 1 / target.scale), partial(np.multiply, target.scale))
-    steps = [_shift(-target.centre), scaling]
-    if target.transform in _STOCK_CURVES:
-        steps.insert(0, _step(*_STOCK_CURVES[target.transform]))
-    elif target.transform:
-        plain = replace(target, centre=0.0, scale=1.0)
-        steps.insert(0, _step(plain.locate, plain.unwarp))
-    if target.transform == "sqrt":
-        steps.insert(1, _step(None, partial(np.maximum, 0.0)))
-    low, high = target.bounds
-    if target.floor or math.isfinite(low):
-        steps.insert(0, _step(None, partial(np.maximum, 0.0 if target.floor else low)))
-    if math.isfinite(high):
-        steps.insert(0, _step(None, partial(np.minimum, high)))
-    return make_pipeline(*steps)
+    return make_pipeline(_shift(-target.centre), scaling)
 
 
 def _regressor(
-    member: GP, posterior: Expansion, kernel: kernels.Kernel, origin: Floats
+    member: GP, posterior: Expansion, kernel: kernels.Kernel, origin: Floats, wrap: Wrap
 ) -> Any:
     """Without Gaussian noise, the GP is fitted to the sites: stand-ins with their own noise."""
     target, data, y = member.likelihood.warping, member.inference.data, member.problem.observed.y
@@ -182,31 +195,31 @@ def _regressor(
         noise = member.noise(data.X)
         gp.alpha += data.noise(noise) - noise * member.likelihood.fits_noise
     # On its own, the GP can return standard deviations. It then standardises y by itself.
-    is_direct = is_exact and not member.problem.needs_refining
+    is_direct = is_exact and not (wrap or member.problem.needs_refining)
     if is_direct and Warping().scaled_to(y) == replace(target, soft_floor=False) and np.ptp(y) > 0:
         return gp.set_params(normalize_y=True).fit(X, y)
     z = data.y if is_exact else posterior.predict(posterior.Z, variance=False)[0]
-    if member.likelihood.is_symmetric and not (
-        target.is_straight and member.problem.needs_refining
-    ):
+    if not wrap:
         regressor = TransformedTargetRegressor(gp, transformer=_target(target), check_inverse=False)
         regressor.fit(X, y if is_direct else target.unwarp(np.zeros(len(X))))
         if not is_direct:
             regressor.regressor_.fit(X, z)
     else:
-        regressor = MeanRegressor(gp, member.likelihood).fit(X, z)
+        regressor = wrap(gp).fit(X, z)
     if not is_exact:
         _make_sparse(regressor.regressor_, posterior)
     return regressor
 
 
-def _local_regressor(member: GP, local: NeighbourPosterior, kernel: kernels.Kernel) -> Any:
+def _local_regressor(
+    member: GP, local: NeighbourPosterior, kernel: kernels.Kernel, wrap: Wrap
+) -> Any:
     data, target = local.data, member.warping
     fitted = member.noise(data.X)
     added = data.noise(fitted) - fitted * member.likelihood.fits_noise  # beside the kernel's own
     gp = LocalRegressor(kernel, local.index, local.count, added)
-    if not member.likelihood.is_symmetric:
-        return MeanRegressor(gp, member.likelihood).fit(data.X, data.y)
+    if wrap:
+        return wrap(gp).fit(data.X, data.y)
     regressor = TransformedTargetRegressor(gp, transformer=_target(target), check_inverse=False)
     regressor.fit(data.X, member.dataset.observed.y)
     regressor.regressor_.y_train_ = data.y  # the sites' targets, where they differ

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpsmith._data.columns import Column, encode_frame
+from gpsmith._data.columns import Column, encode_frame, own_columns
 from gpsmith._data.dataset import Dataset
 from gpsmith._gp.inference.expansion import Expansion
 from gpsmith._kernels.base import LINEAR_ROLES
@@ -80,13 +80,15 @@ def input_scaling(dataset: Dataset) -> tuple[list[int], list[tuple[Floats, Float
 
 def encode(X: object, columns: tuple[Column, ...], by_name: bool) -> Floats:
     """Return all of a model's columns as numbers: dates as days since 1970, levels as positions."""
-    frame, names = pd.DataFrame(X), [column.name for column in columns]
+    frame, names = pd.DataFrame(X), [column.name for column in own_columns(columns)]
     if by_name and any(isinstance(name, str) for name in frame.columns):
         frame = frame.rename(columns=str)
-        if lacking := [c.name for c in columns if not c.ignored and c.name not in frame]:
+        if lacking := [
+            c.name for c in own_columns(columns) if not c.ignored and c.name not in frame
+        ]:
             raise ValueError(f"X lacks the column {lacking[0]!r}, which the model needs.")
         frame = frame.reindex(columns=names)
-    if frame.shape[1] != len(columns):
+    if frame.shape[1] != len(names):
         raise ValueError(f"X has {frame.shape[1]} columns. Give the model's {len(names)}: {names}.")
     numbers = encode_frame(columns, frame)
     for column, x in zip(columns, numbers.T, strict=True):

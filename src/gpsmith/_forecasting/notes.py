@@ -66,7 +66,7 @@ def _outlier_notes(fitted: SeriesModel) -> list[str]:
         notes.append(f"Left out as outliers: {', '.join(map(spell, times[-_NAMED:]))}{more}.")
     if n := len(rows) - len(far):
         notes.append(
-            f"The fit skipped {counted(n, 'far row')} to be safe, though chance could give "
-            f"{'it' if n == 1 else 'them'}."
+            f"Kept {counted(n, 'far row')} from bending the curve. Such values still count in the "
+            "noise, at the rate at which they came."
         )
     return notes

@@ -24,9 +24,10 @@ class SavedColumn(msgspec.Struct):
     centre: float = 0.0
     scale: float = 1.0
     ignored: Literal["", "constant", "identifier"] = ""
-    role: Literal["time", "input"] = "input"
+    role: Literal["time", "input", "timeless"] = "input"
     anchor: Number = 0.0
     knee: Annotated[float, msgspec.Meta(ge=0, le=LARGEST)] = 0.0
+    blank_of: Annotated[int, msgspec.Meta(ge=0)] | None = None
 
 
 class SavedWarping(msgspec.Struct):

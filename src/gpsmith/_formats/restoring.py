@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import asdict
 
-from gpsmith._data.columns import NO_LEVEL, UNSEEN, Column, is_zone
+from gpsmith._data.columns import NO_LEVEL, UNSEEN, Column, is_zone, own_columns
 from gpsmith._data.dataset import MAX_ROWS, Dataset
 from gpsmith._data.schema import Schema
 from gpsmith._formats.model_v3 import (
@@ -66,8 +66,10 @@ def restore_dataset(body: SavedRun) -> Dataset:
         tuple(body.classes),
         body.calendar,
     )
-    for column, values in zip(schema.columns, X.T, strict=True):
-        if not _is_sound(column, values[~np.isnan(values)]):
+    n_own = len(own_columns(schema.columns))
+    for i, (column, values) in enumerate(zip(schema.columns, X.T, strict=True)):
+        is_placed = i < n_own if column.blank_of is None else column.blank_of < n_own
+        if not (is_placed and _is_sound(column, values[~np.isnan(values)])):
             raise ValueError(f"Column {column.name!r} does not suit its values.")
     dataset = Dataset(schema, X, y, _floats(body.noise), tuple(body.outliers), tuple(body.copies))
     if not (schema.inputs and len(dataset.rows)):
@@ -124,7 +126,7 @@ def _gp(saved: SavedGP, dataset: Dataset) -> GP:
     low, high = likelihood.warping.bounds
     if observed.y.min() < low or observed.y.max() > high:
         raise ValueError("Its target passes its bounds.")
-    inference = _inference(saved.inference, sites[0], dataset.schema.time)
+    inference = _inference(saved.inference, sites[0], dataset.schema.axis)
     problem = Problem(observed, likelihood, sites, inference)
     if saved.sites is not None:
         problem = problem.with_sites(_sites(saved, sites))

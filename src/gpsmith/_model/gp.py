@@ -158,7 +158,7 @@ class GP:
         problem = pose(dataset, likelihood, n_inducing, cov, kept=kept, factors=factors)
         problem = replace(problem, inference=problem.inference.settled(cov, self.theta))
         problem = settle_sites(problem, cov, self.theta)
-        if dataset.schema.is_series:
+        if dataset.schema.axis is not None:
             problem = _with_latest_run(problem)
         return replace(self, dataset=dataset, cov=cov, problem=problem, rows=None)
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from gpsmith._data.dataset import Dataset
 from gpsmith._gp.likelihoods.distributions import Distribution, Mixture, Monotone
-from gpsmith._gp.likelihoods.gaussian import Gaussian
-from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
+from gpsmith._gp.likelihoods.protocol import Latent
 from gpsmith._kernels.expression import Kernel
 from gpsmith._model.gp import GP
 from gpsmith._model.member import Member
@@ -18,6 +17,8 @@ from gpsmith._model.validation import HeldOut, RollingOrigins, Validation
 from gpsmith._runtime.arrays import Floats, Ints
 
 _SURE = 4.0  # standard deviations by which an extrapolated change must stand out, to be kept whole
+_CLEAR = 2.0  # likewise for passing the target's range, which any trend soon does
+_OVERSHOOT = 0.3  # spreads; the usual gap between the two largest of 100 normal values
 _PASTED = 3  # copies of a row that are left out with it; a paste makes few, and a price list many
 _KNOWN_LEVELS = 3  # of the training rows' known variances, that stand for a new row's
 # Twelve completions of a blank span only 85% of the true values, so each is blurred by this share
@@ -73,11 +74,20 @@ class GPMember(Member):
         latent = self.gp.latent(X)
         if not self.is_modest or self.gp.likelihood.n_classes:
             return latent
+        if not self.dataset.schema.is_series:
+            latent = self._within_range(latent)
         mean, variance = self._reference(X, latent)
         change, doubt = latent.mean - mean, np.maximum(latent.variance - variance, 0.0)
         room = 1 + np.maximum(change**2 - _SURE**2 * doubt, 0.0)
         lost = doubt / (room + doubt)
         return Latent(latent.mean - lost * change, latent.variance - lost * doubt, latent.noise)
+
+    def _within_range(self, latent: Latent) -> Latent:
+        """Keep a mean beyond all of a table's values only as far as the rows make sure of it."""
+        y = self.gp.inference.data.y
+        over = latent.mean - np.clip(latent.mean, y.min(), y.max())
+        room = _OVERSHOOT**2 + np.maximum(over**2 - _CLEAR**2 * latent.variance, 0.0)
+        return latent._replace(mean=latent.mean - over * latent.variance / (room + latent.variance))
 
     def _reference(self, X: Floats, latent: Latent) -> tuple[Floats | float, Floats | float]:
         """That is the target's mean and variance; in a series, its course at usual covariates."""
@@ -102,9 +112,14 @@ class GPMember(Member):
         ]
         return Mixture.of(parts, np.ones(len(parts)))
 
+    @property
+    def has_plain_mean(self) -> bool:
+        """Whether the mean is the function itself, in the user's units."""
+        likelihood, humps = self.gp.likelihood, self.noise and self.noise.humps
+        return likelihood.is_symmetric and likelihood.warping.is_straight and not humps
+
     def mean(self, X: Floats, scale: float) -> Floats:
-        likelihood = self.gp.likelihood
-        if self.is_modest or not (likelihood.is_symmetric and likelihood.warping.is_straight):
+        if self.is_modest or not self.has_plain_mean:
             return super().mean(X, scale)
         latents = ((x, self.gp.latent(x, variance=False)) for x in X)  # which is far quicker
         return np.mean([self._mean_at(x, latent, scale) for x, latent in latents], axis=0)
@@ -135,15 +150,14 @@ class GPMember(Member):
         f = latent.mean + np.sqrt(scale * latent.variance) * z
         if of_mean:
             return self._means_at(X, latent, f, scale).T
-        known = self._known(latent.mean[0], None)
-        shares, parts = zip(
-            *self._parts(Places(X, latent.mean[0]), latent, scale, known), strict=True
-        )
+        noise = self.noise or Noise()
+        shares, parts = noise.parts(Places(X, latent.mean[0]), latent, scale, self.usual_known)
+        likelihood = noise.likelihood(self.gp.likelihood)
         owners, draws = rng.choice(len(parts), f.shape, p=shares), np.empty(f.shape)
         for k, part in enumerate(parts):
             extra = np.sqrt(np.maximum(part.variance - scale * latent.variance, 0.0))
             moved = f + part.mean - latent.mean + extra * rng.standard_normal(f.shape)
-            draws = np.where(owners == k, self._likelihood.draw(moved, part, rng), draws)
+            draws = np.where(owners == k, likelihood.draw(moved, part, rng), draws)
         return draws.T
 
     def _means_at(self, X: Floats, latent: Latent, f: Floats, scale: float) -> Floats:
@@ -152,19 +166,18 @@ class GPMember(Member):
         return np.array([self._mean_at(X, sure._replace(mean=row[None]), scale) for row in f])
 
     def _mean_at(self, X: Floats, latent: Latent, scale: float) -> Floats:
-        known = self._known(latent.mean[0], None)
-        return self._observed(Places(X, latent.mean[0]), latent, scale, known).mean()
-
-    @cached_property
-    def _likelihood(self) -> Likelihood:
-        own = self.gp.likelihood
-        return Gaussian(own.warping) if self.noise and self.noise.humps else own
+        return self._observed(Places(X, latent.mean[0]), latent, scale, self.usual_known).mean()
 
     def _known(self, mean: Floats, noise: Floats | None) -> list[Floats | float]:
-        """Return equally likely known variances of new rows, on the function's scale."""
-        warping, known = self.gp.warping, self.gp.known_noise
-        if noise is not None:
-            return [noise * warping.slope(warping.restore(mean).clip(*self._inner_range)) ** 2]
+        if noise is None:
+            return self.usual_known
+        warping = self.gp.warping
+        return [noise * warping.slope(warping.restore(mean).clip(*self._inner_range)) ** 2]
+
+    @cached_property
+    def usual_known(self) -> list[Floats | float]:
+        """Equally likely known variances of new rows, on the function's scale."""
+        known = self.gp.known_noise
         if self.noise is None or not known.any():
             return [0.0]
         n_levels = min(_KNOWN_LEVELS, len(np.unique(known)))
@@ -176,23 +189,10 @@ class GPMember(Member):
         y = self.gp.warping.within_reach(self.dataset.observed.y)
         return y.min(), y.max()
 
-    def _parts(
-        self, places: Places, latent: Latent, scale: float, known: list[Floats | float]
-    ) -> list[tuple[float, Latent]]:
-        return [
-            (
-                share / len(known),
-                Latent(latent.mean + shift, scale * (latent.variance + k), scale * v),
-            )
-            for share, shift, v in (self.noise or Noise()).components(places, latent.noise)
-            for k in known
-        ]
-
     def _observed(
         self, places: Places, latent: Latent, scale: float, known: list[Floats | float]
     ) -> Distribution:
-        shares, parts = zip(*self._parts(places, latent, scale, known), strict=True)
-        return Mixture.of([self._likelihood.predictive(part) for part in parts], np.array(shares))
+        return (self.noise or Noise()).observe(self.gp.likelihood, places, latent, scale, known)
 
     def residuals(self, left_out: tuple[Ints, Latent] | None = None) -> Residuals:
         """Predict each row from the others, given `gp.left_out` if a worker has computed it."""
@@ -229,8 +229,10 @@ class GPMember(Member):
         return self.judged(Residuals(rows, Places(X, latent.mean[0], blanks), latent, known))
 
     def judged(self, residuals: Residuals) -> HeldOut:
-        rows, places, latent, known = residuals
-        return HeldOut.of(self._observed(places, latent, 1.0, [known]), self.dataset.y[rows])
+        return HeldOut.of(self.predictive_of(residuals), self.dataset.y[residuals.rows])
+
+    def predictive_of(self, residuals: Residuals) -> Distribution:
+        return self._observed(residuals.places, residuals.latent, 1.0, [residuals.known])
 
     def takes(self, y: Floats) -> np.ndarray:
         return self.gp.likelihood.takes(y)

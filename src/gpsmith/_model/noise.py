@@ -5,13 +5,17 @@ The bulk has the variance σ²·exp(Σ effects(x)). Further components hold skew
 come back at the rate at which they occurred. `_selection/noise.py` fits it to left-out residuals.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from itertools import product
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 
 from gpsmith._data.dataset import Dataset
+from gpsmith._gp.likelihoods.distributions import Distribution, Mixture
+from gpsmith._gp.likelihoods.gaussian import Gaussian
+from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
 from gpsmith._runtime.arrays import Floats
 
 _Log = Annotated[float, msgspec.Meta(ge=-60, le=60)]
@@ -76,12 +80,44 @@ class Noise(msgspec.Struct, frozen=True, omit_defaults=True):
             logs += effect.basis(places) @ effect.values
         return np.exp(logs)
 
-    def components(self, places: Places, fitted: Floats) -> Iterator[tuple[float, Floats, Floats]]:
-        """Yield each component's share, and its mean and variance at each row."""
-        varied = fitted * self.factor(places)
-        for hump in self.humps or [Hump(1.0, 0.0, 1.0)]:
-            unit = varied if hump.follows_effects else fitted
-            yield hump.share, hump.shift * np.sqrt(unit), hump.variance * unit
+    def likelihood(self, own: Likelihood) -> Likelihood:
+        """Return that of each component."""
+        return Gaussian(own.warping) if self.humps else own
+
+    def parts(
+        self, places: Places, latent: Latent, scale: float, known: Sequence[Floats | float]
+    ) -> tuple[Floats, list[Latent]]:
+        """Return the components' shares and moments, under each of the `known` variances."""
+        varied, shares, parts = latent.noise * self.factor(places), [], []
+        for hump, k in product(self.humps or [Hump(1.0, 0.0, 1.0)], known):
+            unit = varied if hump.follows_effects else latent.noise
+            mean = latent.mean + hump.shift * np.sqrt(unit)
+            parts.append(Latent(mean, scale * (latent.variance + k), scale * hump.variance * unit))
+            shares.append(hump.share / len(known))
+        return np.array(shares), parts
+
+    def observe(
+        self,
+        own: Likelihood,
+        places: Places,
+        latent: Latent,
+        scale: float,
+        known: Sequence[Floats | float],
+    ) -> Distribution:
+        """Return the distribution of observations of the function."""
+        shares, parts = self.parts(places, latent, scale, known)
+        return Mixture.of(list(map(self.likelihood(own).predictive, parts)), shares)
+
+    @property
+    def far_humps(self) -> list[Hump]:
+        """The rare components that lie to one side, three deviations clear of the bulk."""
+        return [
+            hump
+            for bulk in self.humps[:1]
+            for hump in self.humps[1:]
+            if hump.share < bulk.share / 3
+            and (hump.shift - bulk.shift) ** 2 > hump.variance + 9 * bulk.variance
+        ]
 
     def row_factors(self, dataset: Dataset) -> Floats | None:
         """Return what multiplies each row's noise when the GP is conditioned. Copies add weight."""

@@ -33,13 +33,13 @@ def pose(
     """Return the problem on all the rows, by the method that suits them; see `Needs`."""
     observed = dataset.observed._replace(noise_factor=factors)
     sites = likelihood.first_sites(observed)
-    needs = Needs(n_inducing, dataset.schema.time, cov, seconds, kept)
+    needs = Needs(n_inducing, dataset.schema.axis, cov, seconds, kept)
     return Problem(observed, likelihood, sites, choose_inference(sites[0], needs))
 
 
 def check_method(dataset: Dataset, n_inducing: Any) -> None:
     """Refuse, before any work, a bad `n_inducing` or a method that would not fit in memory."""
-    choose_inference(Data(*dataset.observed), Needs(n_inducing, dataset.schema.time))
+    choose_inference(Data(*dataset.observed), Needs(n_inducing, dataset.schema.axis))
 
 
 def exact_on(problem: Problem, rows: Ints) -> Problem:
@@ -51,6 +51,6 @@ def geometry_of(dataset: Dataset, whole: Problem, rows: Ints) -> Geometry:
     likelihood, data = whole.likelihood, whole.inference.data
     X, y = data.X, likelihood.outline(data.y)
     fixed_noise = None if likelihood.fits_noise else likelihood.noise_variance
-    if dataset.schema.is_series:
+    if dataset.schema.axis is not None:
         return Geometry(X, y, fixed_noise).thinned(rows)
     return Geometry(X[rows], y[rows], fixed_noise)

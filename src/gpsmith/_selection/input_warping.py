@@ -30,10 +30,7 @@ def with_warped_inputs(dataset: Dataset, whole: Problem, deadline: float) -> Dat
 
     Skew is no reason in itself: the target may well be straight in a skewed column.
     """
-    rows = sample_rows(len(dataset.rows), PILOT_ROWS)
-    encoded = dataset.X[dataset.rows[sample_rows(len(dataset.rows), _SHAPE_ROWS)]]
-    pairs = enumerate(zip(dataset.inputs, encoded[:, dataset.schema.used].T, strict=True))
-    options = {j: warped for j, (column, x) in pairs if (warped := evened(column, x))}
+    rows, options = sample_rows(len(dataset.rows), PILOT_ROWS), _options(dataset)
     if options and not is_wide(dataset):  # a warping would bend a cycle
         cyclic = periodic_columns(dataset, geometry_of(dataset, whole, rows))
         options = {j: option for j, option in options.items() if option[0].name not in cyclic}
@@ -41,6 +38,22 @@ def with_warped_inputs(dataset: Dataset, whole: Problem, deadline: float) -> Dat
         chosen = _choose(dataset, exact_on(whole, rows), options, deadline) if options else {}
     except FitError:
         chosen = {}
+    return _with_columns(dataset, chosen)
+
+
+def with_skew_evened(dataset: Dataset) -> Dataset:
+    """Warp every skewed column, for the pilots. A power law is straight only with both logs."""
+    options = _options(dataset).values()
+    return _with_columns(dataset, {c.name: c for c, is_skewed in options if is_skewed})
+
+
+def _options(dataset: Dataset) -> dict[int, tuple[Column, bool]]:
+    encoded = dataset.X[dataset.rows[sample_rows(len(dataset.rows), _SHAPE_ROWS)]]
+    pairs = enumerate(zip(dataset.inputs, encoded[:, dataset.schema.used].T, strict=True))
+    return {j: warped for j, (column, x) in pairs if (warped := evened(column, x))}
+
+
+def _with_columns(dataset: Dataset, chosen: dict[str, Column]) -> Dataset:
     if not chosen:
         return dataset
     columns = tuple(chosen.get(column.name, column) for column in dataset.columns)

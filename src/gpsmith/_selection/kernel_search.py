@@ -20,8 +20,9 @@ from gpsmith._search.gp_scorer import GPScorer
 from gpsmith._search.loop import Plan, Run, get_ready, run_search
 from gpsmith._search.rows import on_rows, search_rows
 from gpsmith._selection.budget import SEARCH_ROWS, Schedule, count_fits
+from gpsmith._selection.column_readings import with_labels, with_telling_blanks
 from gpsmith._selection.finalists import Setup, finalists
-from gpsmith._selection.input_warping import with_warped_inputs
+from gpsmith._selection.input_warping import with_skew_evened, with_warped_inputs
 from gpsmith._selection.large_tables import local_method
 from gpsmith._selection.likelihood import Pilot, likelihood_options, settle_likelihood
 from gpsmith._selection.request import Assumptions, Request
@@ -50,7 +51,7 @@ def search_kernels(dataset: Dataset, request: Request, started: float) -> Search
     settled = math.inf if checkpoint else started + time_shares.PILOTS * request.seconds
     with one_thread():
         setup = prepare(dataset, request, settled)
-    scorer, is_table = setup.scorer, not dataset.schema.is_series
+    scorer, is_table = setup.scorer, dataset.schema.axis is None
     if checkpoint:
         checkpoint.resume(scorer.grammar.bind, _basis(setup))
     schedule = Schedule.of(started, request.seconds, 0 if setup.is_final else len(dataset.rows))
@@ -74,13 +75,10 @@ def prepare(dataset: Dataset, request: Request, deadline: float = math.inf) -> S
     """Settle all that the candidates share."""
     assumed, is_table = request.assumed, not dataset.schema.is_series
     dataset = dataset.without_copies()
-    chosen, pilot = settle_likelihood(dataset, assumed, None, deadline)
     if is_table and request.is_default:
-        plain, dataset = dataset, with_warped_inputs(dataset, pose(dataset, chosen), deadline)
-        is_heavy = assumed.likelihood == "auto" and isinstance(chosen, Student)
-        if dataset is not plain and is_heavy and time.time() < deadline:
-            # What looked like heavy tails may have been the misfit where a column's values crowd.
-            chosen, pilot = settle_likelihood(dataset, assumed, None, deadline)
+        dataset, chosen, pilot = _read_table(dataset, assumed, deadline)
+    else:
+        chosen, pilot = settle_likelihood(dataset, assumed, None, deadline)
     searched, others, far = chosen, list[Likelihood](), np.empty(0, dtype=np.int64)
     if is_table and chosen.fits_noise:
         searched, others, far = _rivals(dataset, assumed, chosen, pilot)
@@ -106,6 +104,22 @@ def prepare(dataset: Dataset, request: Request, deadline: float = math.inf) -> S
     scored = None if held_out is None else dataset.observed.take(held_out)
     scorer = GPScorer(problem, grammar, geometry, request.criterion, scored)
     return Setup(dataset, whole, rows, scorer, chosen, others, is_large)
+
+
+def _read_table(
+    dataset: Dataset, assumed: Assumptions, deadline: float
+) -> tuple[Dataset, Likelihood, Pilot | None]:
+    """Settle how the columns are read, and the likelihood, each of which depends on the other."""
+    first = with_skew_evened(dataset)
+    chosen, pilot = settle_likelihood(first, assumed, None, deadline)
+    dataset = with_labels(with_telling_blanks(dataset, pilot), chosen, deadline)
+    dataset = with_warped_inputs(dataset, pose(dataset, chosen), deadline)
+    # What looked like heavy tails may have been the misfit of a misread column.
+    is_heavy = assumed.likelihood == "auto" and isinstance(chosen, Student)
+    is_reordered = dataset.kinds() != first.kinds()
+    if is_reordered or (is_heavy and dataset.schema != first.schema and time.time() < deadline):
+        chosen, pilot = settle_likelihood(dataset, assumed, None, deadline)
+    return dataset, chosen, pilot
 
 
 def _rivals(
@@ -161,7 +175,9 @@ def _basis(setup: Setup) -> str:
     """Name what the pilots settled, on which the scores rest."""
     problem = setup.scorer.problem
     warped = [column.name for column in setup.dataset.inputs if column.knee]
+    kinds = [column.kind[0] for column in setup.dataset.inputs]
     return (
         f"scores {_SCORES}; {problem.likelihood.name}; warping "
-        f"{problem.likelihood.warping.transform}; {len(problem.observed.y)} rows; warped {warped}"
+        f"{problem.likelihood.warping.transform}; {len(problem.observed.y)} rows; warped {warped}; "
+        f"kinds {''.join(kinds)}"
     )

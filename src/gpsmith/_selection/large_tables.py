@@ -34,7 +34,7 @@ _REFIT_GAIN = 0.02  # that a refit may still bring them
 
 def local_method(dataset: Dataset, whole: Problem, n_inducing: Any) -> Inference | None:
     """Return nearest neighbours, if the table is large and the choice is ours."""
-    return Neighbours.offer(whole.inference.data, Needs(n_inducing, dataset.schema.time))
+    return Neighbours.offer(whole.inference.data, Needs(n_inducing, dataset.schema.axis))
 
 
 def best_refit(

@@ -179,7 +179,7 @@ def fit_pilot(
     """A series starts afresh, as a warping may bring out a cycle that the last fit missed."""
     whole, cov = pose(dataset, scaled(option, dataset)), dataset.bind(kernel)
     rows = sample_rows(len(dataset.rows), PILOT_ROWS)
-    parent = Parent(cov, start.member.theta) if start and not dataset.schema.is_series else None
+    parent = Parent(cov, start.member.theta) if start and dataset.schema.axis is None else None
     geometry, effort = geometry_of(dataset, whole, rows), Effort(tolerance=0.2, deadline=deadline)
     found, problem = fit_problem(exact_on(whole, rows), cov, geometry, effort, parent=parent)
     return GP.of(dataset, cov, found.theta, problem, rows=rows, log_evidence=found.log_evidence)

@@ -70,10 +70,13 @@ def fitted(member: GPMember, residuals: Residuals, *, shapes: bool) -> GPMember:
         noise = changed(
             noise, log_level=noise.log_level - float(np.log(noise.factor(places)).mean())
         )
-    if shapes:
+    # A logarithm's inverse of Student's t has no mean, so there the rows' own tails stand in.
+    needs_humps = is_heavy and not likelihood.warping.is_straight
+    if shapes or needs_humps:
         varied = base * noise.factor(places)
         own = likelihood.degrees if isinstance(likelihood, Student) else None
-        noise = changed(noise, humps=fit_humps(errors, doubt, varied, base, own))
+        humps = fit_humps(errors, doubt, varied, base, own, is_needed=needs_humps)
+        noise = changed(noise, humps=humps)
     return replace(member, noise=changed(noise, weights=member.noise and member.noise.weights))
 
 

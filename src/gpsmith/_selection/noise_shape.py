@@ -40,17 +40,25 @@ def find_blunders(z: Floats) -> np.ndarray:
 
 
 def fit_humps(
-    errors: Floats, doubt: Floats, varied: Floats, fitted: Floats, degrees: float | None
+    errors: Floats,
+    doubt: Floats,
+    varied: Floats,
+    fitted: Floats,
+    degrees: float | None,
+    *,
+    is_needed: bool = False,
 ) -> tuple[Hump, ...]:
     """Return the best mixture, or none if the likelihood's own shape does about as well.
 
     The bulk's variance is near `varied`, and that of far rows may follow it or `fitted`. `degrees`
-    are those of Student's t, if that is the likelihood.
+    are those of Student's t, if that is the likelihood. One that `is_needed` has no rival.
     """
     n, z = len(errors), errors / np.sqrt(doubt + varied)
     if n < _LEAST_ROWS or not np.ptp(z) or (degrees is None and _jarque_bera(z) < _NORMAL):
         return ()
-    if degrees is None:
+    if is_needed:
+        own = -math.inf
+    elif degrees is None:
         own = log_normal(errors, np.mean(z**2) * (doubt + varied)).sum()
     else:
         own = max(log_student(errors, doubt, k * varied, degrees).sum() for k in (0.6, 1.0, 1.6))

@@ -28,7 +28,8 @@ def fit_effects(
     """
     if len(errors) < _LEAST_ROWS or not errors.any():
         return Noise()
-    options = [(effect, effect.basis(places), root) for effect, root in _options(dataset, places)]
+    offered = _options(dataset, places, 2 * math.sqrt(np.median(doubt)))
+    options = [(effect, effect.basis(places), root) for effect, root in offered]
     chosen: list[tuple[Effect, Floats]] = []
     design, weights = np.full((len(errors), 1), _SPREADS[-1]), np.zeros(1)
     while True:
@@ -74,7 +75,7 @@ def _log_bayes_factors(design: Floats, score: Floats, information: Floats) -> li
     return (gains.sum(axis=1) / 2).tolist()
 
 
-def _options(dataset: Dataset, places: Places) -> Iterator[tuple[Effect, Floats]]:
+def _options(dataset: Dataset, places: Places, spacing: float) -> Iterator[tuple[Effect, Floats]]:
     """Yield each effect with a root of its prior covariance: a random walk along a curve.
 
     A series' latest errors already set its spread, so its time needs no effect.
@@ -92,6 +93,17 @@ def _options(dataset: Dataset, places: Places) -> Iterator[tuple[Effect, Floats]
             yield Effect("blank", j, (1.0,)), np.ones((1, 1))
     for kind, j, x in columns:
         knots = np.unique(np.sort(x)[np.linspace(0, len(x) - 1, _KNOTS).astype(int)])
+        if kind == "mean":
+            knots = _apart(knots, spacing)
         if len(knots) > 1:
             walk = np.tri(len(knots), len(knots) - 1, -1) * 2 / math.sqrt(len(knots))
             yield Effect(kind, j, tuple(knots.tolist())), walk - walk.mean(axis=0)  # type: ignore[arg-type]
+
+
+def _apart(knots: Floats, spacing: float) -> Floats:
+    """Thin the knots. Within its own doubt, a left-out mean mirrors the row that it left out."""
+    kept = [knots[0]]
+    for knot in knots[1:]:
+        if knot - kept[-1] > spacing:
+            kept.append(knot)
+    return np.array(kept)

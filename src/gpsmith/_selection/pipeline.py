@@ -94,7 +94,9 @@ def _parts_beside(offers: list[Offer], request: Request, deadline: float) -> lis
     assert isinstance(offers[0].member, GPMember)
     best = offers[0].member.gp
     dataset, warping = best.dataset, best.warping
-    is_series = dataset.schema.is_curve and len(dataset.rows) >= _LEAST_TIMES
+    is_series = (
+        dataset.schema.is_series and dataset.schema.is_curve and len(dataset.rows) >= _LEAST_TIMES
+    )
     if not is_series or is_flat(best.kernel) or best.problem.needs_refining:
         return []
     known = Knowledge(_distinct_periods(best), seeks_periods=False)

@@ -16,9 +16,9 @@ from gpsmith._model.model import Model, Weighted
 from gpsmith._model.validation import HeldOut, Validation, validation_for
 from gpsmith._runtime.arrays import Floats, Ints
 
-# Of an independent held-out prediction, against one nat of the weights' prior. On the tuning sets,
-# errors moved by under 0.2% between 0.25 and 0.5.
-_ROW_WEIGHT = 0.35
+# Of an independent held-out prediction, against one nat of the weights' prior. Cross-validation
+# within tables' training rows had 1% less error at 0.6 than at 0.35; the tuning series were level.
+_ROW_WEIGHT = 0.6
 _LEAST_WEIGHT = 0.03  # for which a member is worth its time in every prediction
 _USUAL_ROWS = 10  # the fitted spread counts for so many held-out rows
 _LARGEST_SCORE = 4.0  # so that one blunder does not widen every interval
@@ -50,7 +50,7 @@ def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
         held_out.append(held)
         scales.append(scale)
     priors = np.array([offer.prior for offer in offers])
-    n_independent = validation.n_independent(held_out[0].errors.shape[1])
+    n_independent = validation.n_independent(held_out[0].errors.shape[1]) * _evenness(held_out)
     kept, weights = list(range(len(offers))), stack(held_out, priors, n_independent)
     if most is not None:
         ranked = np.argsort(-weights, kind="stable").tolist()
@@ -64,6 +64,15 @@ def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
         for i, weight in zip(kept, weights, strict=True)
     )
     return Model(tuple(entries))
+
+
+def _evenness(held_out: Sequence[HeldOut]) -> float:
+    """Return the share of the rows that count, where a few hold most of the error (Kish 1965)."""
+    if not held_out[0].sd.size:
+        return 1.0
+    sizes = np.median([held.shares @ np.hypot(held.errors, held.sd) for held in held_out], axis=0)
+    sizes = np.nan_to_num(sizes / (np.nanmax(sizes) or 1.0), nan=1.0)
+    return float(sizes.mean() ** 2 / np.mean(sizes**2)) if sizes.any() else 1.0
 
 
 def calibrate(held: HeldOut, validation: Validation, fitted_share: float) -> tuple[HeldOut, float]:

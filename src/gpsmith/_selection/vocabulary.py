@@ -36,7 +36,7 @@ def make_grammar(
 
     Without `base_kernels`, a `rich` one has every factor that suits the columns.
     """
-    is_table = not dataset.schema.is_series
+    is_table = dataset.schema.axis is None
     names = tuple(column.name for column in dataset.inputs)
     levels = tuple(column.name for column in dataset.inputs if column.kind == "category")
     numeric = [name for name in names if name not in levels]

@@ -110,6 +110,8 @@ def spikes(analysis: ModelAnalysis, yardstick: Yardstick) -> Iterator[Statement]
         rows, part = slice(run.first, run.last + 1), np.zeros(len(analysis.rows))
         y, usual = analysis.rows.y[rows], analysis.signal[rows]
         part[rows] = y - usual
+        if len(y) <= 2 and any(hump.shift * part.sum() > 0 for hump in analysis.far_humps):
+            continue  # two such values in a row are still chance
         if (odds := min(yardstick.of_event(part, run.first, run.last + 1), run.odds)) > 0:
             size = float(np.mean(analysis.restore(y) - analysis.restore(usual)))
             error = deviation(analysis.warping, run.error, float(usual.mean()))

@@ -27,7 +27,11 @@ def check_section(account: Account) -> Section:
     if dataset.schema.is_curve and held.innovations is not None and len(held.rows) >= 20:
         panels.append(_autocorrelation(held.innovations))
     ending = ""
-    if dataset.schema.is_curve and (end := hold_out_end(account.terms.member)):
+    if (
+        dataset.schema.is_curve
+        and dataset.schema.is_series
+        and (end := hold_out_end(account.model.lead_member))
+    ):
         tests["The end of the series"] = end
         panels.append(_end(dataset, end))
         ending = (

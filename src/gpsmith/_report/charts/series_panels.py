@@ -64,11 +64,15 @@ def fit_panels(account: Account) -> list[Panel]:
     period = min((_period(account, t) for t in terms.signal), default=math.inf)
     whole = _whole(account, period)
     source = f"They average {len(model.members)} good candidates. " * (len(model.members) > 1)
-    caption = (
-        f"The fit, and a forecast {scale.length(_AHEAD * scale.span, 2)} ahead. {source}The band "
-        f"should hold 95% of new observations, if the pattern goes on as before.{whole.remark}"
-    )
-    panels = [Panel("Data, fit and forecast", caption, _fit(account, model, whole, period), True)]
+    caption = f"The fit. {source}The band should hold 95% of new observations."
+    title = "Data and fit"
+    if account.dataset.schema.is_series:
+        title = "Data, fit and forecast"
+        caption = (
+            f"The fit, and a forecast {scale.length(_AHEAD * scale.span, 2)} ahead. {source}The "
+            "band should hold 95% of new observations, if the pattern goes on as before."
+        )
+    panels = [Panel(title, caption + whole.remark, _fit(account, model, whole, period), True)]
     is_crowded = scale.span > _CROWDED_REPEATS * period
     if is_crowded or terms.is_partial:
         length = 2 * _CLOSE_UP_REPEATS * period if is_crowded else _CLOSE_UP_ROWS * scale.gap
@@ -106,7 +110,10 @@ def _fit(account: Account, model: Model, past: _Trace, period: float) -> Chart:
     def draw(ax: Axes) -> None:
         dots(ax, x, y, label="data", zorder=3 if len(y) < 300 else 1.5)
         curve(ax, scale.values(fitted[0]), fitted[1], label="fit")
-        curve(ax, scale.values(forecast[0]), forecast[1], ORANGE, "forecast")
+        if dataset.schema.is_series:
+            curve(ax, scale.values(forecast[0]), forecast[1], ORANGE, "forecast")
+        elif dataset.inputs[0].knee and x.min() > 0:
+            ax.set_xscale("log")
         if (near := odd_x >= start).any():  # at the edge, so that they do not squash the rest
             low, high = ax.set_ylim(ax.get_ylim())
             label = counted(int(near.sum()), "outlier")
