@@ -5,7 +5,7 @@ python -m benchmarks.beside_release --compare NAME BASE [--tuning]
 
 It runs the nine forecasting sets, the twelve tables, and M3's monthly series together. With
 --tuning it runs the sets in FOLDER/tuning instead, cut down to a few minutes. A label resumes, so
-changed code needs a new one. Only public names are used, so that any version can be measured.
+changed code needs a new one. Any version can be measured.
 """
 
 import argparse
@@ -47,6 +47,7 @@ TUNING = {
 # What --tuning keeps: a table's training rows, a series' rows before its first origin, and the
 # series of a set whose series are long.
 TABLE_ROWS, CLASS_ROWS, HISTORY, LONG_SERIES = 700, 400, 3000, 12
+LEAST_LOG = -30.0  # below the median log density, so that one impossible value is not the figure
 LONG = 500  # rows
 
 
@@ -87,7 +88,9 @@ def run_table(X, y, X_test, y_test):
     mean = model.predict_mean(X_test)
     seconds = time.process_time() - start
     covered = coverage(y_test.to_numpy(dtype=float), model.predict_quantiles(X_test, LEVELS))
-    return {"seconds": seconds, "error": rmse(mean, y_test), **covered}
+    logs = model._model.log_density(model._inputs(X_test), y_test.to_numpy(dtype=float))
+    density = float(np.maximum(logs, LEAST_LOG + np.median(logs)).mean())
+    return {"seconds": seconds, "error": rmse(mean, y_test), "log_density": density, **covered}
 
 
 def run_classes(X, y, X_test, y_test):
@@ -154,7 +157,9 @@ def results(store, sets):
         for key, words in keys.items()
         if tuple(words[:2]) in sets
     ]
-    return pd.DataFrame(rows, columns=["part", "set", "job", "error", "seconds", "in80", "in95"])
+    return pd.DataFrame(
+        rows, columns=["part", "set", "job", "error", "seconds", "in80", "in95", "log_density"]
+    )
 
 
 def by_set(table):
@@ -183,6 +188,8 @@ def compare(ours, base):
         for level in (80, 95) if rows.in80.notna().any() else ():
             shares = rows[[f"in{level}", f"in{level}_base"]].mean()
             line += f"; {level}% holds {shares.iloc[0]:.1%} against {shares.iloc[1]:.1%}"
+        if rows.log_density.notna().any():
+            line += f"; log density {(rows.log_density - rows.log_density_base).mean():+.3f} a row"
         print(line)
 
 

@@ -41,11 +41,11 @@ def search_and_score(X, y, X_test, y_test, **settings):
     log_density = float(model.log_density(search._inputs(X_test), y_test).mean())
     return {
         "rmse": rmse(mean, y_test),
-        "mae": float(np.mean(np.abs(search.predict(X_test) - y_test))),
+        "mae": float(np.mean(np.abs(search.predict_quantiles(X_test, [0.5])[:, 0] - y_test))),
         "covered": float(np.mean((lower <= y_test) & (y_test <= upper))),
         "log_density": log_density if np.isfinite(log_density) else None,
         "seconds": seconds,
         "kernel": str(search.kernel_),
         "warping": search.warping_,
-        "inference": "/".join(sorted({member.inference.name for member in model.members})),
+        "inference": "/".join(sorted({gp.inference.name for gp, _ in model.gps})),
     }

@@ -37,8 +37,8 @@ def test_the_mean_column_holds_the_mean_and_quantiles_follow():
     table = run("predict", "model.json", "rows.csv", "--quantiles", "0.5,0.9").table()
     assert list(table) == ["mean", "lower", "upper", "q0.5", "q0.9"]
     model = gpsmith.load("model.json")
-    np.testing.assert_allclose(table["q0.5"], model.predict(X[:, None]))
-    np.testing.assert_allclose(table["mean"], model.predict_mean(X[:, None]))
+    np.testing.assert_allclose(table["q0.5"], model.predict_quantiles(X[:, None], [0.5])[:, 0])
+    np.testing.assert_allclose(table["mean"], model.predict(X[:, None]))
     assert (table["mean"] > 1.05 * table["q0.5"]).all()
     assert run("predict", "model.json", "rows.csv", "--quantiles", "50").refuses("--quantiles")
 

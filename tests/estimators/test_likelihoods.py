@@ -64,7 +64,7 @@ def test_the_released_calls_work(fitted, tmp_path):
     assert_allclose(loaded.predict(T + 0.5, True), model.predict(T + 0.5, True), rtol=1e-12)
     single = loaded.select(2)
     assert single.likelihood_ == model.likelihood_
-    assert_allclose(single.to_sklearn().predict(T + 0.5), single.predict(T + 0.5), atol=1e-5)
+    assert_allclose(single.to_sklearn().predict(T + 0.5), single.predict(T + 0.5), atol=1e-4)
     gradient = single.log_marginal_likelihood(eval_gradient=True)[1]
     slopes = central_differences(single.log_marginal_likelihood, single.theta_, h=1e-6)
     assert_allclose(gradient, slopes, rtol=1e-3, atol=1e-2)

@@ -17,7 +17,7 @@ def test_one_gp_under_a_logarithm_is_lognormal():
     model = GPRegressor(warping="log", random_state=0).fit(X, Y)
     mean, sd = GPRegressor(warping=None, random_state=0).fit(X, np.log(Y)).predict(NEW, True)
     truth = lognorm(sd, scale=np.exp(mean))
-    assert_allclose(model.predict(NEW, return_std=True), [truth.median(), truth.std()], rtol=1e-5)
+    assert_allclose(model.predict(NEW, return_std=True), [truth.mean(), truth.std()], rtol=1e-5)
     assert_allclose(model.predict_mean(NEW), truth.mean(), rtol=1e-5)
     assert_allclose(model.predict_quantiles(NEW, [0.1, 0.9]).T, truth.ppf([[0.1], [0.9]]), 1e-5)
 
@@ -31,7 +31,7 @@ def test_a_mixture_agrees_with_its_draws(warping):
     assert_allclose(shares[:2], [levels] * 2, atol=0.005)
     if warping:
         assert_allclose(search.predict_mean(NEW)[:2], draws.mean(axis=1)[:2], rtol=0.01)
-        assert_allclose(search.predict(NEW), search.predict_quantiles(NEW, [0.5])[:, 0])
+        assert_allclose(search.predict(NEW), search.predict_mean(NEW))
 
 
 @pytest.mark.parametrize("quantiles", [[], [0.0], [0.5, 1.0], ["a"], [[0.5]], [np.nan]])

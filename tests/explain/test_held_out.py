@@ -6,6 +6,7 @@ from explain.samples import MONTHS, SEASON, STEPS, fit, noise
 
 from gpsmith._explain.held_out import hold_out_end, leave_one_out
 from gpsmith._explain.terms import Terms
+from gpsmith._model.gp_member import GPMember
 from gpsmith._report.charts.check_panels import check_section
 
 
@@ -24,14 +25,14 @@ def predicted_without(member, rows):
 
 
 def test_a_left_out_row_has_no_say_in_its_prediction(member):
-    held = leave_one_out(member)
+    held = leave_one_out(GPMember(member))
     for row in (0, 57, 119):
         expected = np.ravel(predicted_without(member, np.array([row])))
         np.testing.assert_allclose([held.mean[row], held.variance[row]], expected, rtol=1e-5)
 
 
 def test_the_end_is_forecast_from_the_rows_before_it(member):
-    end = hold_out_end(member)
+    end = hold_out_end(GPMember(member))
     assert end.rows.tolist() == list(range(96, 120))
     np.testing.assert_allclose([end.mean, end.variance], predicted_without(member, end.rows))
 

@@ -127,15 +127,15 @@ def test_the_rolling_errors_are_those_of_forecasts_from_each_origin():
     model = Forecaster(max_evaluations=1).fit(series(noise(18).cumsum(), "YS"))
     member = model._fits[None].model.lead
     validation, X = RollingOrigins(18), member.dataset.observed.X
-    held = member.held_out(validation)
+    held = model._fits[None].model.lead_member.held_out(validation)
     pairs = [(row, lead) for row in validation.rows for lead in validation.leads]
     for i, (row, lead) in enumerate(pairs):
         latent = member.problem.forecast(
             member.cov, member.theta, np.arange(row + 1 - lead), X[[row]]
         )
         predictive = member.likelihood.predictive(latent)
-        assert held.errors[i] == pytest.approx(predictive.mean()[0] - member.dataset.y[row])
-        assert held.sd[i] ** 2 == pytest.approx(predictive.variance()[0])
+        assert held.errors[0, i] == pytest.approx(predictive.mean()[0] - member.dataset.y[row])
+        assert held.sd[0, i] ** 2 == pytest.approx(predictive.variance()[0])
 
 
 def test_a_last_value_far_off_is_doubted(tmp_path):

@@ -60,6 +60,8 @@ def models():
 
 def answers(model, new):
     mean, std = model.predict(new, return_std=True)
+    if hasattr(model, "predict_quantiles"):  # what version 0.1.0 predicted was the median
+        mean = model.predict_quantiles(new, [0.5])[:, 0]
     lower, upper = model.predict_interval(new, 0.9)
     arrays = {"predict": mean, "std": std, "lower": lower, "upper": upper}
     arrays["parts"] = model.decompose(new).to_numpy()

@@ -64,12 +64,12 @@ def test_an_update_without_news_changes_nothing():
 
 def test_rows_taken_at_once_or_one_by_one_give_the_same():
     once, slowly = (Forecaster().fit(SERIES[:120]) for _ in range(2))
-    thetas = [member.theta for member in slowly._model.members]
+    thetas = [member.gp.theta for member in slowly._model.members]
     for i in range(120, 132):
         slowly.update(SERIES[i : i + 1])
     pd.testing.assert_frame_equal(slowly.forecast(6), once.update(SERIES[120:]).forecast(6))
     for member, theta in zip(slowly._model.members, thetas, strict=True):
-        assert_allclose(member.theta, theta, rtol=0)
+        assert_allclose(member.gp.theta, theta, rtol=0)
 
 
 def test_a_saved_forecaster_holds_its_calendar(monkeypatch, tmp_path):
@@ -120,18 +120,18 @@ class Formula(Member):
         a, b = (column.restore(x) for column, x in zip(self.dataset.inputs, X.T, strict=True))
         return np.sin(self.frequency * a * b)
 
-    def predictive(self, X, scale):
-        rows, y, _ = self.dataset.observed
+    def predictive(self, X, scale, noise=None):
+        [X], (rows, y, *_) = X, self.dataset.observed
         variance = scale * np.mean((y - self._curve(rows)) ** 2)
         return WarpedNormal(Warping(), self._curve(X), np.full(len(X), variance))
 
     def sample(self, X, scale, size, rng):
-        each = self.predictive(X, scale)
+        each = self.predictive(X[None], scale)
         return rng.normal(each.centre, each.sd, (size, len(X))).T
 
     def held_out(self, validation):
-        X, y, _ = self.dataset.observed
-        return HeldOut.of(self.predictive(X, 1.0), y)
+        X, y, *_ = self.dataset.observed
+        return HeldOut.of(self.predictive(X[None], 1.0), y)
 
     def conditioned(self, dataset, n_inducing):
         return replace(self, dataset=dataset)

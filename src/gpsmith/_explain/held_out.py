@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from gpsmith._gp.likelihoods.distributions import Distribution, normal_scores
 from gpsmith._gp.likelihoods.protocol import Latent
 from gpsmith._gp.problem import LEFT_OUT_ROWS
-from gpsmith._model.gp_member import GPMember, Residuals
+from gpsmith._model.gp_member import GPMember, LeftOutRows
 from gpsmith._model.noise import Noise, Places
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -52,7 +52,7 @@ def _held_out(member: GPMember, rows: Ints, mean: Floats, variance: Floats, how:
     gp, places = member.gp, Places.of(member.dataset).take(rows)._replace(mean=mean)
     data = gp.inference.data.take(rows)
     latent = Latent(mean[None], variance[None], gp.noise(data.X))
-    predictive = member.predictive_of(Residuals(rows, places, latent, gp.known_noise[rows]))
+    predictive = member.predictive_of(LeftOutRows(rows, places, latent, gp.known_noise[rows]))
     variance = variance + data.noise(latent.noise)
     z_scores = (data.y - mean) / np.sqrt(variance)
     if gp.problem.needs_refining or (member.noise or Noise()) != Noise():  # else the same

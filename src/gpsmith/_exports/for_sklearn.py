@@ -37,7 +37,6 @@ from gpsmith._model.noise import Noise, Places
 from gpsmith._runtime.arrays import Floats
 
 _SMOOTHNESS = {"MAT12": 0.5, "MAT32": 1.5, "MAT52": 2.5}
-_STOCK_CURVES = {"log": (np.log, np.exp), "sqrt": (np.sqrt, np.square)}
 _BLOCK_ROWS = 64
 
 
@@ -181,7 +180,8 @@ def _inputs(dataset: Dataset, by_name: bool, origin: Floats) -> Pipeline:
 def _target(target: Warping) -> Pipeline:
     """Return the steps of a straight warping."""
     scaling = _step(partial(np.multiply, 1 / target.scale), partial(np.multiply, target.scale))
-    return make_pipeline(_shift(-target.centre), scaling)
+    floor = [_step(None, partial(np.maximum, 0.0))] * target.floor
+    return make_pipeline(*floor, _shift(-target.centre), scaling)
 
 
 def _regressor(

@@ -115,15 +115,16 @@ class Checkpoint:
         """Read the candidates, and refuse one that does not suit the search's columns.
 
         `basis` names what scores rest on beside the settings, such as the likelihood that a pilot
-        chose. Candidates that were scored on another basis become warm starts.
+        chose. Candidates that were scored on another basis become warm starts, unless the columns
+        are now read in a way that their parameters do not suit.
         """
         header, entries = self._header, self._entries
+        if header.basis != basis:
+            starts = [entry for entry in (*header.warm_starts, *entries) if _suits(entry, bind)]
+            header, entries = replace(header, basis=basis, warm_starts=starts), []
+            self._journal.write(header)
         self.warm_starts = self._restored([(1, entry) for entry in header.warm_starts], bind)
         self.trials = self._restored(enumerate(entries, start=2), bind)
-        if header.basis != basis:
-            self.warm_starts, self.trials = self.warm_starts | self.trials, {}
-            starts = [SavedTrial.of(trial) for trial in self.warm_starts.values()]
-            self._journal.write(replace(header, basis=basis, warm_starts=starts))
 
     def _restored(
         self, lines: Iterable[tuple[int, SavedTrial]], bind: Callable[[Kernel], Covariance]
@@ -150,6 +151,14 @@ class Checkpoint:
 
     def append(self, trial: Evaluation) -> None:
         self._journal.append(SavedTrial.of(trial))
+
+
+def _suits(entry: SavedTrial, bind: Callable[[Kernel], Covariance]) -> bool:
+    try:
+        check_trial(entry.restore(), bind)
+    except ValueError:
+        return False
+    return True
 
 
 def _differences(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:

@@ -26,7 +26,7 @@ _KNOWN_LEVELS = 3  # of the training rows' known variances, that stand for a new
 _BLUR = 0.3
 
 
-class Residuals(NamedTuple):
+class LeftOutRows(NamedTuple):
     """Training rows that are each predicted without their own help. Copies come several times."""
 
     rows: Ints  # positions in the data set's X and y
@@ -194,7 +194,7 @@ class GPMember(Member):
     ) -> Distribution:
         return (self.noise or Noise()).observe(self.gp.likelihood, places, latent, scale, known)
 
-    def residuals(self, left_out: tuple[Ints, Latent] | None = None) -> Residuals:
+    def residuals(self, left_out: tuple[Ints, Latent] | None = None) -> LeftOutRows:
         """Predict each row from the others, given `gp.left_out` if a worker has computed it."""
         gp, dataset = self.gp, self.dataset
         own, latent = left_out or gp.left_out
@@ -219,19 +219,19 @@ class GPMember(Member):
             blanks = np.vstack([places.blanks, np.zeros(X.shape, dtype=bool)])  # type: ignore[list-item]
             places = Places(np.vstack([places.X, X]), None, blanks)
             rows, known = np.append(rows, far), np.append(known, np.zeros(len(far)))
-        return Residuals(rows, places._replace(mean=latent.mean[0]), latent, known)
+        return LeftOutRows(rows, places._replace(mean=latent.mean[0]), latent, known)
 
     def held_out(self, validation: Validation) -> HeldOut:
         if not isinstance(validation, RollingOrigins):
             return self.judged(self.residuals())
         rows, X, latent, known = self.gp.forecast_rolling(validation)
         blanks = np.isnan(self.dataset.X[rows][:, self.dataset.schema.used])
-        return self.judged(Residuals(rows, Places(X, latent.mean[0], blanks), latent, known))
+        return self.judged(LeftOutRows(rows, Places(X, latent.mean[0], blanks), latent, known))
 
-    def judged(self, residuals: Residuals) -> HeldOut:
+    def judged(self, residuals: LeftOutRows) -> HeldOut:
         return HeldOut.of(self.predictive_of(residuals), self.dataset.y[residuals.rows])
 
-    def predictive_of(self, residuals: Residuals) -> Distribution:
+    def predictive_of(self, residuals: LeftOutRows) -> Distribution:
         return self._observed(residuals.places, residuals.latent, 1.0, [residuals.known])
 
     def takes(self, y: Floats) -> np.ndarray:

@@ -37,7 +37,7 @@ class Places(NamedTuple):
         return Places(*(part if part is None else part[rows] for part in self))  # type: ignore[arg-type]
 
 
-class Effect(msgspec.Struct, frozen=True):
+class VarianceEffect(msgspec.Struct, frozen=True):
     """A term of the log variance: `values` at the `knots`, and lines between a curve's."""
 
     kind: Literal["curve", "levels", "mean", "blank"]
@@ -68,7 +68,7 @@ class Hump(msgspec.Struct, frozen=True, array_like=True):
 class Noise(msgspec.Struct, frozen=True, omit_defaults=True):
     """Without `humps`, the shape is the likelihood's own. Saved models hold this struct."""
 
-    effects: tuple[Effect, ...] = ()
+    effects: tuple[VarianceEffect, ...] = ()
     log_level: _Log = 0.0
     humps: tuple[Hump, ...] = ()  # the bulk first
     weights: "Noise | None" = None  # under whose effects the GP was conditioned

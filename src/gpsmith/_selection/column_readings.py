@@ -36,7 +36,9 @@ def with_telling_blanks(dataset: Dataset, pilot: Pilot | None) -> Dataset:
     patterns, first = np.unique(blanks, axis=1, return_index=True)
     centred = patterns - patterns.mean(axis=0)
     errors = (errors - errors.mean(axis=0)) / (errors.std(axis=0) + 1e-300)
-    squares = ((centred.T @ errors) ** 2).max(axis=1) / ((centred**2).sum(axis=0) + 1e-300)
+    # A blank row's error holds that of its filling, so its own size counts if that is larger.
+    variances = (centred**2).T @ np.maximum(errors**2, 1.0)
+    squares = ((centred.T @ errors) ** 2 / (variances + 1e-300)).max(axis=1)
     bar = _LEAST_SQUARE + 2 * math.log(patterns.any(axis=0).sum() or 1)
     telling = [first[k] for k in np.argsort(-squares)[:_MOST_ENTRIES] if squares[k] > bar]
     return dataset.with_entries(sorted(np.flatnonzero(dataset.schema.used)[telling].tolist()))

@@ -10,7 +10,7 @@ from msgspec.structs import replace as changed
 
 from gpsmith._gp.likelihoods.student import Student
 from gpsmith._model.gp import GP
-from gpsmith._model.gp_member import GPMember, Residuals
+from gpsmith._model.gp_member import GPMember, LeftOutRows
 from gpsmith._model.model import Model
 from gpsmith._model.noise import Noise
 from gpsmith._model.validation import LeaveOneOut, validation_for
@@ -53,7 +53,7 @@ def with_noise(offers: list[Offer], request: Request, deadline: float = math.inf
     return found
 
 
-def fitted(member: GPMember, residuals: Residuals, *, shapes: bool) -> GPMember:
+def fitted(member: GPMember, residuals: LeftOutRows, *, shapes: bool) -> GPMember:
     """Return the member with the noise that its left-out residuals show."""
     likelihood, dataset = member.gp.likelihood, member.dataset
     y, latent = dataset.y[residuals.rows], residuals.latent

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from gpsmith._data.dataset import Dataset
-from gpsmith._model.noise import Effect, Noise, Places
+from gpsmith._model.noise import Noise, Places, VarianceEffect
 from gpsmith._runtime.arrays import Floats
 from gpsmith._selection.vocabulary import is_wide
 
@@ -30,7 +30,7 @@ def fit_effects(
         return Noise()
     offered = _options(dataset, places, 2 * math.sqrt(np.median(doubt)))
     options = [(effect, effect.basis(places), root) for effect, root in offered]
-    chosen: list[tuple[Effect, Floats]] = []
+    chosen: list[tuple[VarianceEffect, Floats]] = []
     design, weights = np.full((len(errors), 1), _SPREADS[-1]), np.zeros(1)
     while True:
         for _ in range(_STEPS if chosen else 2):
@@ -75,7 +75,9 @@ def _log_bayes_factors(design: Floats, score: Floats, information: Floats) -> li
     return (gains.sum(axis=1) / 2).tolist()
 
 
-def _options(dataset: Dataset, places: Places, spacing: float) -> Iterator[tuple[Effect, Floats]]:
+def _options(
+    dataset: Dataset, places: Places, spacing: float
+) -> Iterator[tuple[VarianceEffect, Floats]]:
     """Yield each effect with a root of its prior covariance: a random walk along a curve.
 
     A series' latest errors already set its spread, so its time needs no effect.
@@ -86,18 +88,18 @@ def _options(dataset: Dataset, places: Places, spacing: float) -> Iterator[tuple
         if column.kind == "category":
             levels, counts = np.unique(x, return_counts=True)
             knots = levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]
-            yield Effect("levels", j, tuple(knots.tolist())), np.eye(len(knots))
+            yield VarianceEffect("levels", j, tuple(knots.tolist())), np.eye(len(knots))
         elif not is_wide(dataset) and not (dataset.schema.calendar and column.role == "time"):
             columns.append(("curve", j, x))
         if places.blanks is not None and places.blanks[:, j].any():
-            yield Effect("blank", j, (1.0,)), np.ones((1, 1))
+            yield VarianceEffect("blank", j, (1.0,)), np.ones((1, 1))
     for kind, j, x in columns:
         knots = np.unique(np.sort(x)[np.linspace(0, len(x) - 1, _KNOTS).astype(int)])
         if kind == "mean":
             knots = _apart(knots, spacing)
         if len(knots) > 1:
             walk = np.tri(len(knots), len(knots) - 1, -1) * 2 / math.sqrt(len(knots))
-            yield Effect(kind, j, tuple(knots.tolist())), walk - walk.mean(axis=0)  # type: ignore[arg-type]
+            yield VarianceEffect(kind, j, tuple(knots.tolist())), walk - walk.mean(axis=0)  # type: ignore[arg-type]
 
 
 def _apart(knots: Floats, spacing: float) -> Floats:

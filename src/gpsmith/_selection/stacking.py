@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
-from scipy.special import erf, log_softmax
+from scipy.special import erf, log_softmax, logsumexp
 
+from gpsmith._gp.likelihoods.gaussian import log_normal
 from gpsmith._gp.likelihoods.protocol import Latent
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.member import Member
@@ -19,6 +20,7 @@ from gpsmith._runtime.arrays import Floats, Ints
 # Of an independent held-out prediction, against one nat of the weights' prior. Cross-validation
 # within tables' training rows had 1% less error at 0.6 than at 0.35; the tuning series were level.
 _ROW_WEIGHT = 0.6
+_LOG_SCORE_ROWS = 5  # so few that it only rules out a member that is worse in nearly every row
 _LEAST_WEIGHT = 0.03  # for which a member is worth its time in every prediction
 _USUAL_ROWS = 10  # the fitted spread counts for so many held-out rows
 _LARGEST_SCORE = 4.0  # so that one blunder does not widen every interval
@@ -49,7 +51,7 @@ def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
         held, scale = calibrate(held, validation, member.n_parameters / member.n_rows)
         held_out.append(held)
         scales.append(scale)
-    priors = np.array([offer.prior for offer in offers])
+    priors = np.array([offer.prior for offer in offers]) * _relative_odds(held_out)
     n_independent = validation.n_independent(held_out[0].errors.shape[1]) * _evenness(held_out)
     kept, weights = list(range(len(offers))), stack(held_out, priors, n_independent)
     if most is not None:
@@ -64,6 +66,17 @@ def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
         for i, weight in zip(kept, weights, strict=True)
     )
     return Model(tuple(entries))
+
+
+def _relative_odds(held_out: Sequence[HeldOut]) -> Floats | float:
+    """Return odds from the mean log score, which sees what the CRPS cannot: the small values."""
+    if not held_out[0].sd.size:
+        return 1.0
+    with np.errstate(all="ignore"):
+        parts = ((log_normal(h.errors, h.sd**2 + 1e-300), h.shares[:, None]) for h in held_out)
+        logs = np.nan_to_num([logsumexp(each, 0, shares) for each, shares in parts], nan=-1e300)
+        gaps = np.maximum(logs - logs.max(axis=0), -_LARGEST_SCORE)
+    return np.exp(_LOG_SCORE_ROWS * gaps.mean(axis=1))
 
 
 def _evenness(held_out: Sequence[HeldOut]) -> float:

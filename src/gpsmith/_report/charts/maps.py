@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -31,7 +32,7 @@ def map_sections(
     account: BaseAccount, shown: Callable[[Statement], tuple[Average, str]]
 ) -> list[Section]:
     """`shown` gives what a finding's colours stand for, and its name."""
-    dataset, field = account.dataset, coordinates(account.dataset)
+    field = coordinates(account.dataset)
     fields, pairs = list[Panel](), list[Panel]()
     for each in account.statements:
         if len(each.columns) == 2 and each.is_likely:
@@ -75,7 +76,7 @@ def _chart(
     points = np.array(list(itertools.product(*grids.values())))
     rows = 1 if len(dataset.inputs) == 2 else _PREDICTIONS // size**2
     heights = average(list(pair), points, rows).reshape(len(grids[pair[0]]), -1).T
-    opacity = _knowledge(member, pair, points).reshape(heights.T.shape).T if is_field else None
+    opacity: Any = _knowledge(member, pair, points).reshape(heights.T.shape).T if is_field else None
     X, scales = within(dataset, grids), {j: Scale(dataset, j) for j in pair}
 
     def placed(j: int, x: Floats) -> np.ndarray:
