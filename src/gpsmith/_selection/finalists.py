@@ -75,13 +75,17 @@ def finalists(
 def _of_series(setup: Setup, ranked: list[Evaluation]) -> list[Offer]:
     if is_flat(ranked[0].kernel):  # where nothing was found, nothing is predicted
         ranked = ranked[:1]
-    temperature = max(1.0, _TEMPERATURE_PER_ROOT_ROW * math.sqrt(min(len(setup.rows), SEARCH_ROWS)))
-    priors = (math.exp((trial.score - ranked[0].score) / temperature) for trial in ranked)
+    priors = (_tempered_odds(setup, trial, ranked[0]) for trial in ranked)
     return [
         Offer(GPMember(_member(setup.dataset, trial, setup.whole)), prior)
         for trial, prior in zip(ranked[:_BEST], priors, strict=False)
         if prior >= _LEAST_PRIOR
     ]
+
+
+def _tempered_odds(setup: Setup, trial: Evaluation, best: Evaluation) -> float:
+    temperature = max(1.0, _TEMPERATURE_PER_ROOT_ROW * math.sqrt(min(len(setup.rows), SEARCH_ROWS)))
+    return math.exp((trial.score - best.score) / temperature)
 
 
 def _member(dataset: Dataset, trial: Evaluation, problem: Problem) -> GP:
@@ -126,6 +130,8 @@ def _of_table(
             gp = GP.of(dataset, start.cov, found.theta, found.problem, rows=part)
             # Columns that were singled out from many have also seen the held-out rows.
             prior *= odds_against(scorer.grammar.column_penalty(trial.kernel))
+            if dataset.schema.is_curve:  # and so have its periods and steps
+                prior *= _tempered_odds(setup, trial, best)
             offers.append(Offer(GPMember(gp), prior, left_out=found.left_out))
     return offers
 
