@@ -117,8 +117,8 @@ def folded(text: str) -> str:
 
 
 def label_key(label: object) -> str:
-    """Remove also what a spreadsheet does to a code: "007" is 7 and 7.0."""
-    return re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", folded(str(label)))
+    """Remove also a last full stop, and what a spreadsheet does to a code: "007" is 7 and 7.0."""
+    return re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", folded(str(label)).removesuffix("."))
 
 
 def respelt(
@@ -133,7 +133,7 @@ def respelt(
 
 def _word(label: str) -> str:
     """Letter case tells symbols apart, such as Aa and aa or Co and CO, but not longer words."""
-    return folded(label) if len(label.strip()) > 2 else label.strip()
+    return folded(label).removesuffix(".") if len(label.strip()) > 2 else label.strip()
 
 
 def read_column(name: str, values: pd.Series) -> Column:

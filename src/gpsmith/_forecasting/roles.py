@@ -117,15 +117,18 @@ def find_roles(
             "Name the time with time= or --time, and the target with target= or --target."
         )
     clock = _time_column(time, frame[time])
-    if series is None and not wide and frame[time].duplicated().any():
-        labels = (name for name in free if frame[name].dtype.kind == "O")
-        series = claim("series", *(n for n in labels if not frame.duplicated([n, time]).any()))
+    seen = frame if wide else frame[frame[target].notna()]  # a logger's events have no target
+    if series is None and not wide and seen[time].duplicated().any():
+        labels = (n for n in free if seen[n].dtype.kind == "O" and 2 * seen[n].count() > len(seen))
+        series = claim("series", *(n for n in labels if not seen.duplicated([n, time]).any()))
         notes += [f"Each value of {series!r} is a series of its own."] * (series is not None)
     if series is not None and (usual := other_spellings(frame[series], frame[time])):
         odd, name = next(iter(usual.items()))
         notes.append(f"Series {odd!r} is read as {name!r}{', and so on' * (len(usual) > 1)}.")
     if covariates is None:
-        covariates = [name for name in free if not _only_names(frame[name], frame.get(series))]
+        idle = {n for n in free if kinds[n] == "number" and is_counter(as_numbers(seen[n]))}
+        idle |= {n for n in free if kinds[n] == "category" and _only_names(frame, n, series)}
+        covariates = [name for name in free if name not in idle]
     if unused := [name for name in free if name not in covariates]:
         notes.append(f"Columns not used: {', '.join(map(repr, unused[:20]))}.")
     if bounds:
@@ -165,13 +168,10 @@ def as_numbers(values: pd.Series) -> pd.Series:
     return values
 
 
-def _only_names(values: pd.Series, series: pd.Series | None) -> bool:
-    """Say whether a column counts the rows, or is text that names them or their series."""
-    column = read_column(str(values.name), values)
-    if column.kind != "category":
-        return column.kind == "number" and is_counter(as_numbers(values))
-    codes = pd.Series(column.encode(values))
-    keys = np.zeros(len(codes)) if series is None else series.to_numpy()
+def _only_names(frame: pd.DataFrame, name: str, series: str | None) -> bool:
+    """Say whether a column of labels has one for each row, or only one for each series."""
+    codes = pd.Series(pd.factorize(frame[name])[0])
+    keys = np.zeros(len(codes)) if series is None else frame[series].to_numpy()
     return names_rows(codes.to_numpy()) or codes.groupby(keys).nunique().max() == 1
 
 

@@ -13,13 +13,22 @@ from gpsmith._tables.periods import NOUNS, Periods
 from gpsmith._tables.table import Table
 
 _LEAST_TIMES = 5  # with fewer, a reading could be even by chance
-_EVEN = 1.2  # the longest gap over the usual one; months differ by a ninth
+# Shares of a span that its steps fill. With day and month swapped, days leap by months, which
+# leaves a thirtieth; and the readings of times that are truly scattered lie in between.
+_FULL, _SPARSE = 0.8, 0.2
 
 
-def _is_even(values: dates.Dates) -> bool:
-    """Say whether the times keep one step. With day and month swapped, they would leap."""
-    gaps = np.diff(np.unique(values[~np.isnat(values)]).astype(np.int64))
-    return len(gaps) + 1 >= _LEAST_TIMES and gaps.max() <= _EVEN * np.median(gaps)
+def _evenly_spaced(readings: dict[str, dates.Dates]) -> dict[str, dates.Dates]:
+    """Keep one reading alone, if its times keep a step and those of all the others leap."""
+    shares = {}
+    for form, values in readings.items():
+        gaps = np.diff(np.unique(values[~np.isnat(values)]).astype(np.int64))
+        if len(gaps) + 1 < _LEAST_TIMES or formats.lacks_year(form):  # whose years are made up
+            return readings
+        shares[form] = np.minimum(gaps, np.median(gaps)).sum() / gaps.sum()
+    best, *others = sorted(shares, key=shares.__getitem__, reverse=True)
+    is_clear = shares[best] > _FULL and all(shares[form] < _SPARSE for form in others)
+    return {best: readings[best]} if is_clear else readings
 
 
 class DateReader:
@@ -30,6 +39,10 @@ class DateReader:
         self._title = f"Column {quoted(table.names[position])}"
 
     def read(self) -> pd.Series:
+        name = self._table.names[self._position]
+        if not self._table.source.date_format and dates.are_day_counts(name, self._cells):
+            self._notes.append(f"{self._title} is read as a spreadsheet's count of days.")
+            return pd.Series(dates.parse_day_counts(self._cells))
         periods = Periods(self._cells)
         if periods.has_lost_zeros():
             raise ValueError(
@@ -67,9 +80,7 @@ class DateReader:
         return readings
 
     def _only_reading(self, readings: dict[str, dates.Dates]) -> tuple[str, dates.Dates]:
-        even = {form: values for form, values in readings.items() if _is_even(values)}
-        even = {} if any(map(formats.lacks_year, readings)) else even  # years would be made up
-        (form, values), *rivals = (even if len(even) == 1 else readings).items()
+        (form, values), *rivals = _evenly_spaced(readings).items()
         is_short = form in ("%y-%m", "%m-%y") and not np.isnat(values).all()
         if not rivals and not is_short:
             if len(readings) > 1:

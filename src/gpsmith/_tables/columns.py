@@ -62,8 +62,10 @@ class TypedColumn:
             return "date"
         if len(cells.unique()) > 1 and fiscal_years(cells) is not None:
             return "number"
-        if dates.are_numeric_dates(cells) or (
-            Periods(cells).formats and Periods(self.cells).is_evident()
+        if (
+            dates.are_numeric_dates(cells)
+            or (dates.are_day_counts(self.name, self.cells) and not form)
+            or (Periods(cells).formats and Periods(self.cells).is_evident())
         ):
             return "date"
         is_number = matches(numbers.normalise(cells), f"{numbers.NUMBER}|{dates.CLOCK}")

@@ -1,5 +1,6 @@
 """Dates and times of day. One format reads a whole column, so no two cells can disagree on it."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -35,6 +36,7 @@ SHORT = r"\d\d?[-/]\d\d?"  # a year and a month, or a month and a day
 # Numbers that are dates if the whole column agrees: 20200301, and 03.2020 by its leading zero.
 _COMPACT = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 _DOTTED_MONTH = r"(?:0[1-9]|1[0-2])\.(?:19|20)\d\d"
+_SPREADSHEET_EPOCH = "1899-12-30"
 
 # Formats of the day after `_plain_days`. Dots put the day first in every country that uses them.
 _FORMATS = (
@@ -51,6 +53,18 @@ def are_numeric_dates(cells: Cells) -> bool:
         matches(cells, _COMPACT).all()
         or (matches(cells, _DOTTED_MONTH).all() and matches(cells, "0.*").any())
     )
+
+
+def are_day_counts(name: str, cells: Cells) -> bool:
+    """Say whether a column named as a date holds a spreadsheet's numbers for 1957 to 2064."""
+    is_count = matches(cells.drop_null(), r"(?:2[1-9]|[3-5]\d)\d{3}(?:[.,]\d+)?")
+    return bool(re.search(r"(?i)(\b|_)(date|datum|datetime|ds)(\b|_)", name) and is_count.all())
+
+
+def parse_day_counts(cells: Cells) -> Dates:
+    days = np.asarray(pc.replace_substring(cells, ",", ".").cast("float64"))
+    times = pd.to_datetime(days, unit="D", origin=_SPREADSHEET_EPOCH).round("s")
+    return times.as_unit("us").to_numpy()
 
 
 def best_readings(cells: Cells) -> dict[str, Dates]:

@@ -56,9 +56,9 @@ def _column(values: pd.Series) -> TypedColumn | None:
     values = without_arrow(values)
     present = values.dropna()
     if present.dtype.kind in "iuf":
-        if not (present.between(_LEAST_DATE, _GREATEST_DATE).all() and (present % 1 == 0).all()):
+        if not present.between(_LEAST_DATE, _GREATEST_DATE).all():
             return None
-        values = values.astype("Int64")
+        values = values if (present % 1).any() else values.astype("Int64")
     elif pd.api.types.infer_dtype(present) not in ("string", "mixed", "mixed-integer"):
         return None
     return TypedColumn(frame_table(values.to_frame()), 0) if len(present) else None

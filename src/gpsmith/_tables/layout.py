@@ -152,6 +152,10 @@ def _find_body(grid: Grid, rows: _Rows) -> tuple[int | None, int, int, int]:
     first = 0 if best is None else best + 1
     while first < typical and is_heading(first):
         first += 1
+    # Several more rows that have a word where the data have values: a list of details, with no
+    # header below it. Its first line is the nearest thing to one.
+    if best is not None and typical - first > 1 and is_word[first:typical, guides.argmax()].all():
+        best, first = next(i for i in top if rows.lengths[i] == width or i == best), typical
 
     return best, first, _end_of_data(grid, rows, guides, width, first, typical), width
 

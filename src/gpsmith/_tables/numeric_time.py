@@ -28,9 +28,9 @@ def default_target(columns: Mapping[str, pd.Series | None], *, has_time: bool) -
 
 
 def is_counter(values: pd.Series) -> bool:
-    """Say whether the numbers go up by one from row to row. A logger repeats one for an event."""
+    """Say whether the numbers go up by one from row to row. A logger repeats or skips some."""
     steps = values.astype(float).diff().iloc[1:]
-    return len(steps) > 2 and steps.isin((0, 1)).all() and steps.mean() > _MOSTLY
+    return len(steps) > 2 and (steps >= 0).all() and (steps == 1).mean() > _MOSTLY
 
 
 def are_years(values: pd.Index | pd.Series) -> bool:
