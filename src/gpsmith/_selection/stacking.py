@@ -14,7 +14,7 @@ from gpsmith._gp.likelihoods.protocol import Latent
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.member import Member
 from gpsmith._model.model import Model, Weighted
-from gpsmith._model.validation import HeldOut, Validation, validation_for
+from gpsmith._model.validation import HeldOut, LeaveOneOut, Validation, validation_for
 from gpsmith._runtime.arrays import Floats, Ints
 
 # Of an independent held-out prediction, against one nat of the weights' prior. Cross-validation
@@ -51,7 +51,9 @@ def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
         held, scale = calibrate(held, validation, member.n_parameters / member.n_rows)
         held_out.append(held)
         scales.append(scale)
-    priors = np.array([offer.prior for offer in offers]) * _relative_odds(held_out)
+    priors = np.array([offer.prior for offer in offers])
+    if isinstance(validation, LeaveOneOut):  # a series' priors already follow its evidence
+        priors = priors * _relative_odds(held_out)
     n_independent = validation.n_independent(held_out[0].errors.shape[1]) * _evenness(held_out)
     kept, weights = list(range(len(offers))), stack(held_out, priors, n_independent)
     if most is not None:
