@@ -10,7 +10,7 @@ _WIDE_GAP = re.compile(r"[ \t]{2,}|\t")  # between cells that have spaces in the
 # Cells whose commas are their own: "1,5", "Mar 1, 2020" or "Smith, J" beside a stronger mark.
 _CELL = rf" *(?:{NUMBER}|{DATE}|[^\t;|,]*, [^\t;|,]*) *"
 _WHOLE_CELL = re.compile(rf"^{_CELL}(?=[\t;|])|(?<=[\t;|]){_CELL}(?=[\t;|]|$)")
-_ONLY_VALUES = re.compile(rf"(?:{DATE}|{CLOCK}|{NUMBER})(?: +(?:{NUMBER}))*")
+_ONLY_VALUES = re.compile(rf"{DATE}|{CLOCK}|(?!.*, )(?:{NUMBER})(?: +(?:{NUMBER}))*")
 _GAPPED = re.compile(r"\s[-+.]?\d|\d\s")  # a number with a space beside it
 _SNIFFED = 40  # lines, the last of those read, which are clear of any titles
 
@@ -29,22 +29,24 @@ def find_delimiter(lines: list[str], decimal: str | None) -> str:
     lines = [re.sub(r'"[^"]*"', "0", line)[:1000].replace("\0", "") for line in lines]
     values = [i for i, line in enumerate(lines) if _ONLY_VALUES.fullmatch(line)]
     header = lines[values[0] - 1] if values and values[0] else ""
-    # "1,5" is one cell under a header without a comma, or among lines like "2".
-    is_whole = (
-        not re.search(r",\S", header)
-        if header
-        else decimal or any(lines[i].isdigit() for i in values)
-    )
-    if is_whole and decimal != "." and 2 * len(values) >= len(lines):
-        lines = [_ONLY_VALUES.sub(lambda found: found[0].replace(",", ""), line) for line in lines]
-    sample = "\n".join(_WHOLE_CELL.sub("0", line) for line in lines[-_SNIFFED:])
-    dialect = Detector().detect(sample, delimiters=list("\t;,|"), method="consistency")
-    if dialect and dialect.delimiter:
-        return " " if "\t\t" in sample and _is_even(lines, _SPACE) else dialect.delimiter
-    n_gapped = sum(bool(_GAPPED.search(re.sub(DATE, "0", line))) for line in lines)
-    names = [line for line in lines if not _GAPPED.search(line) and re.search(r"\w", line)]
-    is_named = re.fullmatch(r"[^\W\d]\w*", header or "".join(names[-1:]))
-    return " " if 2 * n_gapped >= len(lines) and not is_named else "\t"
+    # "1,5" is one cell under a header without a comma, or among lines like "2". Any sniffer would
+    # split it, as it would "Mar 1, 2020" and "1,5 2,5".
+    is_whole = "," not in header if header else decimal or any(lines[i].isdigit() for i in values)
+    for i in values:
+        is_spaced = " " in lines[i] and ":" not in lines[i] and not re.search(r",\S", header)
+        if is_spaced or (is_whole and decimal != "."):
+            lines[i] = "0" if re.fullmatch(DATE, lines[i]) else lines[i].replace(",", "")
+    sample = [_WHOLE_CELL.sub("0", line) for line in lines[-_SNIFFED:]]
+    data = [line for line in sample if re.search(r"\d", line)] or sample
+    marks = [mark for mark in "\t;,|" if 2 * sum(mark in line for line in data) >= len(data) > 0]
+    dialect = Detector().detect("\n".join(sample), marks, method="consistency") if marks else None
+    if marks:
+        is_aligned = "\t\t" in "".join(sample) and _is_even(lines, _SPACE)
+        return " " if is_aligned else (dialect and dialect.delimiter) or marks[0]
+    gapped = [i for i, line in enumerate(lines) if _GAPPED.search(re.sub(DATE, "0", line))]
+    if 2 * len(gapped) < len(data) or not gapped:
+        return "\t"
+    return "\t" if gapped[0] and re.fullmatch(r"\w+", lines[gapped[0] - 1]) else " "
 
 
 def gap_between_cells(lines: list[str]) -> re.Pattern[str]:

@@ -155,7 +155,7 @@ def _find_body(grid: Grid, rows: _Rows) -> tuple[int | None, int, int, int]:
     # Several more rows that have a word where the data have values: a list of details, with no
     # header below it. Its first line is the nearest thing to one.
     if best is not None and typical - first > 1 and is_word[first:typical, guides.argmax()].all():
-        best, first = next(i for i in top if rows.lengths[i] == width or i == best), typical
+        best, first = next(int(i) for i in top if rows.lengths[i] == width or i == best), typical
 
     return best, first, _end_of_data(grid, rows, guides, width, first, typical), width
 
