@@ -61,9 +61,11 @@ def test_codes_name_the_flag(train_on_cells, n_letters):
     assert train_on_cells(codes, categorical=["X"]).X["x"].tolist() == codes
 
 
-def test_postcodes_name_the_flag(train_on_cells):
-    codes = ["01067", "10115", "80331"] * 2
-    assert "--categorical x" in train_on_cells(codes).notes[0]
+def test_postcodes_name_the_flag(train, train_on_cells):
+    codes = ["20095", "10115", "80331"] * 2
+    text = "x,y\n" + "".join(f"{code},1.5\n" for code in codes)
+    assert "--categorical x" in train(text).notes[0]
+    assert train(text + "01067,2.5\n").X["x"].tolist() == [*codes, "01067"]
     data = train_on_cells(codes, categorical=["1"])
     assert (data.X["x"].tolist(), data.notes) == (codes, [])
 

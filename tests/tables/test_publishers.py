@@ -78,11 +78,12 @@ def test_two_marks_in_a_cell_settle_the_column(train_on_cells):
     assert data.X["x"].tolist() == [1234, 2345, 3456, 30782853]
 
 
-def test_a_spreadsheets_day_counts_under_the_name_of_a_date(train):
-    text = "Date,y\n45355,1\n45355.5,2\n"
+@pytest.mark.parametrize("name", ["Date", "month", "week_ending"])
+def test_a_spreadsheets_day_counts_under_the_name_of_a_date(train, name):
+    text = f"{name},y\n45355,1\n45355.5,2\n"
     times = list(pd.to_datetime(["2024-03-04 00:00", "2024-03-04 12:00"]))
-    assert train(text).X["Date"].tolist() == times
-    assert typed_frame(pd.read_csv(io.StringIO(text)))[0]["Date"].tolist() == times
+    assert train(text).X[name].tolist() == times
+    assert typed_frame(pd.read_csv(io.StringIO(text)))[0][name].tolist() == times
 
 
 def test_digits_that_are_marked_as_text_stay_text(train):

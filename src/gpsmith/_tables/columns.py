@@ -131,6 +131,7 @@ class TypedColumn:
     def _hint_at_other_kinds(self, cells: Cells) -> None:
         """Say which flag to add if what is read as numbers may be periods or codes."""
         forms = Periods(cells).formats if len(cells) > 1 else []
+        code = r"\d+" if re.search(_CODE_NAME, self.name) else r"\d{5}"
         if forms and (not matches(cells, r"\d{5}").all() or re.search(_DATE_NAME, self.name)):
             hints = [f"{NOUNS[form[-2:]]}, add --date-format {form}" for form in forms]
             self.notes.append(f"If {quoted(self.name)} holds {'; if '.join(hints)}.")
@@ -138,10 +139,8 @@ class TypedColumn:
             self.notes.append(f"{self.title} looks like a spreadsheet's day count, not dates.")
         elif re.search(_DATE_NAME, self.name) and matches(cells, r"1\d{9}(\d{3})?").all():
             self.notes.append(f"{self.title} looks like Unix times, which are read as numbers.")
-        elif matches(cells, r"\d+").all() and 2 * len(cells.unique()) <= len(cells):
-            is_padded = matches(cells, r"0\d\d+").any() or matches(cells, r"\d{5}").all()
-            if is_padded or re.search(_CODE_NAME, self.name):
-                self.notes.append(f"{self.title} is read as amounts.{self._if_codes()}")
+        elif matches(cells, code).all() and 2 * len(cells.unique()) <= len(cells):
+            self.notes.append(f"{self.title} is read as amounts.{self._if_codes()}")
 
     def _without(self, markers: tuple[str, ...]) -> Cells:
         cells = self.table.columns[self.position]

@@ -37,6 +37,8 @@ SHORT = r"\d\d?[-/]\d\d?"  # a year and a month, or a month and a day
 _COMPACT = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 _DOTTED_MONTH = r"(?:0[1-9]|1[0-2])\.(?:19|20)\d\d"
 _SPREADSHEET_EPOCH = "1899-12-30"
+# Not "time" or "period", under which such numbers are as often seconds or Julian days.
+_DAY_NAME = r"(?i)(\b|_)(date|datum|datetime|ds|day|week|month|quarter)(\b|_)"
 
 # Formats of the day after `_plain_days`. Dots put the day first in every country that uses them.
 _FORMATS = (
@@ -58,7 +60,7 @@ def are_numeric_dates(cells: Cells) -> bool:
 def are_day_counts(name: str, cells: Cells) -> bool:
     """Say whether a column named as a date holds a spreadsheet's numbers for 1957 to 2064."""
     is_count = matches(cells.drop_null(), r"(?:2[1-9]|[3-5]\d)\d{3}(?:[.,]\d+)?")
-    return bool(re.search(r"(?i)(\b|_)(date|datum|datetime|ds)(\b|_)", name) and is_count.all())
+    return bool(re.search(_DAY_NAME, name) and is_count.all())
 
 
 def parse_day_counts(cells: Cells) -> Dates:
