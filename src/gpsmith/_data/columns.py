@@ -42,7 +42,8 @@ class Column:
     centre: float = 0.0
     scale: float = 1.0
     ignored: Literal["", "constant", "identifier"] = ""
-    role: Literal["time", "input", "timeless"] = "input"  # "timeless" if the user said so
+    # "timeless" if the user said so; "past" for a series' covariate that has no future
+    role: Literal["time", "input", "timeless", "past"] = "input"
     anchor: float = 0.0
     knee: float = 0.0
     blank_of: int | None = None

@@ -12,12 +12,13 @@ from gpsmith._data.dataset import Dataset
 from gpsmith._forecasting.inputs import Inputs
 from gpsmith._forecasting.series import Series, spell
 from gpsmith._gp.likelihoods.distributions import usable_mean
+from gpsmith._model import forecasts
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats
 from gpsmith._search.result import Selection
 from gpsmith._selection.update import update_model
 
-MAX_PATH = 10_000  # steps in a sample path, whose covariance is held whole
+MAX_PATH = 10_000  # steps in a sample path; the paths of a running total then take 320 MB
 
 _PATHS = 4000  # behind the quantiles of a running total: a 95% bound is then right to 0.04 sd
 
@@ -83,12 +84,13 @@ class SeriesModel:
         """Return the mean and then the quantiles, as (rows, 1 + levels)."""
         X = self.at(rows)
         if not cumulative:
-            return self.model.summarise(
-                X, lambda d, _: np.column_stack([usable_mean(d), d.quantiles(levels)])
+            return forecasts.summarise(
+                self.model, X, lambda d: np.column_stack([usable_mean(d), d.quantiles(levels)])
             )
-        totals = self.sample(rows, _PATHS, 0).cumsum(axis=0)
-        quantiles = np.quantile(totals, levels, axis=1, method="inverted_cdf")
-        return np.c_[self.model.mean(X).cumsum(), quantiles.T]
+        totals = self.sample(rows, _PATHS, 0)
+        np.cumsum(totals, axis=0, out=totals)
+        quantiles = np.quantile(totals, levels, axis=1, method="inverted_cdf", overwrite_input=True)
+        return np.c_[forecasts.summarise(self.model, X, usable_mean).cumsum(), quantiles.T]
 
     def sample(self, rows: Series, n_samples: int, seed: int) -> Floats:
         if len(rows.y) > MAX_PATH:
@@ -97,7 +99,7 @@ class SeriesModel:
                 "steps at most."
             )
         rng = np.random.default_rng([seed, zlib.crc32(ascii(self.series.name).encode())])
-        return self.model.sample(self.at(rows), n_samples, rng)
+        return forecasts.sample(self.model, self.at(rows), n_samples, rng)
 
     def fresh(self) -> Self:
         """Return a copy without factorisations, which thousands of series could not all keep."""

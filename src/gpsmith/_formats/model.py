@@ -112,6 +112,10 @@ def save_selection(selection: Selection) -> model_v3.SavedSelection:
         classes=list(dataset.schema.classes),
         calendar=dataset.schema.calendar,
         members=[_member(entry) for entry in selection.model.entries],
+        by_lead=[
+            model_v3.SavedByLead(member.kind, leads, weights, prior, member.state())
+            for member, leads, weights, prior in selection.model.by_lead
+        ],
         outliers=list(dataset.outliers),
         copies=list(dataset.copies),
         notes=selection.notes,

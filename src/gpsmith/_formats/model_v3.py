@@ -24,7 +24,7 @@ class SavedColumn(msgspec.Struct):
     centre: float = 0.0
     scale: float = 1.0
     ignored: Literal["", "constant", "identifier"] = ""
-    role: Literal["time", "input", "timeless"] = "input"
+    role: Literal["time", "input", "timeless", "past"] = "input"
     anchor: Number = 0.0
     knee: Annotated[float, msgspec.Meta(ge=0, le=LARGEST)] = 0.0
     blank_of: Annotated[int, msgspec.Meta(ge=0)] | None = None
@@ -81,6 +81,16 @@ class SavedMember(msgspec.Struct, omit_defaults=True):
     state: dict[str, Any] = {}  # of any other kind
 
 
+class SavedByLead(msgspec.Struct):
+    """A member that can only forecast, with its share of the forecast at some leads."""
+
+    kind: str
+    leads: Annotated[tuple[Annotated[float, msgspec.Meta(ge=1)], ...], msgspec.Meta(min_length=1)]
+    weights: tuple[Annotated[float, msgspec.Meta(ge=0, le=1)], ...]
+    prior: Annotated[float, msgspec.Meta(gt=0, lt=1)]
+    state: dict[str, Any]
+
+
 class SavedRun(msgspec.Struct, kw_only=True):
     """The rows and the search, as every version holds them. It may gain only optional fields."""
 
@@ -102,6 +112,7 @@ class SavedSelection(SavedRun, kw_only=True):
     """A model with its rows. A forecaster holds one for each series."""
 
     members: Annotated[list[SavedMember], msgspec.Meta(min_length=1, max_length=1000)]
+    by_lead: Annotated[list[SavedByLead], msgspec.Meta(max_length=10)] = []
     interrupted: bool = False
     profile: Profile = msgspec.field(default_factory=Profile)
 

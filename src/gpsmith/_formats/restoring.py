@@ -11,6 +11,7 @@ from gpsmith._data.dataset import MAX_ROWS, Dataset
 from gpsmith._data.schema import Schema
 from gpsmith._formats.model_v3 import (
     LARGEST,
+    SavedByLead,
     SavedGP,
     SavedInference,
     SavedLikelihood,
@@ -29,8 +30,9 @@ from gpsmith._gp.problem import Problem
 from gpsmith._kernels.expression import Kernel
 from gpsmith._model.gp import GP
 from gpsmith._model.gp_member import GPMember
-from gpsmith._model.member import MEMBER_KINDS, Member
-from gpsmith._model.model import Model, Weighted
+from gpsmith._model.kinds import MEMBER_KINDS
+from gpsmith._model.member import Forecasting, Member
+from gpsmith._model.model import ByLead, Model, Weighted
 from gpsmith._runtime.arrays import Floats
 from gpsmith._search.result import Selection
 
@@ -45,7 +47,7 @@ def restore_selection(body: SavedSelection) -> Selection:
         raise ValueError("None of its members is a GP.")
     dataset, trials = restore_dataset(body), [trial.restore() for trial in body.trials]
     entries = (Weighted(_member(m, dataset), m.weight, m.scale, m.prior) for m in body.members)
-    model = Model(tuple(entries))
+    model = Model(tuple(entries), tuple(_by_lead(saved, dataset) for saved in body.by_lead))
     for trial in trials:
         check_trial(trial, dataset.bind)
     return Selection(model, body.seed, trials, body.notes, body.interrupted, body.profile)
@@ -108,9 +110,21 @@ def _likelihood(saved: SavedLikelihood) -> Likelihood:
 def _member(saved: SavedMember, dataset: Dataset) -> Member:
     if saved.gp is not None:
         return GPMember(_gp(saved.gp, dataset), saved.gp.noise, saved.gp.is_modest)
-    if saved.kind not in MEMBER_KINDS:
+    return _of_kind(saved, dataset)
+
+
+def _by_lead(saved: SavedByLead, dataset: Dataset) -> ByLead:
+    member = _of_kind(saved, dataset)
+    if not isinstance(member, Forecasting) or len(saved.leads) != len(saved.weights):
+        raise ValueError("A member's weights do not suit its leads.")
+    return ByLead(member, saved.leads, saved.weights, saved.prior)
+
+
+def _of_kind(saved: SavedMember | SavedByLead, dataset: Dataset) -> Member:
+    kind = MEMBER_KINDS.get(saved.kind)
+    if kind is None or issubclass(kind, Forecasting) != isinstance(saved, SavedByLead):
         raise ValueError(f"Its kind of member, {saved.kind!r:.80}, is unknown.")
-    return MEMBER_KINDS[saved.kind].restore(dataset, saved.state)
+    return kind.restore(dataset, saved.state)
 
 
 def _gp(saved: SavedGP, dataset: Dataset) -> GP:

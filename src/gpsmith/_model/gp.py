@@ -8,12 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from gpsmith._data.dataset import Dataset
-from gpsmith._gp.data import NOISE, Data, fitted_noise, join, sample_rows, split
+from gpsmith._gp.data import NOISE, fitted_noise, join, sample_rows, split
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.refit import refitted
 from gpsmith._gp.fitting.sites import settle_sites
 from gpsmith._gp.inference.protocol import Effort, Inference, Posterior
 from gpsmith._gp.inference.rolling import forecast_rolling
+from gpsmith._gp.inference.toeplitz import Toeplitz
 from gpsmith._gp.likelihoods.gaussian import Gaussian
 from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
 from gpsmith._gp.likelihoods.warping import Warping
@@ -21,13 +22,12 @@ from gpsmith._gp.problem import Problem
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel
 from gpsmith._model.problems import PILOT_ROWS, geometry_of, pose, scaled
-from gpsmith._model.validation import RollingOrigins
+from gpsmith._model.validation import LeadByLead, RollingOrigins
 from gpsmith._runtime.arrays import Floats, Ints
 
 FAR = 25.0  # times the usual noise variance: a row that is some ten scales of Student's t away
 
 _RUN = 3  # far rows in a row; Cauchy's tails give as many about 1 time in 1,500
-_IGNORED = 1e6  # an outlier's noise variance, where it must keep its place among the rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,18 +121,18 @@ class GP:
             return np.zeros(len(y))
         return noise * self.warping.slope(self.warping.within_reach(y)) ** 2
 
-    def forecast_rolling(self, validation: RollingOrigins) -> tuple[Ints, Floats, Latent, Floats]:
+    def forecast_rolling(self, validation: RollingOrigins | LeadByLead) -> tuple[Ints, Floats, Latent, Floats]:
         """Return each forecast's row in the data set, its inputs, the function and known noise."""
         dataset, data, known = self.dataset, self.inference.data, self.known_noise
+        is_used = np.ones(len(known), dtype=bool)
         if dataset.outliers:
             dataset = replace(dataset, outliers=())
             is_used = ~np.isin(dataset.rows, self.dataset.outliers)
             nearest = np.maximum(np.cumsum(is_used) - 1, 0)
-            data, known = data.take(nearest), known[nearest]
-            ignored = data.noise(np.zeros(len(is_used))) + _IGNORED * ~is_used
-            data = Data(dataset.observed.X, data.y, ignored, data.noise_factor)
-        rows, leads = validation.rows.repeat(len(validation.leads)), validation.leads
-        mean, variance = forecast_rolling(data, self.cov, self.theta, rows[0], leads)
+            data, known = data.take(nearest)._replace(X=dataset.observed.X), known[nearest]
+        rows, leads = validation.forecasts
+        time = self.inference.time if isinstance(self.inference, Toeplitz) else None
+        mean, variance = forecast_rolling(data, is_used, self.cov, self.theta, rows, leads, time)
         latent = Latent(mean[None], variance[None], self.noise(data.X[rows]))
         return dataset.rows[rows], data.X[rows], latent, known[rows]
 

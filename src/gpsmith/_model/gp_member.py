@@ -13,7 +13,8 @@ from gpsmith._kernels.expression import Kernel
 from gpsmith._model.gp import GP
 from gpsmith._model.member import Member
 from gpsmith._model.noise import Noise, Places
-from gpsmith._model.validation import HeldOut, RollingOrigins, Validation
+from gpsmith._model.paths import correlated_normals
+from gpsmith._model.validation import HeldOut, LeadByLead, LeaveOneOut, Validation
 from gpsmith._runtime.arrays import Floats, Ints
 
 _SURE = 4.0  # standard deviations by which an extrapolated change must stand out, to be kept whole
@@ -144,9 +145,7 @@ class GPMember(Member):
         self, X: Floats, scale: float, size: int, rng: np.random.Generator, of_mean: bool = False
     ) -> Floats:
         latent = self.latent(X)
-        z = rng.multivariate_normal(
-            np.zeros(len(X)), self.correlation(X), size, "ignore", method="eigh"
-        )
+        z = correlated_normals(self.correlation, X, self.dataset.schema.time, size, rng)
         f = latent.mean + np.sqrt(scale * latent.variance) * z
         if of_mean:
             return self._means_at(X, latent, f, scale).T
@@ -221,8 +220,8 @@ class GPMember(Member):
             rows, known = np.append(rows, far), np.append(known, np.zeros(len(far)))
         return LeftOutRows(rows, places._replace(mean=latent.mean[0]), latent, known)
 
-    def held_out(self, validation: Validation) -> HeldOut:
-        if not isinstance(validation, RollingOrigins):
+    def held_out(self, validation: Validation | LeadByLead) -> HeldOut:
+        if isinstance(validation, LeaveOneOut):
             return self.judged(self.residuals())
         rows, X, latent, known = self.gp.forecast_rolling(validation)
         blanks = np.isnan(self.dataset.X[rows][:, self.dataset.schema.used])

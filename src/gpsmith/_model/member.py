@@ -9,8 +9,9 @@ import numpy as np
 from gpsmith._data.dataset import Dataset
 from gpsmith._gp.likelihoods.distributions import Distribution, usable_mean
 from gpsmith._kernels.expression import Kernel
-from gpsmith._model.validation import HeldOut, Validation
-from gpsmith._runtime.arrays import Floats
+from gpsmith._model.gp import GP
+from gpsmith._model.validation import HeldOut, LeadByLead, Validation
+from gpsmith._runtime.arrays import Floats, Ints
 
 
 class Member(ABC):
@@ -23,8 +24,8 @@ class Member(ABC):
     dataset: Dataset
 
     @classmethod
-    def propose(cls, dataset: Dataset, deadline: float) -> list[Self]:
-        """Return members of this kind to stand beside a default search's finalists."""
+    def propose(cls, best: GP, deadline: float) -> list[Self]:
+        """Return members of this kind to stand beside a default search's `best` GP, on its rows."""
         return []
 
     @property
@@ -80,5 +81,32 @@ class Member(ABC):
         raise NotImplementedError
 
 
-# The kinds beside the searches' own GPs. To add one, list it here.
-MEMBER_KINDS: dict[str, type[Member]] = {}
+class Forecasting(Member):
+    """A member that can only continue its series, and is weighed lead by lead.
+
+    The rows that it is given are the next steps, from the first on, up to its `reach`.
+    """
+
+    @property
+    @abstractmethod
+    def reach(self) -> int:
+        """The longest lead that it forecasts."""
+
+    @property
+    @abstractmethod
+    def validation(self) -> LeadByLead:
+        """The forecasts by which it can be judged."""
+
+    @abstractmethod
+    def at_leads(self, X: Floats, leads: Ints, scale: float = 1.0) -> Distribution:
+        """Return the distribution at some of the rows. One beyond its reach may have any."""
+
+    def predictive(self, X: Floats, scale: float, noise: Floats | None = None) -> Distribution:
+        return self.at_leads(X[0], 1 + np.arange(X.shape[1]), scale)
+
+    @abstractmethod
+    def held_out(self, validation: Validation | LeadByLead) -> HeldOut: ...
+
+    @abstractmethod
+    def suits(self, dataset: Dataset) -> bool:
+        """Say whether it can be conditioned on these rows."""

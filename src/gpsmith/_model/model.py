@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self, cast
 
@@ -14,7 +14,7 @@ from gpsmith._gp.likelihoods.distributions import Distribution, Mixture, usable_
 from gpsmith._kernels.expression import Kernel
 from gpsmith._model.gp import GP
 from gpsmith._model.gp_member import GPMember
-from gpsmith._model.member import Member
+from gpsmith._model.member import Forecasting, Member
 from gpsmith._runtime.arrays import Floats, Ints
 
 _BLOCK_ROWS = 4096  # whose distributions are held at once
@@ -27,11 +27,26 @@ class Weighted(NamedTuple):
     prior: float | None = None  # its weight before validation; None if it is not validated
 
 
+class ByLead(NamedTuple):
+    """A member that takes a share of each forecast from the others, which depends on the lead."""
+
+    member: Forecasting
+    leads: tuple[float, ...]
+    weights: tuple[float, ...]  # at those leads
+    prior: float
+
+    def weight(self, leads: Ints) -> Floats:
+        """Interpolate, and fade out towards the member's reach, so that forecasts do not jump."""
+        knots = np.log([*self.leads, self.member.reach + 1])
+        return np.interp(np.log(leads), knots, [*self.weights, 0.0])
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """The weights sum to 1, and at least one member is a GP on the user's own columns."""
 
     entries: tuple[Weighted, ...]
+    by_lead: tuple[ByLead, ...] = ()  # which only `_model/forecasts.py` mixes in
 
     @classmethod
     def of(cls, member: GPMember) -> Self:
@@ -75,7 +90,9 @@ class Model:
 
     def on(self, dataset: Dataset) -> Self:
         """Return a copy whose members hold `dataset`, which must have the same rows."""
-        return type(self)(tuple(e._replace(member=e.member.on(dataset)) for e in self.entries))
+        entries = tuple(e._replace(member=e.member.on(dataset)) for e in self.entries)
+        by_lead = tuple(e._replace(member=e.member.on(dataset)) for e in self.by_lead)
+        return replace(self, entries=entries, by_lead=by_lead)
 
     def fresh(self) -> Self:
         """Return a copy without factorisations."""

@@ -15,6 +15,7 @@ _SCORED = 300  # the latest rows of a series
 _HORIZON = 1.3  # times √rows is the longest lead: 6 of 20 years, 14 of 120 months, 39 of 900 hours
 _LEADS = 5  # spread evenly up to the longest; errors at neighbouring leads are much alike
 _HALF_LIFE = 100  # rows, of the memory of how large a series' errors have been
+_BAND = 3  # each band of leads that share their weights starts so many times further ahead
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ class RollingOrigins:
         longest = min(round(_HORIZON * math.sqrt(self.n_rows)), self.rows[0] + 1)
         return np.unique(np.linspace(1, longest, _LEADS).round().astype(int))
 
+    @property
+    def forecasts(self) -> tuple[Ints, Ints]:
+        """The row and the lead of each prediction."""
+        return self.rows.repeat(len(self.leads)), np.tile(self.leads, len(self.rows))
+
     def nearest(self, n_predictions: int) -> Floats:
         """Only one-step forecasts set the spread, and the latest most."""
         recency = 0.5 ** ((self.n_rows - 1 - self.rows) / _HALF_LIFE)
@@ -57,6 +63,35 @@ class RollingOrigins:
     def n_independent(self, n_predictions: int) -> float:
         """Forecasts that overlap share their errors, so count those that fit end to end."""
         return len(self.rows) / self.leads.mean()
+
+
+@dataclass(frozen=True, eq=False)
+class LeadByLead:
+    """Every lead is forecast from origins that have the phase of the coming forecast.
+
+    `origins` and `steps` count the slots of the series' lattice, gaps included.
+    """
+
+    slots: Ints  # of the rows, in order of time
+    origins: Ints  # of each prediction: the slot of its lead 1
+    steps: Ints  # of each prediction: its lead
+    stride: int  # between origins
+
+    @property
+    def forecasts(self) -> tuple[Ints, Ints]:
+        """The row of each prediction, and its lead in rows."""
+        rows = np.searchsorted(self.slots, self.origins + self.steps - 1)
+        return rows, rows + 1 - np.searchsorted(self.slots, self.origins)
+
+    def bands(self) -> list[np.ndarray]:
+        """Say which predictions lie in each band of like leads."""
+        numbers = np.searchsorted(_BAND ** np.arange(1, 20), self.steps, side="right")
+        return [numbers == number for number in np.unique(numbers)]
+
+    def n_independent(self, band: np.ndarray) -> float:
+        """Count the origins whose forecasts of a band fit end to end."""
+        overlap = max(self.steps[band].mean() / self.stride, 1.0)
+        return len(np.unique(self.origins[band])) / overlap
 
 
 Validation = LeaveOneOut | RollingOrigins

@@ -12,7 +12,8 @@ from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.expression import Kernel, is_flat
 from gpsmith._model.gp import GP
 from gpsmith._model.gp_member import GPMember
-from gpsmith._model.member import MEMBER_KINDS
+from gpsmith._model.kinds import MEMBER_KINDS
+from gpsmith._model.member import Forecasting
 from gpsmith._model.model import Model
 from gpsmith._runtime import time_shares
 from gpsmith._search.loop import interruption_note
@@ -25,7 +26,7 @@ from gpsmith._selection.given_kernel import fit_kernel
 from gpsmith._selection.kernel_search import search_kernels
 from gpsmith._selection.noise import counting_copies, reweighed, with_noise
 from gpsmith._selection.request import Assumptions, Request
-from gpsmith._selection.stacking import Offer, mix
+from gpsmith._selection.stacking import Offer, mix, mix_by_lead
 from gpsmith._selection.sum_of_parts import search_parts
 
 _MOST_MEMBERS = 10
@@ -77,12 +78,18 @@ def _by_kernel_search(dataset: Dataset, request: Request, started: float) -> Sel
 
 
 def _mixed(offers: list[Offer], request: Request, deadline: float) -> Model:
-    """Mix the finalists with the other kinds of member, each of which gets their mean prior."""
-    dataset, prior = offers[0].member.dataset, float(np.mean([offer.prior for offer in offers]))
+    """Mix the finalists with the other kinds of member, each of which gets their mean prior.
+
+    One that can only forecast stands against them all, at even odds.
+    """
+    best, prior = offers[0].member, float(np.mean([offer.prior for offer in offers]))
+    assert isinstance(best, GPMember)
+    kinds = MEMBER_KINDS.values() if request.is_default and time.time() < deadline else ()
+    others = [member for kind in kinds for member in kind.propose(best.gp, deadline)]
     offers = with_noise(offers, request, deadline)
-    for kind in MEMBER_KINDS.values() if request.is_default and time.time() < deadline else ():
-        offers = offers + [Offer(member, prior) for member in kind.propose(dataset, deadline)]
-    return reweighed(mix(offers, _MOST_MEMBERS), request, deadline)
+    offers += [Offer(member, prior) for member in others if not isinstance(member, Forecasting)]
+    model = reweighed(mix(offers, _MOST_MEMBERS), request, deadline)
+    return mix_by_lead(model, [Offer(m, 0.5) for m in others if isinstance(m, Forecasting)])
 
 
 def _parts_beside(offers: list[Offer], request: Request, deadline: float) -> list[Offer]:

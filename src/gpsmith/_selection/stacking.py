@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,8 @@ from scipy.special import erf, log_softmax, logsumexp
 from gpsmith._gp.likelihoods.gaussian import log_normal
 from gpsmith._gp.likelihoods.protocol import Latent
 from gpsmith._model.gp_member import GPMember
-from gpsmith._model.member import Member
-from gpsmith._model.model import Model, Weighted
+from gpsmith._model.member import Forecasting, Member
+from gpsmith._model.model import ByLead, Model, Weighted
 from gpsmith._model.validation import HeldOut, LeaveOneOut, Validation, validation_for
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -68,6 +69,30 @@ def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
         for i, weight in zip(kept, weights, strict=True)
     )
     return Model(tuple(entries))
+
+
+def mix_by_lead(model: Model, offers: Sequence[Offer]) -> Model:
+    """Add members that can only forecast. Each is weighed against the model, lead by lead.
+
+    The weightiest GP stands for the model, whose other members are much like it.
+    """
+    lead, by_lead = model.lead_member, []
+    scale = next(entry.scale for entry in model.entries if entry.member is lead)
+    for member, prior, *_ in offers:
+        assert isinstance(member, Forecasting)
+        validation = member.validation
+        own = lead.held_out(validation)
+        own = own._replace(sd=own.sd * math.sqrt(scale))
+        pair = own, member.held_out(validation)
+        leads, weights = [], []
+        for band in validation.bands():
+            held_out = [h._replace(errors=h.errors[:, band], sd=h.sd[:, band]) for h in pair]
+            found = stack(held_out, np.array([1 - prior, prior]), validation.n_independent(band))
+            leads.append(float(validation.steps[band].mean()))
+            weights.append(float(found[1]))
+        if max(weights) >= _LEAST_WEIGHT:
+            by_lead.append(ByLead(member, tuple(leads), tuple(weights), prior))
+    return replace(model, by_lead=tuple(by_lead))
 
 
 def _relative_odds(held_out: Sequence[HeldOut]) -> Floats | float:

@@ -5,7 +5,7 @@ from typing import Any
 from gpsmith._data.dataset import Dataset
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.model import Model
-from gpsmith._selection.stacking import Offer, mix
+from gpsmith._selection.stacking import Offer, mix, mix_by_lead
 
 
 def update_model(model: Model, dataset: Dataset, n_inducing: Any = "auto") -> Model:
@@ -24,6 +24,12 @@ def update_model(model: Model, dataset: Dataset, n_inducing: Any = "auto") -> Mo
                 f"was fitted with, {low:g} to {high:g}. Correct it, or fit again."
             )
     entries = [e._replace(member=e.member.conditioned(dataset, n_inducing)) for e in entries]
+    by_lead = [
+        entry._replace(member=entry.member.conditioned(dataset, n_inducing))
+        for entry in model.by_lead
+        if entry.member.suits(dataset)
+    ]
     if entries[0].prior is None or dataset.has_rows_of(model.dataset):
-        return Model(tuple(entries))
-    return mix([Offer(entry.member, entry.prior or 0.0) for entry in entries])
+        return Model(tuple(entries), tuple(by_lead))
+    mixed = mix([Offer(entry.member, entry.prior or 0.0) for entry in entries])
+    return mix_by_lead(mixed, [Offer(entry.member, entry.prior) for entry in by_lead])

@@ -91,7 +91,7 @@ class Toeplitz(Inference):
     def suits(self, cov: Covariance) -> bool:
         return self._grid is not None and sort_terms(cov, self._grid.clocks) is not None
 
-    def _score(self, cov: Covariance, theta: Floats) -> ToeplitzScore | None:
+    def score(self, cov: Covariance, theta: Floats) -> ToeplitzScore | None:
         if self._grid is None:
             return None
         try:
@@ -100,14 +100,14 @@ class Toeplitz(Inference):
             return None
 
     def at(self, cov: Covariance, theta: Floats) -> Score:
-        return self._score(cov, theta) or self._fallback.at(cov, theta)
+        return self.score(cov, theta) or self._fallback.at(cov, theta)
 
     def value(self, cov: Covariance, theta: Floats) -> float:
-        score = self._score(cov, theta)
+        score = self.score(cov, theta)
         return score.value if score else self._fallback.value(cov, theta)
 
     def condition(self, cov: Covariance, theta: Floats) -> Posterior:
-        if score := self._score(cov, theta):
+        if score := self.score(cov, theta):
             return ToeplitzPosterior(self.data, score)
         return self._fallback.condition(cov, theta)
 

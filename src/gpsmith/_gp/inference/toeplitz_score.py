@@ -127,6 +127,13 @@ class ToeplitzScore:
         stationary = self.T.times(self._c[None], self.alpha)[0]
         return self.T.whiten(stationary)[self.grid.slots]
 
+    def precision(self, rows: Ints) -> Floats:
+        """Return the block of K⁻¹ at some rows, given in rising order."""
+        slots = self.grid.slots[rows]
+        mirrored = self.T.n - 1 - slots[::-1]  # T⁻¹ is the same backwards, and found from the top
+        block = self.T.inverse_rows(mirrored)[:, mirrored][::-1, ::-1]
+        return block - self.R[:, slots].T @ self.R[:, slots]
+
     def gradient(self) -> Floats:
         return self._gradient(self._lag_derivatives())
 

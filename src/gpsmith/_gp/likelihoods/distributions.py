@@ -123,6 +123,20 @@ class Mixture(Distribution):
 
 
 @dataclass(frozen=True)
+class RowMixture(Mixture):
+    """Each row has weights of its own, so they are (parts, rows)."""
+
+    def _average(self, values: list[Floats]) -> Floats:
+        return np.sum(self.weights * values, axis=0)
+
+    def log_density(self, y: Floats) -> Floats:
+        return logsumexp([part.log_density(y) for part in self.parts], axis=0, b=self.weights)
+
+    def cdf(self, y: Floats, rows: Rows = ALL) -> Floats:
+        return np.sum(self.weights[:, rows] * [part.cdf(y, rows) for part in self.parts], axis=0)
+
+
+@dataclass(frozen=True)
 class Monotone(Distribution):
     """A rising function of a standard normal variable, from its values at SCORES."""
 

@@ -1,0 +1,1 @@
+"""A GP whose rows are windows of a series: from the recent past to the next cycle."""

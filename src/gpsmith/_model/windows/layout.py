@@ -1,0 +1,113 @@
+"""Cut an evenly spaced series into windows: what is known at an origin, and what came next.
+
+Origins lie a stride apart and end with the series, so where the stride is the main cycle they all
+have the phase of the coming forecast. Leads come in blocks of a stride.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gpsmith._runtime.arrays import Floats, Ints
+
+MOST_WINDOWS = 600  # the latest; a step of their fit then takes about 30 ms
+_LEAST_MEMORY = 7  # steps that a window looks back, where the cycle is shorter
+_USUAL = 7  # cycles, whose mean is the usual one: a week of days
+_DETAIL = 24  # values that stand for a cycle; finer steps are averaged
+_FADES = (1 / 12, 1 / 3, 1.0)  # in cycles, over which the latest surprise may fade
+
+
+class Driver(NamedTuple):
+    """A covariate or a column of the calendar, with NaN where its future is not known."""
+
+    name: str
+    values: Floats  # (slots, features), standardised
+    has_future: bool
+
+
+class Windows(NamedTuple):
+    """One block of leads from each origin, the earliest first. The last is the forecast's own."""
+
+    origins: Ints  # the slot of lead 1
+    slots: Ints  # (windows, leads)
+    baseline: Floats  # (windows, leads): the usual cycle at the recent level
+    groups: dict[str, Floats]  # the kernel's inputs, each (windows, features)
+    basis: Floats  # (windows, leads, features), on which all leads have the same slopes
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Lengths are in steps."""
+
+    cycle: int  # the main one, or 1
+    stride: int  # the cycle; or 1, where that would leave too few windows
+    periods: tuple[float, ...] = ()  # the other cycles
+
+    @property
+    def memory(self) -> int:
+        return self.cycle * -(-_LEAST_MEMORY // self.cycle)
+
+    def origins(self, n_slots: int) -> Ints:
+        return np.arange(n_slots, 2 * self.memory - 1, -self.stride)[:MOST_WINDOWS][::-1]
+
+    def windows(self, z: Floats, drivers: list[Driver], block: int) -> Windows:
+        """`z` has no gaps. The drivers go on beyond it, to the end of the block."""
+        origins, cycle = self.origins(len(z)), self.cycle
+        leads = block * self.stride + np.arange(self.stride)
+        slots, recent = origins[:, None] + leads, origins[:, None] + np.arange(-self.memory, 0)
+        alike = origins[:, None] + leads % cycle - cycle  # the latest slots at the same phases
+        level = z[recent].mean(axis=1, keepdims=True)
+        usual = _usual(z, alike, cycle)
+        usual_level = _usual(z, recent, cycle).mean(axis=1, keepdims=True)
+        baseline = usual - usual_level + level
+        surprise = z[recent] - _usual(z, recent - cycle, cycle)
+        surprise -= surprise.mean(axis=1, keepdims=True)
+        groups = {
+            "the last cycle": _coarse(z[recent] - level),
+            "the last values": z[recent[:, -2:]] - level,
+            "the usual cycle": _coarse(baseline - level),
+            "the recent level": np.hstack([level, level - usual_level]),
+            "the time": origins[:, None] * 1.0,
+        }
+        basis = [z[alike] - baseline, baseline - level, level - usual_level + 0 * baseline]
+        basis += [surprise[:, -1:] * np.exp(-leads / (fade * self.memory)) for fade in _FADES]
+        for i, period in enumerate([*self.periods, *([cycle] if cycle > self.stride else [])]):
+            is_short = period <= _USUAL * max(self.stride, 2)  # so that each phase is well known
+            turns = np.outer(slots[:, 0] / period, [1, 2, 3] if is_short else [1])
+            groups[f"the phase of cycle {i}"] = np.hstack(
+                [np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)]
+            )
+            if is_short and period > cycle:
+                back = round(period) * (leads[-1] // round(period) + 1)
+                then = z[np.where(recent >= back, recent - back, recent)].mean(axis=1)[:, None]
+                echo = z[np.where(slots >= back, slots - back, alike)]
+                groups[f"a turn of cycle {i} ago"] = _coarse(echo - level)
+                basis += [echo - baseline, then - level + 0 * baseline]
+        for name, x, has_future in drivers:
+            groups[f"the past of {name}"] = _coarse(x[recent])
+            if not has_future:
+                groups[f"the latest of {name}"] = _coarse(x[recent[:, -2:]])
+                continue
+            known = ~np.isnan(x[slots[-1]]).any(axis=1)  # a forecast may end within the block
+            ahead, before = x[slots[:, known]], x[slots[:, known] - self.stride]
+            groups[name] = _coarse(ahead)
+            groups[f"the change in {name}"] = _coarse(ahead - before)
+            for change in x[slots] - x[alike], x[slots] - _usual(x, alike, cycle):
+                basis += list(np.moveaxis(np.nan_to_num(change), -1, 0))
+        return Windows(origins, slots, baseline, groups, np.stack(basis, axis=-1))
+
+
+def _usual(x: Floats, slots: Ints, cycle: int) -> Floats:
+    """Average the slots with those at the same phase in the cycles before, as far as they go."""
+    earlier = (slots - k * cycle for k in range(_USUAL))
+    return np.mean([x[np.where(each >= 0, each, slots)] for each in earlier], axis=0)
+
+
+def _coarse(values: Floats) -> Floats:
+    """Return (windows, features) from (windows, steps, ...), with runs of fine steps averaged."""
+    n_steps = values.shape[1]
+    if n_steps > _DETAIL:
+        starts = np.linspace(0, n_steps, _DETAIL, endpoint=False).astype(int)
+        values = np.add.reduceat(values, starts, axis=1) * _DETAIL / n_steps
+    return values.reshape(len(values), -1)
