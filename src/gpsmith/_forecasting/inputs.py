@@ -82,7 +82,7 @@ class Inputs:
             called = {round(length, 1): name for name, length in cycles.items()}
             cycles = {called.pop(round(p, 1), f"cycle of {p:g}"): p for p in sorted(set(periods))}
         others = [name for name in names if name not in special]
-        return Knowledge(cycles, periods is None, days, special, others)
+        return Knowledge(cycles, periods is None, days, special, others, seeks_episodes=True)
 
     def _columns(self, clock: Clock) -> list[Column]:
         columns = [Column(self.roles.time.name, self.roles.time.kind), *self.roles.covariates]

@@ -37,6 +37,7 @@ class Part(NamedTuple):
     term: Term
     priors: tuple[tuple[Role, Normal], ...]
     penalty: float = 1.0  # minus the log prior odds of having the part
+    of_last: tuple[tuple[Role, Normal], ...] = ()  # where its last factor's priors differ
 
 
 # Empirical-Bayes priors by part: shifts of the centres of its own priors, and new spreads.
@@ -71,8 +72,11 @@ class Spec:
 
     def own_priors(self, cov: Covariance, likelihood: Likelihood) -> Floats:
         """Return the centres, spreads and bounds that the parts give theta, as (4, size)."""
-        by_role = [dict(part.priors) for part in self.parts]
-        priors = [by_role[p.term].get(p.role, Normal(0.0)) for p in cov.parameters]
+        priors = []
+        for p in cov.parameters:
+            part = self.parts[p.term]
+            own = part.of_last if p.factor == len(part.term) - 1 else ()
+            priors.append(dict(part.priors + own).get(p.role, Normal(0.0)))
         noise = _NOISE if likelihood.fits_noise else Normal(likelihood.log_noise_variance)
         return np.array([*priors, noise]).T
 

@@ -7,6 +7,7 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,12 @@ from gpsmith._runtime.workers import IN_PROCESS
 from gpsmith._search.grammar import Grammar
 from gpsmith._search.loop import Plan, Run, run_search
 from gpsmith._search.strategies.parts.catalogue import FOUND_CYCLE, STYLES, Catalogue
+from gpsmith._search.strategies.parts.departures import find_departures
 from gpsmith._search.strategies.parts.forward import ForwardSelection
 from gpsmith._search.strategies.parts.scorer import PartsScorer
 from gpsmith._search.strategies.parts.shared_priors import SharedPriors, label
 from gpsmith._search.trials import Evaluation
+from gpsmith._selection.episodes import passing, without_episodes
 from gpsmith._selection.far_rows import doubt_far_rows
 from gpsmith._selection.likelihood import Pilot, choose_likelihood, likelihood_options
 from gpsmith._selection.request import Request
@@ -40,6 +43,8 @@ _EVEN_ODDS_ROWS, _MOST_ODDS = 20, 4.0
 # The chance that a far last row starts a change. Of 31 such rows within the tuning series, 14 did,
 # and this share lowered their quantile loss by 14%.
 _CHANGE = 0.35
+import os
+_PASSES = float(os.environ.get("PASSES", 0.35))
 
 
 class Parts(NamedTuple):
@@ -54,39 +59,59 @@ def search_parts(
 ) -> Parts:
     """Under shared priors, only the parts and variants that other series bore out are tried."""
     catalogue, shared = _catalogue(dataset, request), request.shared
-    dataset, began = catalogue.dataset, time.time()
+    searched = time.time() + time_shares.PARTS_SEARCH * (deadline - time.time())
+    best, scorer, variants, run = _select(catalogue, request, options, searched)
+    departures = find_departures(catalogue) if catalogue.known.seeks_episodes else []
+
+    specs, rivals = [best], dict[Spec, float]()
+    if run.ending in ("exhausted", "time"):
+        try:
+            if gapped := without_episodes(best, scorer, departures, searched):
+                catalogue = replace(catalogue, dataset=gapped)
+                best, scorer, variants, run = _select(catalogue, request, options, searched)
+                specs, departures = [best], find_departures(catalogue)
+            if run.ending == "interrupt":
+                raise KeyboardInterrupt
+            if request.assumed.likelihood == "auto" and time.time() < deadline:
+                caution = (_SHARED if shared else _ALONE)[-1]
+                specs[0], believer = doubt_far_rows(best, scorer, caution, deadline)
+                rivals |= {believer: _CHANGE} if believer else {}
+            for spec in _others(specs[0], catalogue, variants, shared):
+                with suppress(FitError):
+                    if time.time() < deadline and scorer.fit(spec, specs[0], deadline):
+                        specs.append(spec)
+            if catalogue.known.seeks_episodes and time.time() < deadline:
+                fading = passing(specs[0], scorer.members[specs[0]], catalogue, departures)
+                with suppress(FitError):
+                    if fading and scorer.fit(fading, specs[0], deadline):
+                        rivals[fading] = _PASSES
+        except KeyboardInterrupt:
+            run = run._replace(ending="interrupt")
+    return _offered(specs, rivals, scorer, run)
+
+
+def _select(
+    catalogue: Catalogue, request: Request, options: Sequence[Likelihood], deadline: float
+) -> tuple[Spec, PartsScorer, list[tuple[str, Likelihood]], Run]:
+    """Return the best sum of parts, the scorer that holds its fit, the variants and the run."""
+    dataset, shared = catalogue.dataset, request.shared
     max_steps, tolerance, caution = _SHARED if shared else _ALONE
     scorer = PartsScorer(dataset, max_steps, tolerance)
     options = options or likelihood_options(dataset, request.assumed, avoids_sites=True)
     variants = _variants(options, shared)
-    searched = began + time_shares.PARTS_SEARCH * (deadline - began)
-
-    first = _first_spec(catalogue, scorer, variants, shared, (began + searched) / 2)
+    first = _first_spec(catalogue, scorer, variants, shared, (time.time() + deadline) / 2)
     strategy = ForwardSelection(catalogue, scorer, first, explores=not shared, caution=caution)
     plan = Plan(
         max_evaluations=request.max_evaluations,
         seed=request.seed,
-        deadline=searched,
+        deadline=deadline,
         n_jobs=IN_PROCESS,
         verbose=request.verbose,
     )
     grammar = Grammar((), dataset.observed.X, tuple(column.name for column in dataset.inputs))
     run = run_search(strategy, scorer, grammar, plan)
-    best = run.best.spec
-    assert isinstance(best, Spec)
-
-    specs, believer = [best], None
-    if run.ending in ("exhausted", "time"):
-        try:
-            if request.assumed.likelihood == "auto" and time.time() < deadline:
-                specs[0], believer = doubt_far_rows(best, scorer, caution, deadline)
-            for spec in _others(specs[0], catalogue, variants, shared):
-                with suppress(FitError):
-                    if time.time() < deadline and scorer.fit(spec, specs[0], deadline):
-                        specs.append(spec)
-        except KeyboardInterrupt:
-            run = run._replace(ending="interrupt")
-    return _offered(specs, believer, scorer, run)
+    assert isinstance(run.best.spec, Spec)
+    return run.best.spec, scorer, variants, run
 
 
 def _catalogue(dataset: Dataset, request: Request) -> Catalogue:
@@ -149,22 +174,26 @@ def _others(
     return [catalogue.spec(*pair, best.parts, best.outliers) for pair in others]
 
 
-def _offered(specs: list[Spec], believer: Spec | None, scorer: PartsScorer, run: Run) -> Parts:
-    """Put the fits on all the rows, without the calendar's columns that no part reads."""
+def _offered(specs: list[Spec], rivals: dict[Spec, float], scorer: PartsScorer, run: Run) -> Parts:
+    """Put the fits on all the rows, without the calendar's columns that no part reads.
+
+    `rivals` read the latest rows in another way, and each has its chance of being right.
+    """
     best = scorer.members[specs[0]]
     used = {best.cov.columns[p.column] for p in best.cov.parameters if p.column >= 0}
+    used |= {column.name for column in best.dataset.inputs if column.role == "past"}
     dataset = best.dataset.on_columns(used)
     odds = float(np.clip(len(dataset.rows) / _EVEN_ODDS_ROWS, 1, _MOST_ODDS))
     priors = {spec: odds if spec.style == "drift" else 1.0 for spec in specs}
-    if believer:
-        priors[believer] = sum(priors.values()) * _CHANGE / (1 - _CHANGE)
+    total = sum(priors.values())
+    priors |= {spec: total * chance / (1 - chance) for spec, chance in rivals.items()}
     offers, variants = [], {}
     for spec, prior in priors.items():
         member = scorer.members[spec]
         if member.rows is not None or dataset is not best.dataset:
             member = member.conditioned(dataset)
         offers.append(Offer(GPMember(member), prior))
-        if spec is not believer:
+        if spec not in rivals:
             variants[member] = spec
     trials = [Evaluation(spec.kernel, scorer.outcome(spec), 0.0) for spec in priors]
     return Parts(offers, variants, trials, run)

@@ -21,6 +21,8 @@ from gpsmith._model.spec import Learnt, Normal, Part, Spec
 
 STYLES = ("drift", "damped")  # a trend that goes on, and one that fades
 FOUND_CYCLE = "other cycle"  # with a number, the name of one that the calendar did not give
+SHIFT, EPISODE = "shift", "episode"
+MOST_SHIFTS = 8
 
 # For each kind of part: the prior of its log variance on the standardised target, and minus the log
 # prior odds of having it. They were set on the tuning series of `benchmarks.prediction`.
@@ -33,6 +35,7 @@ _PRIORS = {
     "quick variation": (Normal(-2.5, 2.0), 0.5),
     "plateau": (Normal(2.0, 2.0), 3.0),
     "shift": (Normal(-1.0, 2.0), 3.0),  # and the log of the number of places
+    EPISODE: (Normal(-1.0, 2.0), 3.0),
     "cycle": (Normal(-2.0, 2.0), 1.0),
     "cycle near a peak": (Normal(-2.0, 2.0), 2.0),
     "cycle of whole steps": (Normal(-2.0, 2.0), 3.0),
@@ -58,6 +61,7 @@ class Knowledge(NamedTuple):
     days: float | None = None  # in a unit of the time column
     special_days: Sequence[str] = ()  # columns whose effect is taken for granted
     calendar: Sequence[str] = ()  # columns whose effect needs evidence
+    seeks_episodes: bool = False
 
 
 def _part(kind: str, factors: Sequence[Factor], name: str = "", /, **priors: Normal) -> Part:
@@ -235,8 +239,23 @@ class Catalogue:
         """Return a jump in the level, which was picked from all the gaps between rows."""
         factors = [self.on_time("AFTER")[0]._replace(step=number + 1)]
         where = {"place": Normal(place), "width": _length(self.step / 30)}
-        part = _part("shift", factors, f"shift {number}", **where)
+        part = _part("shift", factors, f"{SHIFT} {number}", **where)
         return part._replace(penalty=part.penalty + math.log(len(self.x)))
+
+    def episode(self, onset: float, *, is_sudden: bool) -> Part:
+        """Return a shock that fades. Unless the rows say more, it lasts about as long again."""
+        age = self.x[-1] - onset + self.step
+        rise = {"place": Normal(onset), "width": _length(self.step / 30)}
+        if not is_sudden:
+            place = Normal(onset + age / 4, age / 4, onset - age, onset + age)
+            rise = {"place": place, "width": _length(age / 8, 1.0)}
+        fall = {
+            "place": Normal(onset + 2 * age, age / 2, onset, onset + 4 * age),
+            "width": Normal(math.log(age / 3), 0.5, math.log(age / 8), math.log(age)),
+        }
+        before, after = self.on_time("BEFORE", "AFTER")
+        factors = [before._replace(step=MOST_SHIFTS + 2), after._replace(step=MOST_SHIFTS + 3)]
+        return _part(EPISODE, factors, **fall)._replace(of_last=tuple(rise.items()))  # type: ignore[arg-type]
 
     def _quick(self) -> Part:
         length = _length(4 * self.step, 1.2)
@@ -252,7 +271,7 @@ class Catalogue:
     @cached_property
     def _covariates(self) -> list[str]:
         given = {*self.known.special_days, *self.known.calendar}
-        return [c.name for c in self.dataset.inputs if c.role != "time" and c.name not in given]
+        return [c.name for c in self.dataset.inputs if c.role == "input" and c.name not in given]
 
     def _n_values(self, name: str) -> int:
         place = [column.name for column in self.dataset.inputs].index(name)

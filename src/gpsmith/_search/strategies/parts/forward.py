@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from gpsmith._model.gp import GP
 from gpsmith._model.spec import Part, Spec
-from gpsmith._search.strategies.parts.catalogue import FOUND_CYCLE, Catalogue, with_part
+from gpsmith._search.strategies.parts.catalogue import FOUND_CYCLE, MOST_SHIFTS, Catalogue, with_part
 from gpsmith._search.strategies.parts.diagnostics import find_jump, find_other_periods
 from gpsmith._search.strategies.parts.scorer import PartsScorer
 from gpsmith._search.trials import Context, Proposal
 
-_MOST_SHIFTS, _MOST_PERIODS = 8, 2
+_MOST_PERIODS = 2
 _WHOLE_STEPS = 0.25  # of a cycle's drift over the span, within which a period is tried as whole
 
 
@@ -34,7 +34,7 @@ class ForwardSelection:
             yield from self._add_cycles(context)
         for part in catalogue.options() if self.explores else ():
             yield from self._add(part, context)
-        for number in range(_MOST_SHIFTS):
+        for number in range(MOST_SHIFTS):
             place = find_jump(self._member, self.caution)
             if place is None or not (yield from self._add(catalogue.shift(number, place), context)):
                 break

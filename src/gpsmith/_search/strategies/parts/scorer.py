@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -45,10 +45,15 @@ class PartsScorer:
     def __init__(self, dataset: Dataset, max_steps: int, tolerance: float):
         """`tolerance`, times √rows as the likelihood's scatter is, is not worth another step."""
         self._dataset = dataset
+        self._pains = max_steps, tolerance
         self._effort = Effort(max_steps, tolerance * math.sqrt(len(dataset.rows)))
         self._settings: dict[tuple[Likelihood, tuple[int, ...]], _Setting] = {}
         self.members: dict[Spec, GP] = {}
         self._status: dict[Spec, Status] = {}
+
+    def on(self, dataset: Dataset) -> Self:
+        """Return a scorer of other rows that takes the same pains."""
+        return type(self)(dataset, *self._pains)
 
     def __call__(self, job: Job) -> Outcome:
         spec, parent = job.spec, job.parent
@@ -63,9 +68,17 @@ class PartsScorer:
         return Outcome(evidence + float(self._offset(spec)), theta, evidence, self._status[spec])
 
     def fit(
-        self, spec: Spec, start: Spec | None, deadline: float, threshold: float = -math.inf
+        self,
+        spec: Spec,
+        start: Spec | None,
+        deadline: float,
+        threshold: float = -math.inf,
+        before: GP | None = None,
     ) -> GP:
-        """Fit from the values of `start`'s parts, and give up if `threshold` is out of reach."""
+        """Fit from the values of `start`'s parts, and give up if `threshold` is out of reach.
+
+        `before` is the fit of `start`, if that was to other rows.
+        """
         if spec in self.members:
             return self.members[spec]
         dataset, rows, problem, geometry, _ = self._setting(spec)
@@ -73,11 +86,12 @@ class PartsScorer:
         prior = spec.prior(cov, problem.likelihood)
         theta = prior.centre.copy()
         if start is not None and type(start.likelihood) is type(spec.likelihood):
-            before = self.members[start]
+            is_alike = before is None and self._setting(start) is self._setting(spec)
+            before = before or self.members[start]
             places, sources = spec.places(cov), start.places(before.cov)
             for name in places.keys() & sources.keys():
                 theta[places[name]] = before.theta[sources[name]]
-            if self._setting(start) is self._setting(spec):
+            if is_alike:
                 problem = before.problem  # with its sites
         effort = self._effort._replace(bar=threshold - self._offset(spec), deadline=deadline)
         parent = Parent(cov, prior.clip(theta))

@@ -1,0 +1,110 @@
+"""Episodes: stretches, such as a lockdown or a boom, in which a series is not its usual self.
+
+One that has ended is made a gap, so that it neither comes back as a season nor widens the
+intervals. One that goes on may pass or last, and the mixture is offered both.
+"""
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from gpsmith._data.dataset import Dataset
+from gpsmith._gp.linalg import FitError
+from gpsmith._model.gp import GP
+from gpsmith._model.spec import Part, Spec
+from gpsmith._runtime.arrays import Floats
+from gpsmith._search.strategies.parts.catalogue import SHIFT, Catalogue, with_part
+from gpsmith._search.strategies.parts.departures import LEAST_LENGTH, Departure
+from gpsmith._search.strategies.parts.scorer import PartsScorer
+
+_MOST_EPISODES = 3  # where more stretches stand out, they are the series' nature
+_PENALTY = 3.0  # as for a jump; and the log of the number of places for each of its two ends
+_RECENT = 1 / 4  # of the span; a change that has lasted longer is taken to stay
+
+
+def without_episodes(
+    spec: Spec, scorer: PartsScorer, departures: Sequence[Departure], deadline: float
+) -> Dataset | None:
+    """Return the rows with no target in those departures that the evidence takes for episodes."""
+    member = scorer.members[spec]
+    dataset, n = member.dataset, len(member.dataset.rows)
+    ended = [each for each in departures if each.stop <= n - LEAST_LENGTH]
+    if not ended or member.problem.needs_refining:
+        return None
+    x, step = _times(dataset), np.ptp(_times(dataset)) / n
+    found, best, credit = None, _log_posterior(spec, member), 0.0
+    for start, stop in ended[:_MOST_EPISODES]:
+        if time.time() > deadline:
+            break
+        y = (found or dataset).y.copy()
+        y[dataset.rows[start:stop]] = np.nan
+        within = x[start] - LEAST_LENGTH * step, x[stop - 1] + LEAST_LENGTH * step
+        kept = (p for p in spec.parts if not (_is_shift(p) and within[0] < _place(p) < within[1]))
+        rest, gapped = replace(spec, parts=tuple(kept)), replace(dataset, y=y)
+        with suppress(FitError):
+            gp = scorer.on(gapped).fit(rest, spec, deadline, before=member)
+            X, values = (part[start:stop] for part in dataset.observed[:2])
+            own = _log_density(gp, X, values) - _PENALTY - 2 * math.log(n)
+            if (score := _log_posterior(rest, gp) + credit + own) > best:
+                found, best, credit, spec, member = gapped, score, credit + own, rest, gp
+    return found
+
+
+def passing(
+    spec: Spec, member: GP, catalogue: Catalogue, departures: Sequence[Departure]
+) -> Spec | None:
+    """If a recent shock still holds, return the spec in which it fades away."""
+    x, shifts = catalogue.x, sorted(filter(_is_shift, spec.parts), key=_place)
+    recent = x[-1] - _RECENT * catalogue.span
+    if shifts and _place(shifts[-1]) > recent:
+        sizes = member.posterior.term_means(member.dataset.observed.X[-1:])[:, 0]
+        sizes = np.array([sizes[spec.parts.index(part)] for part in shifts])
+        i = int(np.argmax(np.abs(sizes) * [_place(part) > recent for part in shifts]))
+        undone = max(-sizes[i] * sizes[j] for j in range(len(sizes))) / (sizes[i] ** 2 + 1e-300)
+        if undone > 1 / 2:  # it ended an earlier shock, or has been ended
+            return None
+        rest = replace(spec, parts=tuple(part for part in spec.parts if part is not shifts[i]))
+        return with_part(rest, catalogue.episode(_place(shifts[i]), is_sudden=True))
+    for start, stop in departures:
+        if stop == len(x) and x[start] > recent:
+            return with_part(spec, catalogue.episode(x[start], is_sudden=False))
+    return None
+
+
+def _times(dataset: Dataset) -> Floats:
+    return dataset.observed.X[:, dataset.schema.time]
+
+
+def _is_shift(part: Part) -> bool:
+    return part.name.startswith(SHIFT) and part.term[0].name == "AFTER"
+
+
+def _place(shift: Part) -> float:
+    return dict(shift.priors)["place"].centre
+
+
+def _log_posterior(spec: Spec, gp: GP) -> float:
+    """Return the log likelihood of all the rows, in the user's units, less the parts' penalties."""
+    gp = gp if gp.rows is None else gp.conditioned(gp.dataset)
+    log_jacobian = gp.likelihood.log_jacobian(gp.problem.observed.y)
+    penalty = sum(part.penalty for part in spec.parts)
+    return gp.inference.value(gp.cov, gp.theta) + log_jacobian - penalty
+
+
+def _log_density(gp: GP, X: Floats, y: Floats) -> float:
+    """Return that of an episode's rows under the better of two plain models of their own.
+
+    In one, their distance from the usual course wanders. In the other it scatters about a level,
+    which costs a row.
+    """
+    z = gp.warping.standardise(y)
+    distances = z - gp.latent(X, variance=False).mean[0]
+    walk = np.mean(np.diff(distances, prepend=0.0) ** 2)
+    scatter = max(distances.var(), gp.noise(X).mean())
+    level = math.log1p(len(y) * distances.mean() ** 2 / scatter)
+    misfit = min(len(y) * math.log(walk + 1e-300), len(y) * math.log(scatter) + level)
+    return gp.likelihood.log_jacobian(y) - (misfit + len(y) * math.log(2 * math.pi * math.e)) / 2
