@@ -64,9 +64,13 @@ def main():
     options = parser.parse_args()
     folder, results = options.folder / "rolling", {}
     tasks = json.loads((folder / "tasks.json").read_text())
-    store = Store(f"rolling-{options.label}{'-refit' * options.refit}{'-earlier' * options.earlier}")
+    store = Store(
+        f"rolling-{options.label}{'-refit' * options.refit}{'-earlier' * options.earlier}"
+    )
     warm_up()
     for name in options.sets:
+        if options.earlier and name == "melbourne_walkers":  # which has too few training rows
+            continue
         task, records = tasks[name], []
         table = pd.read_csv(folder / f"{name}.csv.gz", parse_dates=["time"])
         table = table.rename(columns={"time": "ds", "value": "y"})
@@ -75,7 +79,10 @@ def main():
             rows = rows.drop(columns="series").iloc[: -tested if options.earlier else None]
             records.append(store.get((name, label), partial(run, rows, task, options.refit)))
         scores = pd.DataFrame(records)
-        results[name] = {**scores[["loss", "covered"]].mean(), **scores[["first fit", "later"]].sum()}
+        results[name] = {
+            **scores[["loss", "covered"]].mean(),
+            **scores[["first fit", "later"]].sum(),
+        }
     table = pd.DataFrame(results).T
     if not options.earlier:
         table.insert(1, "ratio", table.loss / pd.Series(CHRONOS))

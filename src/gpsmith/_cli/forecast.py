@@ -101,7 +101,9 @@ def forecast(
         first, second, *_ = *kinds, None  # the time, and what names the series if anything does
         ahead = future and read_future(reading.table(str(future)), kinds, first, second)
     else:
-        frame, ahead, columns_named = read_history(source, reading, future=future, **roles)
+        frame, ahead, columns_named, past_only = read_history(
+            source, reading, future=future, **roles
+        )
         is_free = strategy not in (None, "auto") or base_kernels
         n_rows = len(frame) if is_free or len(frame) >= _PARALLEL_ROWS else 0
         forecaster = Forecaster(
@@ -117,7 +119,7 @@ def forecast(
             forecaster.max_time = _seconds(
                 deadline, FORECAST_BEFORE_BACKTEST if backtest else FORECAST_ALONE
             )
-            forecaster.fit(frame)
+            forecaster._fit(frame, past_only)  # noqa: SLF001, or the forecast would fit again
         note("\n".join([*forecaster.notes_, *_choices(forecaster)]))
         try:
             asked: dict[str, Any] = {"quantiles": levels, "cumulative": cumulative}
@@ -132,7 +134,7 @@ def forecast(
             note("No backtest, because the time ran out. Raise --max-time to get one.")
         elif backtest:
             forecaster.max_time = _seconds(deadline, 1.0)
-            backtest = _backtest(forecaster, horizon, level, is_fresh=saved is None)
+            backtest = _backtest(forecaster, horizon, ahead, level, is_fresh=saved is None)
         if report:
             forecaster.report(report, horizon, ahead, level=level, backtest=backtest)
             note(f"Wrote the report to {report}.")
@@ -174,13 +176,13 @@ def _seconds(deadline: float, share: float) -> float | None:
     return None if math.isinf(deadline) else max(share * (deadline - clock.time()), 1e-3)
 
 
-def _backtest(forecaster: Any, horizon: int, level: float, *, is_fresh: bool) -> bool:
+def _backtest(forecaster: Any, horizon: int, future: Any, level: float, *, is_fresh: bool) -> bool:
     """Print the backtest, or why there is none."""
     if is_fresh and forecaster.interrupted_:
         note("No backtest, because the search was interrupted.")
         return False
     try:
-        note(forecaster.backtest(horizon, level=level).attrs["summary"])
+        note(forecaster.backtest(horizon, future, level=level).attrs["summary"])
     except KeyboardInterrupt:
         note("No backtest, because it was interrupted.")
         return False

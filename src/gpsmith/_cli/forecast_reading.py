@@ -16,6 +16,7 @@ class ReadSeries(NamedTuple):
     frame: "pd.DataFrame"
     future: "pd.DataFrame | None"
     roles: dict[str, Any]  # the Forecaster's arguments that name columns
+    past_only: list[str]  # the covariates that have no future
 
 
 def read_history(
@@ -64,14 +65,14 @@ def read_history(
     kinds |= {column.name: column.kind for column in roles.covariates}
     ahead = future and read_future(reading.table(str(future)), kinds, time, by)
     covariates = [column.name for column in roles.covariates]
-    if columns is None and (unused := _without_future(data, time, by, covariates, ahead)):
+    past_only = _without_future(data, time, by, covariates, ahead) if columns is None else []
+    if past_only:
         note(
-            f"Left out {', '.join(map(repr, unused))}, for lack of future values. To use them, "
-            "give --future, or rows after the last target."
+            f"Used only the past of {', '.join(map(repr, past_only))}, for lack of future values. "
+            "If you know them, give --future, or rows after the last target."
         )
-        frame = frame.drop(columns=unused)
     named |= {"time": time, "covariates": None if columns is None else others}
-    return ReadSeries(frame, ahead, named)
+    return ReadSeries(frame, ahead, named, past_only)
 
 
 def _kind(values: "pd.Series") -> str:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpsmith._explain.words import listed
 from gpsmith._forecasting.naive import best_season, seasonal_naive
 from gpsmith._forecasting.panel import Failure, Outcomes, each, report_failures
 from gpsmith._forecasting.recipe import Recipe
-from gpsmith._forecasting.series import Series
+from gpsmith._forecasting.series import Roles, Series
 from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._runtime.arrays import Floats
 
@@ -127,6 +128,14 @@ def summary_of_many(results: list[Backtest]) -> list[str]:
         f"gpsmith beats both naive forecasts on {np.sum(ratios < 1 - _NEGLIGIBLE):,} of them. In "
         f"the median series, its mean error is {np.median(ratios):.2f} times the better one's.",
     ]
+
+
+def covariate_lines(roles: Roles) -> list[str]:
+    """Say what the backtest knew of the covariates."""
+    known = [column.name for column in roles.covariates if column.role != "past"]
+    kinds = ("the actual future", known), ("only the past", roles.past_only)
+    given = [f"{what} of {listed(list(map(repr, names)))}" for what, names in kinds if names]
+    return [f"It was given {', and '.join(given)}."] if given else []
 
 
 def backtest_all(

@@ -16,6 +16,8 @@ _LISTED, _LED = 12, 3  # patterns, in the lines and in the summary
 _OCCASIONS: dict[str, tuple[str | None, list[str]]] = {
     features.HOLIDAY: (features.ORDINARY, [features.DAY_OFF]),
     features.NEAR_HOLIDAY: (features.ORDINARY, []),
+    features.STRETCH: (features.ORDINARY, []),
+    features.MONTH_END: (features.ORDINARY, []),
     features.DAY_OF_MONTH: (None, []),
 }
 

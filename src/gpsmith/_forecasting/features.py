@@ -14,11 +14,14 @@ DAY_OF_MONTH, MONTH_LENGTH, WEEKDAYS = (
     "days in the month",
     "weekdays in the month",
 )
+MONTH_END, STRETCH = "working day of the month", "stretch of the year"
 OF_HOLIDAYS = (HOLIDAY, NEAR_HOLIDAY, DAY_OFF)
 TITLES = {
     HOLIDAY: "Holidays",
     NEAR_HOLIDAY: "Days around holidays",
     DAY_OFF: "Holidays on weekdays",
+    STRETCH: "Stretches of the year",
+    MONTH_END: "The last working day",
     DAY_OF_MONTH: "Day of the month",
     MONTH_LENGTH: "Days in the month",
     WEEKDAYS: "Weekdays in the month",
@@ -30,6 +33,7 @@ ORDINARY, LAST_DAY = "none", "the last day"
 SHORTEST_MONTH = 28  # days; longer rows follow the months
 
 _DAYS = np.array([*(f"day {day}" for day in range(1, 32)), LAST_DAY], dtype=object)
+_MONTH_ENDS = np.array([ORDINARY, "the last working day of the month"], dtype=object)
 _LEAST_MONTHS = 4  # in the rows, for a day of the month to be told from chance
 
 
@@ -39,7 +43,7 @@ def suitable_features(step: float, span: float, holidays: Holidays | None) -> li
     if holidays is not None:
         names += OF_HOLIDAYS if step <= 1 else [HOLIDAY]
     if step <= 1 and span > 30 * _LEAST_MONTHS:
-        names.append(DAY_OF_MONTH)
+        names += [MONTH_END, DAY_OF_MONTH]
     if SHORTEST_MONTH < step < 32:
         names += [MONTH_LENGTH, WEEKDAYS]
     return names
@@ -59,8 +63,16 @@ def feature(name: str, wall: Floats, step: float, holidays: Holidays | None) -> 
     start, stop = first.astype(np.int64), end.astype(np.int64)
     if name == MONTH_LENGTH:
         return (stop - start)[rows].astype(np.float64)
-    so_far = np.append(0.0, (holidays or Holidays()).is_weekday(np.arange(start[0], stop[-1])))
-    so_far = so_far.cumsum()
+    every = np.arange(start[0], stop[-1])
+    is_open = (holidays or Holidays()).is_weekday(every)
+    if name == MONTH_END and holidays:
+        is_open &= ~np.isin(every, list(holidays.between(int(start[0]), int(stop[-1]))))
+    so_far = np.append(0.0, is_open).cumsum()
+    if name == MONTH_END:
+        is_last = is_open[days - start[0]] & (
+            so_far[stop - start[0]] == so_far[days + 1 - start[0]]
+        )
+        return _MONTH_ENDS[1 * is_last][rows]
     return (so_far[stop - start[0]] - so_far[start - start[0]])[rows]
 
 

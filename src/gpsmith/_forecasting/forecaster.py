@@ -4,7 +4,7 @@ import copy
 import time as clock
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -19,7 +19,7 @@ from gpsmith._estimators.arguments import as_level, as_quantiles
 from gpsmith._estimators.regression import Regression
 from gpsmith._explain.account import Account
 from gpsmith._explain.findings import Finding
-from gpsmith._forecasting.backtest import Backtest, backtest_all, summary_of_many
+from gpsmith._forecasting.backtest import Backtest, backtest_all, covariate_lines, summary_of_many
 from gpsmith._forecasting.describing import account_of, of_many
 from gpsmith._forecasting.frames import learnt_by, read_series, with_levels
 from gpsmith._forecasting.holiday_evidence import aligned
@@ -157,6 +157,10 @@ class Forecaster(LoneSeries, BaseEstimator):
             One row for each time and series; or a row for each series and a column for each time.
             Rows after the last target give the covariates' future. A regressor is taken as it is.
         """
+        return self._fit(frame, ())
+
+    def _fit(self, frame: Any, past_only: Collection[str]) -> Self:
+        """The command knows beforehand which columns will have no future."""
         if isinstance(frame, Regression):
             roles, rows = learnt_by(frame._model.dataset)
             inputs = Inputs(roles, Holidays.read(self.holidays))
@@ -167,6 +171,7 @@ class Forecaster(LoneSeries, BaseEstimator):
         table, roles, notes = find_roles(
             table, self.time, self.target, series, self.covariates, self.noise
         )
+        roles = roles.without_future(past_only)
         panel = read_series(table, roles)
         inputs = Inputs(roles, aligned(Holidays.read(self.holidays), panel.values(), roles))
         fits, failures, interrupted = self._fit_all(inputs, panel, None)[1]
@@ -244,11 +249,12 @@ class Forecaster(LoneSeries, BaseEstimator):
         return table.set_index(list(table.columns[:-n_samples]))
 
     def update(self, frame: Any, y: Any = None, noise: Any = None) -> Self:
-        """Take new rows, keeping each series' model. A row at a known time replaces the old one.
+        """Take new rows. A row at a known time replaces the old one.
 
-        A new series is fitted, and so is one whose model cannot take the values. With `y`, the
-        arguments are those of a regressor's `update`. A value that the bounds or the likelihood
-        rule out is an error, and then nothing changes.
+        A series keeps its model, unless its rows have grown by an eighth or the new ones surprise
+        it. Then it is fitted afresh, as a new series is. With `y`, the arguments are those of a
+        regressor's `update`. A value that the bounds or the likelihood rule out is an error, and
+        then nothing changes.
         """
         fits, roles = dict(self._fitted), self._table_inputs.roles
         if y is not None:
@@ -276,17 +282,20 @@ class Forecaster(LoneSeries, BaseEstimator):
         if fresh:
             found, failures, _ = self._fit_all(inputs, fresh, self._given, ".update")[1]
         report_failures(failures, 0 if None in failures else len(fits), "updated")
+        by_past = self._by_past
         self._become(inputs, fits | found, self._notes, self._given, interrupted=self._interrupted)
+        self._by_past = by_past
         self._unfitted = waiting | {name: fresh[name] for name in failures}
         return self
 
-    def backtest(self, horizon: int, *, level: float = 0.95) -> pd.DataFrame:
+    def backtest(self, horizon: int, future: Any = None, *, level: float = 0.95) -> pd.DataFrame:
         """Fit afresh without the latest rows, and forecast those from several origins.
 
         The columns are the series, `origin`, `time`, `actual`, `mean`, `median`, `lower`, `upper`,
         `seasonal_naive` and `last_value`. `attrs["summary"]` has the scores and a verdict in words.
+        It knows the future of only those covariates that `forecast` would, given the same `future`.
         """
-        results = self._backtests(check_count("horizon", horizon), as_level(level))
+        results = self._backtests(check_count("horizon", horizon), future, as_level(level))
         table = pd.concat([result.table for result in results.values()], ignore_index=True)
         table = with_names(
             table, self._table_inputs.roles, {n: len(r.table) for n, r in results.items()}
@@ -299,6 +308,7 @@ class Forecaster(LoneSeries, BaseEstimator):
             lines.append(
                 "The kernel is the model's own. If all the rows chose it, this flatters it."
             )
+        lines += covariate_lines(self._inputs_given(self._futures(future)).roles)
         table.attrs["summary"] = "\n".join(lines)
         return table
 
@@ -406,6 +416,8 @@ class Forecaster(LoneSeries, BaseEstimator):
         self._table_inputs, self._fits, self._notes = inputs, fits, notes
         self._given, self._interrupted = given, interrupted
         self._unfitted = {}
+        # Fits in which some covariates have no future. They follow updates when next needed.
+        self._by_past: dict[tuple[str, ...], dict[Any, SeriesModel]] = {}
         self._cache: dict[Any, Any] = {}  # of whatever follows from the fits
         return self
 
@@ -434,58 +446,65 @@ class Forecaster(LoneSeries, BaseEstimator):
     ) -> pd.DataFrame:
         return tabulate(compute, self._ahead(horizon, future), horizon, columns, self.n_jobs)
 
-    def _backtests(self, horizon: int, level: float) -> dict[Any, Backtest]:
+    def _backtests(self, horizon: int, future: Any, level: float) -> dict[Any, Backtest]:
+        inputs = self._inputs_given(self._futures(future))
+
         def fit(early: dict[Any, Series]) -> tuple[Recipe, Outcomes]:
             # The number of rows depends on the horizon, so it is part of a journal's name.
             suffix = f".backtest{sum(len(series.y) for series in early.values())}"
-            share = time_shares.BACKTEST_FITS
-            return self._fit_all(self._table_inputs, early, self._given, suffix, share)
+            return self._fit_all(inputs, early, self._given, suffix, time_shares.BACKTEST_FITS)
 
         whole = {name: fitted.series for name, fitted in self._fitted.items()}
-        if (key := ("backtest", horizon, level)) not in self._cache:
+        if (key := ("backtest", horizon, level, *inputs.roles.past_only)) not in self._cache:
             deadline = clock.time() + check_seconds("max_time", self.max_time)
             self._cache[key] = backtest_all(whole, fit, horizon, level, deadline, self.n_jobs)
         return self._cache[key]
 
-    def _ahead(self, horizon: int, future: Any) -> list[tuple[SeriesModel, Series | None]]:
-        """Pair each series with its part of `future`.
+    def _futures(self, future: Any) -> dict[Any, Series]:
+        fits, roles = self._fitted, self._table_inputs.roles
+        if future is None:
+            return {}
+        table = as_table(future, "future")
+        if "time" in table and roles.time.name not in table:
+            table = table.rename(columns={"time": roles.time.name})
+        return read_series(table, with_levels(roles, table), is_future=True, known=fits)
 
-        Covariates that the user did not name, and that have no future at all, are done without.
-        """
+    def _inputs_given(self, futures: dict[Any, Series]) -> Inputs:
+        """Mark the covariates that the user did not name, and that have no future at all."""
+        inputs, fits = self._table_inputs, self._fitted.values()
+        if not inputs.roles.covariates or self.covariates is not None or self._given is not None:
+            return inputs
+        upcoming = [*futures.values(), *(fitted.upcoming for fitted in fits)]
+        is_blank = np.isnan(np.vstack([rows.covariates for rows in upcoming])).all(axis=0)
+        lacking = {name for each in fits for j, name in each.covariates.items() if is_blank[j]}
+        return replace(inputs, roles=inputs.roles.without_future(lacking)) if lacking else inputs
+
+    def _ahead(self, horizon: int, future: Any) -> list[tuple[SeriesModel, Series | None]]:
+        """Pair each series with its part of `future`."""
         if check_count("horizon", horizon) > MAX_HORIZON:
             raise ValueError(f"horizon is {horizon:,}. Use {MAX_HORIZON:,} at most.")
-        fits, roles, futures = self._fitted, self._table_inputs.roles, {}
-        if future is not None:
-            table = as_table(future, "future")
-            if "time" in table and roles.time.name not in table:
-                table = table.rename(columns={"time": roles.time.name})
-            futures = read_series(table, with_levels(roles, table), is_future=True, known=fits)
-        if roles.covariates and self.covariates is None and self._given is None:
-            upcoming = [*futures.values(), *(fitted.upcoming for fitted in fits.values())]
-            has_future = np.sum(~np.isnan(np.vstack([rows.covariates for rows in upcoming])), 0) > 0
-            used = {j: name for each in fits.values() for j, name in each.covariates.items()}
-            if lacking := [name for j, name in sorted(used.items()) if not has_future[j]]:
-                fits = self._without(has_future, lacking)
+        fits, futures = self._fitted, self._futures(future)
+        if (inputs := self._inputs_given(futures)) is not self._table_inputs:
+            warnings.warn(
+                f"Used only the past of {', '.join(map(repr, inputs.roles.past_only))}, for lack "
+                "of future values. If you know them, give them in future= or --future.",
+                SeriesWarning,
+                stacklevel=4,
+            )
+            fits = self._fits_by_past(inputs)
         return [(fitted, futures.get(name, futures.get(None))) for name, fitted in fits.items()]
 
-    def _without(self, kept: np.ndarray, names: list[str]) -> dict[Any, SeriesModel]:
-        warnings.warn(
-            f"Left out {', '.join(map(repr, names))}, for lack of future values. Give them in "
-            "future= or --future, to use them.",
-            SeriesWarning,
-            stacklevel=4,
-        )
-        if (key := ("without", *names)) not in self._cache:
-            rows = {  # a constant column is ignored
-                name: replace(
-                    fitted.series, covariates=np.where(kept, fitted.series.covariates, 0.0)
-                )
-                for name, fitted in self._fits.items()
-            }
-            fits, failures, _ = self._fit_all(self._table_inputs, rows, None, ".without")[1]
-            report_failures(failures, len(fits), "forecast")
-            self._cache[key] = fits
-        return self._cache[key]
+    def _fits_by_past(self, inputs: Inputs) -> dict[Any, SeriesModel]:
+        key, fits = tuple(inputs.roles.past_only), {}
+        for name, old in self._by_past.get(key, {}).items():
+            series = self._fits[name].series
+            if new := old if old.series is series else old.updated(series, inputs):
+                fits[name] = replace(new, series=series)
+        if stale := {name: each.series for name, each in self._fits.items() if name not in fits}:
+            found, failures, _ = self._fit_all(inputs, stale, None, ".without")[1]
+            report_failures(failures, len(fits := fits | found), "forecast")
+        self._by_past = {key: {name: fits[name] for name in self._fits if name in fits}}
+        return self._by_past[key]
 
 
 def read_forecaster(content: bytes, path: PathLike) -> Forecaster:

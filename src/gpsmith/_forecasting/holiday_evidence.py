@@ -34,7 +34,7 @@ def aligned(holidays: Holidays | None, panel: Iterable[Series], roles: Roles) ->
         days = round(series.clock.days_in_step or 1.0)
         if not 1 < days <= features.SHORTEST_MONTH:
             continue
-        wall, apart = wall_numbers(series.observed.stamps), _departures(series.observed, roles)
+        wall, apart = wall_numbers(series.observed.stamps), departures(series.observed, roles)
         options = (replace(holidays, leads=((days, lead),)) for lead in range(days + 1))
         labels = (features.feature(features.HOLIDAY, wall, days, each) for each in options)
         scores[days] = scores[days] + [_evidence(apart, each) for each in labels]
@@ -48,12 +48,12 @@ def aligned(holidays: Holidays | None, panel: Iterable[Series], roles: Roles) ->
 
 def by_strength(labels: np.ndarray, rows: Series, roles: Roles, clock: Clock) -> list[str]:
     """Return the distinct labels, that whose rows depart most first."""
-    apart = _departures(rows, roles, has_week="week" in clock.cycles)
+    apart = departures(rows, roles, has_week="week" in clock.cycles)
     sizes = pd.Series(apart).groupby(labels).mean().abs()
     return sizes.sort_values(ascending=False, kind="stable").index.tolist()
 
 
-def _departures(rows: Series, roles: Roles, *, has_week: bool = False) -> Floats:
+def departures(rows: Series, roles: Roles, *, has_week: bool = False) -> Floats:
     """Return the target less the covariates' effects and the median of like rows nearby."""
     y = rows.y
     if roles.covariates:

@@ -1,6 +1,8 @@
 """A series' rows as a model reads them: the clock's time, the covariates and the calendar."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,9 +13,11 @@ from gpsmith._data.columns import NO_LEVEL, UNSEEN, Column
 from gpsmith._data.dataset import Dataset
 from gpsmith._data.schema import Schema
 from gpsmith._forecasting import features
-from gpsmith._forecasting.holiday_evidence import by_strength
+from gpsmith._forecasting.delays import History, delayed_columns
+from gpsmith._forecasting.holiday_evidence import by_strength, departures
 from gpsmith._forecasting.holidays import Holidays
 from gpsmith._forecasting.series import Roles, Series
+from gpsmith._forecasting.stretches import find_stretches, stretch_labels
 from gpsmith._runtime.arrays import Floats
 from gpsmith._search.strategies.parts.catalogue import Knowledge
 
@@ -34,8 +38,8 @@ class Inputs:
     def dataset(self, series: Series, clock: Clock, schema: Schema | None = None) -> Dataset:
         """Return the rows that have a target. Without a `schema`, one is learnt from them."""
         rows = series.observed if clock.calendar.local is None else _on_the_grid(series, clock)
-        columns = list(schema.columns) if schema else self._columns(clock)
-        values = [self._values(column, rows, clock) for column in columns]
+        columns = list(schema.columns) if schema else self._columns(rows, clock)
+        values = self._all_values(columns, rows, series, clock)
         for i, column in enumerate(columns):
             if values[i].dtype == object:
                 found = sorted(set(values[i]))
@@ -43,17 +47,21 @@ class Inputs:
                     found = by_strength(values[i], rows, self.roles, clock)
                 columns[i] = replace(column, levels=tuple(dict.fromkeys([*column.levels, *found])))
             elif column.kind == "category" and not column.ignored:
-                columns[i] = replace(column, levels=self._covariate(column)[1].levels)
+                source = self.delayed.get(column.name, self._covariate(column))[0]
+                columns[i] = replace(column, levels=self.roles.covariates[source].levels)
         X = np.column_stack([self._encoded(*pair) for pair in zip(columns, values, strict=True)])
         if schema:
             schema = replace(schema, columns=tuple(columns))
         else:
             y = pd.Series(rows.y, name=self.roles.target, copy=False)
             schema = Schema.learn(columns, X, y, time=self.roles.time.name)
+            past = self.roles.past_only
+            marked = (replace(c, role="past") if c.name in past else c for c in schema.columns)
+            schema = replace(schema, columns=tuple(marked))
         return Dataset(replace(schema, calendar=clock.calendar), X, rows.y, rows.noise)
 
-    def encoded(self, schema: Schema, rows: Series, clock: Clock) -> Floats:
-        """Return the model's columns at any rows."""
+    def encoded(self, schema: Schema, rows: Series, series: Series, clock: Clock) -> Floats:
+        """Return the model's columns at any rows. One without a future takes its usual value."""
         if self.holidays and (
             years := self.unknown_years(rows.stamps[rows.stamps > clock.times[-1]])
         ):
@@ -61,8 +69,16 @@ class Inputs:
                 f"The package 'holidays' does not know those of {self.holidays.code!r} in "
                 f"{years[0]}. Upgrade it, shorten the horizon, or give the holidays as a table."
             )
-        columns = (self._encoded(c, self._values(c, rows, clock)) for c in schema.columns)
-        return np.column_stack(list(columns))
+        pairs = zip(
+            schema.columns, self._all_values(schema.columns, rows, series, clock), strict=True
+        )
+        X = np.column_stack([self._encoded(*pair) for pair in pairs])
+        usual = [NO_LEVEL if c.kind == "category" else c.centre for c in schema.columns]
+        return np.where([column.role == "past" for column in schema.columns], usual, X)
+
+    @cached_property
+    def delayed(self) -> dict[str, tuple[int, int]]:
+        return delayed_columns(self.roles.covariates)
 
     def unknown_years(self, times: pd.Index) -> list[int]:
         """Return those of the times' years whose holidays are not known."""
@@ -75,22 +91,52 @@ class Inputs:
         """`periods` are the user's, or None for the calendar's."""
         own = {column.name for column in self.roles.covariates}
         names = [c.name for c in schema.inputs if c.name in features.FEATURES and c.name not in own]
-        special = [name for name in names if name in features.OF_HOLIDAYS]
+        special = [name for name in names if name in (*features.OF_HOLIDAYS, features.STRETCH)]
         days = 1.0 if clock.has_dates else YEAR / DAY if clock.cycles else None
         cycles = dict(clock.cycles)
         if periods is not None:
             called = {round(length, 1): name for name, length in cycles.items()}
             cycles = {called.pop(round(p, 1), f"cycle of {p:g}"): p for p in sorted(set(periods))}
         others = [name for name in names if name not in special]
-        return Knowledge(cycles, periods is None, days, special, others, seeks_episodes=True)
+        delayed = [column.name for column in schema.inputs if column.name in self.delayed]
+        return Knowledge(
+            cycles, periods is None, days, special, others, delayed, seeks_episodes=True
+        )
 
-    def _columns(self, clock: Clock) -> list[Column]:
-        columns = [Column(self.roles.time.name, self.roles.time.kind), *self.roles.covariates]
-        if clock.days_in_step is None:
+    def _columns(self, rows: Series, clock: Clock) -> list[Column]:
+        covariates = self.roles.covariates
+        columns = [Column(self.roles.time.name, self.roles.time.kind), *covariates]
+        if clock.grid.is_even and len(rows.times) == len(rows.y):
+            columns += [replace(covariates[j], name=name) for name, (j, _) in self.delayed.items()]
+        if (step := clock.days_in_step) is None:
             return columns
         span, taken = float(clock.places[-1] - clock.places[0]), {c.name for c in columns}
-        names = features.suitable_features(clock.days_in_step, span, self.holidays)
-        return columns + [Column(n, features.FEATURES[n]) for n in names if n not in taken]
+        names = features.suitable_features(step, span, self.holidays)
+        made = [Column(name, features.FEATURES[name]) for name in names]
+        if step <= 1 and span > YEAR / DAY and (levels := self._stretches(rows, clock, step)):
+            made.append(Column(features.STRETCH, "category", levels))
+        return columns + [column for column in made if column.name not in taken]
+
+    def _stretches(self, rows: Series, clock: Clock, step: float) -> tuple[str, ...]:
+        """Holidays have their own effects, and so are no evidence of a stretch."""
+        wall = wall_numbers(rows.stamps)
+        apart = departures(rows, self.roles, has_week="week" in clock.cycles)
+        if self.holidays:
+            labels = features.feature(features.HOLIDAY, wall, step, self.holidays)
+            apart = np.where(labels == features.ORDINARY, apart, np.nan)
+        return find_stretches(wall, apart)
+
+    def _all_values(
+        self, columns: Sequence[Column], rows: Series, series: Series, clock: Clock
+    ) -> list[np.ndarray]:
+        late = {c.name for c in columns if c.name in self.delayed and not c.ignored}
+        history = History(series, rows, clock) if late else None
+        return [
+            history.earlier(*self.delayed[c.name], is_category=c.kind == "category")
+            if history and c.name in late
+            else self._values(c, rows, clock)
+            for c in columns
+        ]
 
     def _covariate(self, column: Column) -> tuple[int, Column]:
         known = enumerate(self.roles.covariates)
@@ -106,6 +152,8 @@ class Inputs:
             return np.nan_to_num(values, nan=NO_LEVEL) if column.kind == "category" else values
         wall = wall_numbers(rows.stamps)
         wall = np.where(np.isnan(wall), clock.places[-1], wall)
+        if column.name == features.STRETCH:
+            return stretch_labels(wall, column.levels)
         return features.feature(column.name, wall, clock.days_in_step or 1.0, self.holidays)
 
     def _encoded(self, column: Column, values: np.ndarray) -> Floats:

@@ -74,7 +74,7 @@ class LoneSeries(PredictsNumbers):
         roles, schema = fitted.inputs.roles, fitted.model.dataset.schema
         stamps = read_times(roles.time, frame[roles.time.name])
         rows = Series(None, stamps, np.zeros(len(frame)), encode_covariates(frame, roles))
-        encoded = fitted.inputs.encoded(schema, rows, fitted.clock)
+        encoded = fitted.inputs.encoded(schema, rows, fitted.series, fitted.clock)
         columns = {c.name: c.decode(x) for c, x in zip(schema.columns, encoded.T, strict=True)}
         return pd.DataFrame(columns).set_axis(frame.index)
 

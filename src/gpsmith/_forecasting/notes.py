@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from gpsmith._explain.words import counted
+from gpsmith._explain.words import counted, number, percent
 from gpsmith._forecasting.inputs import MAX_HISTORY
 from gpsmith._forecasting.series import spell
 from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._model.notes import bounds_hint, model_notes
+from gpsmith._search.strategies.parts.catalogue import EPISODE
 
 _NAMED = 5
 _CHANCE = 0.01  # that any ordinary row of a series is called an outlier
@@ -23,7 +24,8 @@ def notes_on(fitted: SeriesModel) -> list[str]:
         notes.append(f"The model is given the latest {MAX_HISTORY:,} of {len(series.y):,} rows.")
     if n := min(len(series.y), MAX_HISTORY) - len(dataset.y):
         notes.append(f"Rows left out because they repeat a time or are off the calendar: {n:,}.")
-    notes += _holiday_notes(fitted) + _outlier_notes(fitted)
+    notes += _holiday_notes(fitted) + _outlier_notes(fitted) + _episode_notes(fitted)
+    notes += _window_notes(fitted)
     own = {column.name for column in fitted.inputs.roles.covariates}
     for column, x in zip(dataset.columns, dataset.X.T, strict=True):
         if column.name in own and column.ignored:
@@ -68,5 +70,42 @@ def _outlier_notes(fitted: SeriesModel) -> list[str]:
         notes.append(
             f"Kept {counted(n, 'far row')} from bending the curve. Such values still count in the "
             "noise, at the rate at which they came."
+        )
+    return notes
+
+
+def _episode_notes(fitted: SeriesModel) -> list[str]:
+    """Name the episodes that were set aside, and one that may still pass."""
+    model, series, notes = fitted.model, fitted.series.observed, []
+    dataset, places = model.dataset, fitted.clock.place(series.stamps)
+    aside = np.flatnonzero(np.isnan(dataset.y))
+    for run in filter(len, np.split(aside, 1 + np.flatnonzero(np.diff(aside) > 1))):
+        usual = model.mean(dataset.schema.standardise(dataset.X[run]))
+        rows = series.take(np.minimum(np.searchsorted(places, dataset.X[run, 0]), len(places) - 1))
+        i = int(np.abs(rows.y - usual).argmax())
+        notes.append(
+            f"Set aside an episode from {spell(rows.stamps[0])} to {spell(rows.stamps[-1])}, which "
+            f"is not expected again. At its height {dataset.target_name} was "
+            f"{number(rows.y[i], 3)}, where {number(usual[i], 3)} was usual."
+        )
+    for gp, weight in model.gps:
+        if EPISODE in gp.names:
+            onset = gp.cov.slots[gp.names.index(EPISODE)][-1]["place"][0]
+            row = np.searchsorted(places, dataset.inputs[0].restore(gp.kernel_theta[onset]))
+            notes.append(
+                f"A shock began about {spell(series.stamps[min(row, len(places) - 1)])}. The "
+                f"forecast gives {percent(weight)} to its passing, and the rest to its lasting."
+            )
+    return notes
+
+
+def _window_notes(fitted: SeriesModel) -> list[str]:
+    notes = []
+    for entry in fitted.model.by_lead:
+        leads = np.rint([1, entry.leads[-1]]).astype(np.int64)
+        first, last = map(percent, entry.weight(leads))
+        notes.append(
+            f"The forecast mixes in {entry.member.describe()}. It has {first} of the weight 1 step "
+            f"ahead, {last} at {leads[1]:,} steps, and none after {entry.member.reach:,}."
         )
     return notes

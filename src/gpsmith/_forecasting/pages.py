@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from gpsmith._data.calendar.clock import wall_numbers
 from gpsmith._explain.words import number
-from gpsmith._forecasting.backtest import Backtest, summary_of_many
+from gpsmith._forecasting.backtest import Backtest, covariate_lines, summary_of_many
 from gpsmith._forecasting.describing import of_many
 from gpsmith._forecasting.series import Series, spell
 from gpsmith._forecasting.series_model import SeriesModel
@@ -83,7 +83,7 @@ def write_report(
     notes = [] if None in tasks else cautions
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            results = forecaster._backtests(horizon, level) if backtest else {}
+            results = forecaster._backtests(horizon, future, level) if backtest else {}
         except ValueError as error:
             results, notes = {}, [*notes, str(error)]
     notes = [*forecaster.notes_, *notes, *(str(warning.message) for warning in caught or ())]
@@ -95,7 +95,7 @@ def write_report(
         panel = panel._replace(caption=" ".join([panel.caption, *cautions]))
         account = forecaster._account
         summary, lines = account.summary, account.lines
-        sections = _of_one(fits[None], panel, results.get(None))
+        sections = _of_one(tasks[None][0], panel, results.get(None))
         sections += finding_sections(account) if account.time is not None else []
         subtitle = f"{len(rows.y):,} rows, from {spell(rows.stamps[0])} to {spell(rows.stamps[-1])}"
     else:
@@ -134,7 +134,7 @@ def _of_one(fitted: SeriesModel, panel: Panel, result: Backtest | None) -> list[
             Panel("From each origin", "", _backtest(result, roles.time.name, roles.target), True)
         ]
         text = result.sentences()
-        text += ["It is given the covariates' actual values."] * bool(roles.covariates)
+        text += covariate_lines(roles)
         sections.append(Section("backtest", "The backtest", text, panels, [table]))
     return sections
 

@@ -68,9 +68,8 @@ class Recipe:
         if not self.by_parts:
             rows = series.observed
             y, options = pd.Series(rows.y, name=roles.target), read_rows_for(request)
-            dataset = Dataset.read(
-                rows.frame(roles), y, rows.noise, time=roles.time.name, **options
-            )
+            frame = rows.frame(roles).drop(columns=roles.past_only)  # which only windows can use
+            dataset = Dataset.read(frame, y, rows.noise, time=roles.time.name, **options)
             return on_given_time(series, self.inputs, select_model(dataset, request, started))
         if self.inputs.holidays and not series.clock.has_dates:
             raise ValueError("holidays need dates, but the time holds numbers. Convert it.")
@@ -101,6 +100,7 @@ class Recipe:
             "holidays": holidays and (holidays.code, holidays.listed),
             **({"windows": holidays.windows} if holidays and holidays.windows else {}),
             **({"leads": holidays.leads} if holidays and holidays.leads else {}),
+            **({"past only": roles.past_only} if roles.past_only else {}),
             "periods": self.periods,
             "likelihood": request.assumed.likelihood,
             "bounds": (request.assumed.low, request.assumed.high),

@@ -25,6 +25,7 @@ def checked_model(series: Series, inputs: Inputs, selection: Selection) -> Serie
     """Raise ValueError if a model from a file does not suit its series."""
     roles, schema = inputs.roles, selection.model.dataset.schema
     kinds = {column.name: column.kind for column in (roles.time, *roles.covariates)}
+    kinds |= {name: roles.covariates[j].kind for name, (j, _) in inputs.delayed.items()}
     if roles.time.kind == "date":
         made = (n for n in features.FEATURES if inputs.holidays or n not in features.OF_HOLIDAYS)
         kinds = {name: features.FEATURES[name] for name in made} | kinds

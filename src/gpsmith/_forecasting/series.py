@@ -1,5 +1,6 @@
 """The rows of one series, and what the columns of a table of them are."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -22,6 +23,15 @@ class Roles(NamedTuple):
     noise: str | None = None
     wide: tuple[str, ...] = ()  # the columns that are a series each, if any are
     bounds: tuple[float | None, float | None] | None = None  # from Prophet's `floor` and `cap`
+
+    @property
+    def past_only(self) -> list[str]:
+        """The covariates that have no future."""
+        return [column.name for column in self.covariates if column.role == "past"]
+
+    def without_future(self, names: Collection[str]) -> Self:
+        columns = (replace(c, role="past") if c.name in names else c for c in self.covariates)
+        return self._replace(covariates=tuple(columns))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 
 from gpsmith._data.calendar.clock import Calendar, Clock
-from gpsmith._data.dataset import Dataset
 from gpsmith._forecasting.inputs import Inputs
 from gpsmith._forecasting.series import Series, spell
 from gpsmith._gp.likelihoods.distributions import usable_mean
@@ -16,7 +15,7 @@ from gpsmith._model import forecasts
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats
 from gpsmith._search.result import Selection
-from gpsmith._selection.update import update_model
+from gpsmith._selection.staleness import carried_on
 
 MAX_PATH = 10_000  # steps in a sample path; the paths of a running total then take 320 MB
 
@@ -39,8 +38,8 @@ class SeriesModel:
 
     @property
     def covariates(self) -> dict[int, str]:
-        """Those that the model reads, by their place among all."""
-        used = {column.name for column in self.model.dataset.inputs}
+        """Those whose future the model reads, by their place among all."""
+        used = {column.name for column in self.model.dataset.inputs if column.role != "past"}
         return {j: c.name for j, c in enumerate(self.inputs.roles.covariates) if c.name in used}
 
     @property
@@ -78,7 +77,7 @@ class SeriesModel:
     def at(self, rows: Series) -> Floats:
         """Return the model's standardised inputs for the rows."""
         schema = self.model.dataset.schema
-        return schema.standardise(self.inputs.encoded(schema, rows, self.clock))
+        return schema.standardise(self.inputs.encoded(schema, rows, self.series, self.clock))
 
     def summarise(self, rows: Series, levels: Sequence[float], cumulative: bool = False) -> Floats:
         """Return the mean and then the quantiles, as (rows, 1 + levels)."""
@@ -108,26 +107,15 @@ class SeriesModel:
     def updated(self, new: Series, inputs: Inputs) -> Self | None:
         """Take rows, keeping the members; return None if the series needs a new search.
 
-        It does if no member can take a value, or if the rows settle a doubt about its likelihood.
+        It does if no member can take a value, or if its parts have gone stale.
         """
         series, old, y = self.series.joined(new), self.model.dataset, new.observed.y
         if not len(y):
             return replace(self, series=series, inputs=inputs)
-        gps = [member for member, _ in self.model.gps]
-        is_in_doubt = self.selection.profile.parts and len({gp.likelihood.name for gp in gps}) > 1
-        if is_in_doubt or not any(gp.likelihood.takes(y).all() for gp in gps):
+        if not any(gp.likelihood.takes(y).all() for gp, _ in self.model.gps):
             return None
         clock = series.clock
         if self.clock.calendar.local is None:
             clock = Clock.of(clock.times, Calendar(clock.grid))
-        dataset = _with_outliers(inputs.dataset(series, clock, old.schema), old, inputs)
-        selection = replace(self.selection, model=update_model(self.model, dataset))
-        return type(self)(series, inputs, selection)
-
-
-def _with_outliers(dataset: Dataset, old: Dataset, inputs: Inputs) -> Dataset:
-    """Mark the same rows as before, unless they have been corrected."""
-    time = [column.name for column in old.columns].index(inputs.roles.time.name)
-    keys, old_keys = (np.round(each.X[:, time], 7) + 1j * each.y for each in (dataset, old))
-    found = np.flatnonzero(np.isin(keys, old_keys[list(old.outliers)]))
-    return replace(dataset, outliers=tuple(found.tolist()))
+        selection = carried_on(self.selection, inputs.dataset(series, clock, old.schema))
+        return selection and type(self)(series, inputs, selection)

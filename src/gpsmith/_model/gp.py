@@ -121,7 +121,9 @@ class GP:
             return np.zeros(len(y))
         return noise * self.warping.slope(self.warping.within_reach(y)) ** 2
 
-    def forecast_rolling(self, validation: RollingOrigins | LeadByLead) -> tuple[Ints, Floats, Latent, Floats]:
+    def forecast_rolling(
+        self, validation: RollingOrigins | LeadByLead
+    ) -> tuple[Ints, Floats, Latent, Floats]:
         """Return each forecast's row in the data set, its inputs, the function and known noise."""
         dataset, data, known = self.dataset, self.inference.data, self.known_noise
         is_used = np.ones(len(known), dtype=bool)

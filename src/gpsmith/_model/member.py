@@ -108,5 +108,9 @@ class Forecasting(Member):
     def held_out(self, validation: Validation | LeadByLead) -> HeldOut: ...
 
     @abstractmethod
+    def describe(self) -> str:
+        """Say what it is, as a noun phrase."""
+
+    @abstractmethod
     def suits(self, dataset: Dataset) -> bool:
         """Say whether it can be conditioned on these rows."""

@@ -88,10 +88,17 @@ class LeadByLead:
         numbers = np.searchsorted(_BAND ** np.arange(1, 20), self.steps, side="right")
         return [numbers == number for number in np.unique(numbers)]
 
-    def n_independent(self, band: np.ndarray) -> float:
-        """Count the origins whose forecasts of a band fit end to end."""
+    def n_independent(self, band: np.ndarray, scores: Floats) -> float:
+        """Count the origins whose forecasts of a band fit end to end, times the leads in each.
+
+        Leads count as far as their errors, which `scores` are, average out.
+        """
+        owners = np.unique(self.origins[band], return_inverse=True)[1]
+        counts = np.bincount(owners)
+        means = np.bincount(owners, scores[band]) / counts
+        n_leads = np.mean(scores[band] ** 2) / (np.mean(means[owners] ** 2) + 1e-300)
         overlap = max(self.steps[band].mean() / self.stride, 1.0)
-        return len(np.unique(self.origins[band])) / overlap
+        return len(counts) / overlap * float(np.clip(n_leads, 1, counts.mean()))
 
 
 Validation = LeaveOneOut | RollingOrigins

@@ -11,6 +11,7 @@ from gpsmith._model.gp import GP
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.spec import Spec
 from gpsmith._model.validation import validation_for
+from gpsmith._runtime.arrays import Floats, Ints
 from gpsmith._search.strategies.parts.diagnostics import LEAST_ROWS, robust_sizes
 from gpsmith._search.strategies.parts.scorer import SITE_ROWS, PartsScorer
 from gpsmith._selection.likelihood import Pilot, tails_pay
@@ -32,10 +33,7 @@ def doubt_far_rows(
     member = _on_all_rows(scorer.members[spec])
     if member.n_rows < LEAST_ROWS or member.problem.needs_refining:
         return spec, None
-    data = member.inference.data
-    rows, mean, variance, *_ = member.posterior.left_out()
-    noise = data.take(rows).noise(member.noise(data.X[rows]))
-    sizes = robust_sizes((data.y[rows] - mean) / np.sqrt(variance + noise))
+    rows, sizes = _left_out_sizes(member)
     if sizes.max() < caution * _OUTLIER:
         return spec, None
     with suppress(FitError):
@@ -44,14 +42,32 @@ def doubt_far_rows(
             pilot = Pilot(heavy.likelihood, scorer.fit(heavy, spec, deadline))
             if tails_pay(pilot, Pilot(spec.likelihood, member)):
                 return heavy, spec
-        # An outlier drags its neighbours' predictions along, so take only the worst of a run.
-        inner = sizes[1:-1]
-        far = 1 + np.flatnonzero((inner > _OUTLIER) & (inner >= sizes[:-2]) & (inner >= sizes[2:]))
-        far = np.sort(far[np.argsort(sizes[far])[-_MOST_OUTLIERS:]])
+        far = _worst_of_runs(sizes)
         without = replace(spec, outliers=tuple(member.dataset.rows[rows[far]].tolist()))
         if len(far) and _error(_on_all_rows(scorer.fit(without, spec, deadline))) < _error(member):
             return without, None
     return spec, None
+
+
+def far_among_latest(member: GP, count: int) -> Ints:
+    """Return those of the last `count` rows in use that a search would take for outliers."""
+    rows, sizes = _left_out_sizes(member)
+    far = rows[_worst_of_runs(sizes)]
+    return member.dataset.rows[far[far >= member.n_rows - count]]
+
+
+def _left_out_sizes(member: GP) -> tuple[Ints, Floats]:
+    data = member.inference.data
+    rows, mean, variance, *_ = member.posterior.left_out()
+    noise = data.take(rows).noise(member.noise(data.X[rows]))
+    return rows, robust_sizes((data.y[rows] - mean) / np.sqrt(variance + noise))
+
+
+def _worst_of_runs(sizes: Floats) -> Ints:
+    """An outlier drags its neighbours' predictions along, so take only the worst of a run."""
+    inner = sizes[1:-1]
+    far = 1 + np.flatnonzero((inner > _OUTLIER) & (inner >= sizes[:-2]) & (inner >= sizes[2:]))
+    return np.sort(far[np.argsort(sizes[far])[-_MOST_OUTLIERS:]])
 
 
 def _on_all_rows(member: GP) -> GP:

@@ -87,7 +87,8 @@ def mix_by_lead(model: Model, offers: Sequence[Offer]) -> Model:
         leads, weights = [], []
         for band in validation.bands():
             held_out = [h._replace(errors=h.errors[:, band], sd=h.sd[:, band]) for h in pair]
-            found = stack(held_out, np.array([1 - prior, prior]), validation.n_independent(band))
+            n_independent = validation.n_independent(band, pair[1].scores)
+            found = stack(held_out, np.array([1 - prior, prior]), n_independent)
             leads.append(float(validation.steps[band].mean()))
             weights.append(float(found[1]))
         if max(weights) >= _LEAST_WEIGHT:

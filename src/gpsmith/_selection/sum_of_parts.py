@@ -44,6 +44,7 @@ _EVEN_ODDS_ROWS, _MOST_ODDS = 20, 4.0
 # and this share lowered their quantile loss by 14%.
 _CHANGE = 0.35
 import os
+
 _PASSES = float(os.environ.get("PASSES", 0.35))
 
 
@@ -119,8 +120,11 @@ def _catalogue(dataset: Dataset, request: Request) -> Catalogue:
     assert known is not None
     if shared is None:
         return Catalogue(dataset, known, {})
-    unused = set(known.calendar) - shared.parts
-    known = known._replace(calendar=[name for name in known.calendar if name not in unused])
+    unused = {*known.calendar, *known.delayed} - shared.parts
+    known = known._replace(
+        calendar=[name for name in known.calendar if name not in unused],
+        delayed=[name for name in known.delayed if name not in unused],
+    )
     dataset = dataset.on_columns({column.name for column in dataset.columns} - unused)
     return Catalogue(dataset, known, shared.learnt)
 
@@ -145,6 +149,7 @@ def _first_spec(
     parts, (style, likelihood) = catalogue.core(), variants[0]
     if shared:
         parts += [part for part in catalogue.options() if part.name in shared.parts]
+        parts += map(catalogue.delay, catalogue.known.delayed)
         for i, period in enumerate(shared.periods):
             parts.append(catalogue.cycle(f"{FOUND_CYCLE} {i}", period * catalogue.unit))
         return catalogue.spec(style, likelihood, parts)

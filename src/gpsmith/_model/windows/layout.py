@@ -68,30 +68,31 @@ class Layout:
             "the last values": z[recent[:, -2:]] - level,
             "the usual cycle": _coarse(baseline - level),
             "the recent level": np.hstack([level, level - usual_level]),
-            "the time": origins[:, None] * 1.0,
+            "the time of the origin": origins[:, None] * 1.0,
         }
         basis = [z[alike] - baseline, baseline - level, level - usual_level + 0 * baseline]
         basis += [surprise[:, -1:] * np.exp(-leads / (fade * self.memory)) for fade in _FADES]
-        for i, period in enumerate([*self.periods, *([cycle] if cycle > self.stride else [])]):
+        for period in [*self.periods, *([cycle] if cycle > self.stride else [])]:
             is_short = period <= _USUAL * max(self.stride, 2)  # so that each phase is well known
             turns = np.outer(slots[:, 0] / period, [1, 2, 3] if is_short else [1])
-            groups[f"the phase of cycle {i}"] = np.hstack(
+            groups[f"the phase in a cycle of {period:.6g} steps"] = np.hstack(
                 [np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)]
             )
             if is_short and period > cycle:
                 back = round(period) * (leads[-1] // round(period) + 1)
                 then = z[np.where(recent >= back, recent - back, recent)].mean(axis=1)[:, None]
                 echo = z[np.where(slots >= back, slots - back, alike)]
-                groups[f"a turn of cycle {i} ago"] = _coarse(echo - level)
+                groups[f"the values {period:.6g} steps before"] = _coarse(echo - level)
                 basis += [echo - baseline, then - level + 0 * baseline]
-        for name, x, has_future in drivers:
+        for column, x, has_future in drivers:
+            name = repr(column)
             groups[f"the past of {name}"] = _coarse(x[recent])
             if not has_future:
                 groups[f"the latest of {name}"] = _coarse(x[recent[:, -2:]])
                 continue
             known = ~np.isnan(x[slots[-1]]).any(axis=1)  # a forecast may end within the block
             ahead, before = x[slots[:, known]], x[slots[:, known] - self.stride]
-            groups[name] = _coarse(ahead)
+            groups[f"the future of {name}"] = _coarse(ahead)
             groups[f"the change in {name}"] = _coarse(ahead - before)
             for change in x[slots] - x[alike], x[slots] - _usual(x, alike, cycle):
                 basis += list(np.moveaxis(np.nan_to_num(change), -1, 0))

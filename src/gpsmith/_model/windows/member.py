@@ -182,6 +182,15 @@ class WindowMember(Forecasting):
     def conditioned(self, dataset: Dataset, n_inducing: Any = "auto") -> Self:
         return replace(self, dataset=dataset)
 
+    def describe(self) -> str:
+        """Name the groups of inputs that the first block's kernel gives the most variance."""
+        names, theta = list(self._windows(0, None)[0].groups), np.exp(self.theta[0])
+        sizes = (
+            3 * theta[-2] * theta[: len(names)] + theta[len(names) : -2]
+        )  # MAT32's slope, and LIN
+        first, second = (names[i] for i in np.argsort(-sizes)[:2])
+        return f"a GP on windows of the recent past, which leans most on {first} and on {second}"
+
     def state(self) -> dict[str, Any]:
         theta = [each.tolist() for each in self.theta]
         return {"layout": asdict(self.layout), "warping": asdict(self.warping), "theta": theta}
@@ -236,4 +245,7 @@ def _sizes(errors: Floats, ended: Ints) -> Floats:
 
 def _running_mean(values: Floats, half_life: float) -> Floats:
     fading = [1.0, -(0.5 ** (1 / half_life))]
-    return lfilter([1.0], fading, values, axis=0) / lfilter([1.0], fading, np.ones(len(values)))[:, None]
+    return (
+        lfilter([1.0], fading, values, axis=0)
+        / lfilter([1.0], fading, np.ones(len(values)))[:, None]
+    )

@@ -43,6 +43,7 @@ _PRIORS = {
     "faint cycle": (Normal(-4.0, 2.0), 1.0),
     "effect": (Normal(-2.5, 2.0), 1.0),
     "calendar effect": (Normal(-4.0, 2.0), 3.0),
+    "delay": (Normal(-2.5, 2.0), 3.0),
     "curve": (Normal(-2.0, 2.0), 1.0),
     "product": (Normal(-4.0, 2.0), 3.0),
 }
@@ -61,6 +62,7 @@ class Knowledge(NamedTuple):
     days: float | None = None  # in a unit of the time column
     special_days: Sequence[str] = ()  # columns whose effect is taken for granted
     calendar: Sequence[str] = ()  # columns whose effect needs evidence
+    delayed: Sequence[str] = ()  # likewise; they hold covariates as they were some steps earlier
     seeks_episodes: bool = False
 
 
@@ -242,6 +244,9 @@ class Catalogue:
         part = _part("shift", factors, f"{SHIFT} {number}", **where)
         return part._replace(penalty=part.penalty + math.log(len(self.x)))
 
+    def delay(self, column: str) -> Part:
+        return self._effect("delay", column)
+
     def episode(self, onset: float, *, is_sudden: bool) -> Part:
         """Return a shock that fades. Unless the rows say more, it lasts about as long again."""
         age = self.x[-1] - onset + self.step
@@ -270,7 +275,7 @@ class Catalogue:
 
     @cached_property
     def _covariates(self) -> list[str]:
-        given = {*self.known.special_days, *self.known.calendar}
+        given = {*self.known.special_days, *self.known.calendar, *self.known.delayed}
         return [c.name for c in self.dataset.inputs if c.role == "input" and c.name not in given]
 
     def _n_values(self, name: str) -> int:

@@ -61,10 +61,12 @@ def _design(catalogue: Catalogue) -> Floats:
         for order in range(1, min(most, int(period / catalogue.step / 2 + 1e-6)) + 1):
             columns += [f(2 * np.pi * order * x / period) for f in (np.cos, np.sin)]
     for column, values in zip(dataset.inputs, dataset.observed.X.T, strict=True):
+        if column.role != "input" or column.name in catalogue.known.delayed:
+            continue
         if column.kind == "category":
             labels, counts = np.unique(values, return_counts=True)
             columns += [1.0 * (values == each) for each in labels[np.argsort(-counts)[:_LABELS]]]
-        elif column.role != "time":
+        else:
             columns += [values, values**2]
     return np.column_stack(columns)
 

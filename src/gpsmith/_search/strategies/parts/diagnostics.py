@@ -1,4 +1,6 @@
-"""Residual diagnostics, which suggest the next part to try: a jump, or another cycle."""
+"""Residual diagnostics, which suggest the next part to try: a jump, a delay or a cycle."""
+
+from collections.abc import Collection
 
 import numpy as np
 
@@ -11,7 +13,9 @@ from gpsmith._stats.spectrum import find_periods
 LEAST_ROWS = 8
 
 _JUMP = 4.0  # robust standard deviations
-_SETTLED = 3  # rows after a jump, without which it may as well be an outlier
+SETTLED = 3  # rows after a jump, without which it may as well be an outlier
+_DELAY = 3.0  # standard errors; chance gives that at one of 7 delays 1 time in 50
+_LABELS = 50  # of a delayed category, that are looked at
 _PEAK = 6.0  # a strength that noise often reaches; the evidence then decides
 
 
@@ -29,9 +33,25 @@ def find_jump(member: GP, caution: float) -> float | None:
         return None
     alpha, x = member.posterior.around(X[:1]).weights, X[:, member.dataset.schema.time]
     sizes = robust_sizes(np.cumsum(alpha[::-1])[::-1])
-    sizes[1:][np.diff(x) == 0] = sizes[:_SETTLED] = sizes[1 - _SETTLED :] = 0.0
+    sizes[1:][np.diff(x) == 0] = sizes[:SETTLED] = sizes[1 - SETTLED :] = 0.0
     i = int(sizes.argmax())
     return float(x[i - 1] + x[i]) / 2 if sizes[i] > caution * _JUMP else None
+
+
+def find_delay(member: GP, names: Collection[str]) -> str | None:
+    """Return the one of these columns that goes best with the residuals α, if that is clear."""
+    X, best, found = member.problem.observed.X, _DELAY, None
+    if not names or len(X) < LEAST_ROWS:
+        return None
+    alpha = member.posterior.around(X[:1]).weights
+    for column, x in zip(member.dataset.inputs, X.T, strict=True):
+        if column.name in names:
+            F = 1.0 * (x[:, None] == np.unique(x)[:_LABELS]) if column.kind == "category" else x
+            F = (F - F.mean(axis=0)).reshape(len(x), -1)
+            size = np.max(np.abs(alpha @ F) / (alpha.std() * np.linalg.norm(F, axis=0) + 1e-150))
+            if size > best:
+                best, found = size, column.name
+    return found
 
 
 def find_other_periods(member: GP, catalogue: Catalogue) -> list[float]:

@@ -5,8 +5,13 @@ from dataclasses import dataclass
 
 from gpsmith._model.gp import GP
 from gpsmith._model.spec import Part, Spec
-from gpsmith._search.strategies.parts.catalogue import FOUND_CYCLE, MOST_SHIFTS, Catalogue, with_part
-from gpsmith._search.strategies.parts.diagnostics import find_jump, find_other_periods
+from gpsmith._search.strategies.parts.catalogue import (
+    FOUND_CYCLE,
+    MOST_SHIFTS,
+    Catalogue,
+    with_part,
+)
+from gpsmith._search.strategies.parts.diagnostics import find_delay, find_jump, find_other_periods
 from gpsmith._search.strategies.parts.scorer import PartsScorer
 from gpsmith._search.trials import Context, Proposal
 
@@ -32,6 +37,11 @@ class ForwardSelection:
             return
         if seeks_periods and not catalogue.periods:
             yield from self._add_cycles(context)
+        waiting = set(catalogue.known.delayed if self.explores else ())
+        while (name := find_delay(self._member, waiting)) is not None:
+            waiting.remove(name)
+            if not (yield from self._add(catalogue.delay(name), context)):
+                break
         for part in catalogue.options() if self.explores else ():
             yield from self._add(part, context)
         for number in range(MOST_SHIFTS):

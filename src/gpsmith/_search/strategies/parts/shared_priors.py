@@ -39,6 +39,7 @@ class Profile(msgspec.Struct):
     parts: list[str] = []
     periods: list[float] = []  # that it found itself, in the time column's unit
     variants: list[Variant] = []
+    end: float | None = None  # the last time that it saw, in the same unit
 
     @classmethod
     def of(cls, specs: Mapping[GP, Spec], weights: Mapping[GP, float]) -> Self:
@@ -49,12 +50,15 @@ class Profile(msgspec.Struct):
             by_part = {name: shifts[at].tolist() for name, at in spec.places(member.cov).items()}
             weight = weights.get(member, 0.0)
             variants.append(Variant(spec.style, label(spec.likelihood), weight, by_part))
-        unit = member.dataset.inputs[member.dataset.schema.time or 0].scale
+        time = member.dataset.inputs[member.dataset.schema.time or 0]
         found = [dict(part.priors) for part in spec.parts if part.name.startswith(FOUND_CYCLE)]
         periods = [
-            float(unit) * math.exp(each["period"].centre) for each in found if "period" in each
+            float(time.scale) * math.exp(each["period"].centre)
+            for each in found
+            if "period" in each
         ]
-        return cls(list(spec.names), periods, variants)
+        end = member.dataset.X[:, member.dataset.columns.index(time)].max()
+        return cls(list(spec.names), periods, variants, float(end))
 
 
 class SharedPriors(NamedTuple):
