@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from gpsmith._data.dataset import Dataset
+from gpsmith._kernels.expression import terms_of
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.model import Model
 from gpsmith._model.validation import RollingOrigins, validation_for
@@ -66,7 +67,7 @@ def _has_outgrown(model: Model, times: Floats, searched: float) -> bool:
     column = dataset.inputs[dataset.schema.time or 0]
     for gp, _ in model.gps:
         for p, value in zip(gp.cov.parameters, gp.kernel_theta, strict=True):
-            if p.role == "place" and gp.kernel.terms[p.term][p.factor].name == "AFTER":
+            if p.role == "place" and terms_of(gp.kernel)[p.term][p.factor].name == "AFTER":
                 since = max(since, column.restore(value))
     since = dataset.X[np.isnan(dataset.y), dataset.columns.index(column)].max(initial=since)
     return np.sum(times > searched) >= _GROWTH * np.sum((since < times) & (times <= searched))
