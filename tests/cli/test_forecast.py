@@ -27,9 +27,9 @@ def fits(monkeypatch):
     """Record the seconds and the series that each fit is given."""
     calls, fit = [], Recipe.fit
 
-    def recording(self, series, lessons):
+    def recording(self, series, shared=None):
         calls.append((self.deadline - time.time(), series))
-        return fit(self, series, lessons)
+        return fit(self, series, shared)
 
     monkeypatch.setattr(Recipe, "fit", recording)
     return calls
@@ -56,7 +56,7 @@ def test_a_series_that_repeats_exactly_is_said_to_gain_nothing():
 def test_the_backtest_searches_again_without_the_rows_that_it_tests(fits):
     monthly_sales().sample(frac=1, random_state=0).to_csv("shuffled.csv", index=False)
     result = forecast("shuffled.csv", 6)
-    whole, early = (series.stamps for _, series in fits)
+    whole, early, *_ = (series.stamps for _, series in fits)
     assert len(whole) == 60
     assert early.tolist() == monthly_sales()["month"][: len(early)].tolist()
     assert len(early) <= 54
@@ -79,7 +79,9 @@ def test_a_saved_model_gives_the_same_forecast_and_backtest():
 
 def test_both_fits_resume_from_the_checkpoint(fits):
     first, second = (forecast("sales.csv", 6, "--checkpoint", "run.jsonl") for _ in range(2))
-    assert (second.status, second.out, len(fits)) == (0, first.out, 2)
+    assert (second.status, second.out) == (0, first.out)
+    sizes = [len(series.y) for _, series in fits]  # the backtest's updates may search again
+    assert sizes.count(60) == sizes.count(min(sizes)) == 1
 
 
 def test_a_free_search_resumes_from_its_candidates(monkeypatch):
@@ -119,7 +121,7 @@ def test_the_time_limit_is_shared_by_both_searches(fits, monkeypatch):
     ticks = itertools.count()
     monkeypatch.setattr(time, "time", lambda: float(next(ticks)))
     assert "Backtest" in forecast("sales.csv", 6, "--max-time", 1e6).err
-    first, second = (seconds for seconds, _ in fits)
+    first, second, *_ = (seconds for seconds, _ in fits)
     assert first < 5e5
     assert second < 8e5  # of what the first left unused
     late = forecast("sales.csv", 6, "--max-time", 3)
@@ -156,7 +158,7 @@ def test_covariates_take_their_future_from_a_file_or_from_later_rows():
     assert forecast("model.json", 10, *flags, "--future", "future.csv").out == result.out
     assert forecast("both.csv", 11, *flags).refuses("'price'", "2023-04-21")
     assert forecast("past.csv", 1, *flags, "--columns", "day,price").refuses("'price'")
-    assert "Left out 'price', 'offer'" in forecast("past.csv", 1, *flags).err
+    assert "only the past of 'price', 'offer'" in forecast("past.csv", 1, *flags).err
     assert json.loads(run("search", "past.csv", *QUICK, "--json", "--out", "table.json").out)
     assert len(forecast("table.json", 3, *flags, "--future", "future.csv").table()) == 3
 

@@ -92,12 +92,11 @@ def test_a_missing_future_value_is_named_with_its_time():
         model.forecast(10)
 
 
-def test_a_column_that_was_not_named_and_has_no_future_is_left_out():
+def test_a_column_that_was_not_named_and_has_no_future_needs_none():
     table = priced()
-    with pytest.warns(UserWarning, match="Left out 'price', for lack"):
+    with pytest.warns(UserWarning, match="only the past of 'price', for lack"):
         result = Forecaster().fit(table[:100]).forecast(10, table[["day", "offer"]])
-    expected = Forecaster(covariates=["offer"]).fit(table[:100]).forecast(10, table)
-    pd.testing.assert_frame_equal(result, expected)
+    assert_allclose(result["mean"], 76 + 30 * (table["offer"][100:] == "promotion"), atol=7)
 
 
 def test_a_collapse_is_followed_and_does_not_widen_the_intervals_for_ever():

@@ -15,7 +15,8 @@ from gpsmith._data.calendar import clock
 from gpsmith._data.dataset import Dataset
 from gpsmith._gp.likelihoods.gaussian import WarpedNormal
 from gpsmith._gp.likelihoods.warping import Warping
-from gpsmith._model.member import MEMBER_KINDS, Member
+from gpsmith._model.kinds import MEMBER_KINDS
+from gpsmith._model.member import Member
 from gpsmith._model.validation import HeldOut, validation_for
 
 T = np.arange(132.0)[:, None]
@@ -113,8 +114,8 @@ class Formula(Member):
     frequency: float
 
     @classmethod
-    def propose(cls, dataset, deadline):
-        return [cls(dataset, 40.0), cls(dataset, 7.0)]
+    def propose(cls, best, deadline):
+        return [cls(best.dataset, 40.0), cls(best.dataset, 7.0)]
 
     def _curve(self, X):
         a, b = (column.restore(x) for column, x in zip(self.dataset.inputs, X.T, strict=True))

@@ -43,9 +43,7 @@ _EVEN_ODDS_ROWS, _MOST_ODDS = 20, 4.0
 # The chance that a far last row starts a change. Of 31 such rows within the tuning series, 14 did,
 # and this share lowered their quantile loss by 14%.
 _CHANGE = 0.35
-import os
-
-_PASSES = float(os.environ.get("PASSES", 0.35))
+_PASSES = 0.35
 
 
 class Parts(NamedTuple):

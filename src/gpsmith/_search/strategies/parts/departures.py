@@ -32,15 +32,17 @@ class Departure(NamedTuple):
 
 def find_departures(catalogue: Catalogue) -> list[Departure]:
     """Return the stretches, the greatest first."""
-    y = catalogue.dataset.observed.y
+    _, y, known = catalogue.dataset.observed[:3]
     if len(y) < _LEAST_ROWS:
         return []
-    y = np.log(y) if y.min() > 0 else y
+    known = np.zeros(len(y)) if known is None else known
+    if y.min() > 0:
+        y, known = np.log(y), known / y**2
     errors = _robust_errors(_design(catalogue), y - np.median(y))
     spread = robust_std(errors, 0.5)
     if not spread > 1e-6 * np.ptp(y):  # most rows are fitted exactly
         return []
-    z = median_filter(errors / spread, 2 * LEAST_LENGTH - 1, mode="mirror")
+    z = median_filter(errors / np.sqrt(spread**2 + known), 2 * LEAST_LENGTH - 1, mode="mirror")
     found = []
     for sizes in z, -z:
         runs = label(sizes > _NEAR)[0]
