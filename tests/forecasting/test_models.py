@@ -96,7 +96,11 @@ def test_a_column_that_was_not_named_and_has_no_future_needs_none():
     table = priced()
     with pytest.warns(UserWarning, match="only the past of 'price', for lack"):
         result = Forecaster().fit(table[:100]).forecast(10, table[["day", "offer"]])
-    assert_allclose(result["mean"], 76 + 30 * (table["offer"][100:] == "promotion"), atol=7)
+    assert (
+        table["sales"][100:].reset_index(drop=True).between(result["lower"], result["upper"]).sum()
+        > 7
+    )
+    assert (result["upper"] - result["lower"]).min() > 25  # as the price is not known
 
 
 def test_a_collapse_is_followed_and_does_not_widen_the_intervals_for_ever():

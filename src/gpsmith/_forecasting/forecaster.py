@@ -106,6 +106,8 @@ class Forecaster(LoneSeries, BaseEstimator):
     """
 
     _unfitted: dict[Any, Series]  # the rows of the series that failed, which more rows may mend
+    # Fits in which some covariates have no future. They follow updates when next needed.
+    _by_past: dict[tuple[str, ...], dict[Any, SeriesModel]]
 
     def __init__(
         self,
@@ -416,8 +418,7 @@ class Forecaster(LoneSeries, BaseEstimator):
         self._table_inputs, self._fits, self._notes = inputs, fits, notes
         self._given, self._interrupted = given, interrupted
         self._unfitted = {}
-        # Fits in which some covariates have no future. They follow updates when next needed.
-        self._by_past: dict[tuple[str, ...], dict[Any, SeriesModel]] = {}
+        self._by_past = {}
         self._cache: dict[Any, Any] = {}  # of whatever follows from the fits
         return self
 
@@ -475,8 +476,8 @@ class Forecaster(LoneSeries, BaseEstimator):
         if not inputs.roles.covariates or self.covariates is not None or self._given is not None:
             return inputs
         upcoming = [*futures.values(), *(fitted.upcoming for fitted in fits)]
-        is_blank = np.isnan(np.vstack([rows.covariates for rows in upcoming])).all(axis=0)
-        lacking = {name for each in fits for j, name in each.covariates.items() if is_blank[j]}
+        n_known = np.sum(~np.isnan(np.vstack([rows.covariates for rows in upcoming])), axis=0)
+        lacking = {name for each in fits for j, name in each.covariates.items() if not n_known[j]}
         return replace(inputs, roles=inputs.roles.without_future(lacking)) if lacking else inputs
 
     def _ahead(self, horizon: int, future: Any) -> list[tuple[SeriesModel, Series | None]]:

@@ -118,4 +118,4 @@ class SeriesModel:
         if self.clock.calendar.local is None:
             clock = Clock.of(clock.times, Calendar(clock.grid))
         selection = carried_on(self.selection, inputs.dataset(series, clock, old.schema))
-        return selection and type(self)(series, inputs, selection)
+        return None if selection is None else type(self)(series, inputs, selection)

@@ -77,7 +77,7 @@ def loss_and_gradient(theta: Floats, groups: list[Floats], Y: Floats) -> tuple[f
     by_group = [np.bincount(owners, each, len(groups)) for each in (by_distance, by_product)]
     gradient = np.append(np.ravel(by_group) * np.exp(theta[:-2]), [np.vdot(W, smooth), 0.0])
     gradient[-1] = np.trace(W) * np.exp(theta[-1])
-    return 0.5 * n * np.log(misfit) + np.log(L.diagonal()).sum(), gradient
+    return float(0.5 * n * np.log(misfit) + np.log(L.diagonal()).sum()), gradient
 
 
 def fit(groups: list[Floats], basis: Floats, Y: Floats, deadline: float) -> Floats:
@@ -108,7 +108,7 @@ def _slopes(basis: Floats, Y: Floats) -> Floats:
     H = basis.reshape(-1, basis.shape[-1])
     gram = H.T @ H
     ridge = gram.diagonal() / len(basis) + 1e-12
-    return np.linalg.solve(gram + np.diag(ridge), H.T @ Y.ravel())
+    return np.asarray(np.linalg.solve(gram + np.diag(ridge), H.T @ Y.ravel()), dtype=np.float64)
 
 
 def forecast_rolling(
