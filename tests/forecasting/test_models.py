@@ -100,7 +100,7 @@ def test_a_column_that_was_not_named_and_has_no_future_needs_none():
         table["sales"][100:].reset_index(drop=True).between(result["lower"], result["upper"]).sum()
         > 7
     )
-    assert (result["upper"] - result["lower"]).min() > 25  # as the price is not known
+    assert (result["upper"] - result["lower"]).min() > 28  # with the price, it is 2
 
 
 def test_a_collapse_is_followed_and_does_not_widen_the_intervals_for_ever():

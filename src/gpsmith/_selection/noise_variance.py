@@ -85,6 +85,8 @@ def _options(
     assert places.mean is not None
     columns = [("mean", 0, places.mean)]
     for j, (column, x) in enumerate(zip(dataset.inputs, places.X.T, strict=True)):
+        if column.role == "past":  # a forecast would not know it
+            continue
         if column.kind == "category":
             levels, counts = np.unique(x, return_counts=True)
             knots = levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]

@@ -90,7 +90,7 @@ def fit(groups: list[Floats], basis: Floats, Y: Floats, deadline: float) -> Floa
     def loss(theta: Floats) -> tuple[float, Floats]:
         value, gradient = loss_and_gradient(theta, groups, Y)
         shift = (theta - centre) / _SPREAD
-        return count * value + shift @ shift / 2, count * gradient + shift / _SPREAD
+        return count * value + float(shift @ shift) / 2, count * gradient + shift / _SPREAD
 
     def stop_when_late(intermediate_result: OptimizeResult) -> None:
         if time.time() > deadline:
