@@ -38,7 +38,7 @@ def test_an_office_opens_by_the_local_clock(end):
     model = Forecaster().fit(pd.Series(20 + 60 * hours.hour.isin(range(8, 17)) + noise(500), hours))
     table = model.forecast(48)
     assert_allclose(table["mean"], 20 + 60 * table["time"].dt.hour.isin(range(8, 17)), atol=3)
-    assert model._fits[None].model.lead.inference.name == "lattice"
+    assert model._fitted[None].model.lead.inference.name == "lattice"
 
 
 def test_weekdays_and_months_lie_on_a_lattice():
@@ -46,7 +46,7 @@ def test_weekdays_and_months_lie_on_a_lattice():
     months = pd.date_range("2000-01-31", periods=210, freq="ME")
     for times, truth in (days, 5.0 * days.day_of_week), (months, months.month % 5):
         model = Forecaster().fit(pd.Series(truth[:200] + noise(200, 0.1), times[:200]))
-        assert model._fits[None].model.lead.inference.name == "lattice"
+        assert model._fitted[None].model.lead.inference.name == "lattice"
         assert_allclose(model.forecast(10)["mean"], truth[200:], atol=0.3)
 
 
@@ -128,9 +128,9 @@ def test_intervals_hold_their_share_of_random_walks():
 
 def test_the_rolling_errors_are_those_of_forecasts_from_each_origin():
     model = Forecaster(max_evaluations=1).fit(series(noise(18).cumsum(), "YS"))
-    member = model._fits[None].model.lead
+    member = model._fitted[None].model.lead
     validation, X = RollingOrigins(18), member.dataset.observed.X
-    held = model._fits[None].model.lead_member.held_out(validation)
+    held = model._fitted[None].model.lead_member.held_out(validation)
     pairs = [(row, lead) for row in validation.rows for lead in validation.leads]
     for i, (row, lead) in enumerate(pairs):
         latent = member.problem.forecast(

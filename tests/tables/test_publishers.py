@@ -54,7 +54,7 @@ def test_flags_are_named(read, train):
     table = read(
         "geo\t2010 \t2011 \t2012 \t2013 \nAD\t84 \t78115 b\t: \t7 ep\nAL\t1 \t2 \t3 \t: c\n"
     )
-    data = training_data(long_table(table, None)[0], series=True)
+    data = training_data(long_table(table, [])[0], series=True)
     assert data.y.tolist() == [84, 1, 78115, 2, 3, 7]
     assert "flags: 'b', 'ep'" in data.notes[-1]
     text = "Station\n yyyy  mm   sun\n 2024   7   ---\n 2024   8  8.5*\n 2024   9  9.5#\n"

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import typer
 
-from gpsmith._cli import campaign, forecast, optimise, predict, report, search, status
+from gpsmith._cli import campaign, forecast, optimise, predict, report, search, status, update
 from gpsmith._cli.printing import note, prepare_streams
 from gpsmith._runtime.cautions import OtherDataWarning
 from gpsmith._runtime.files import as_private_as_sources
@@ -29,6 +29,7 @@ app.command()(search.demo)
 app.command()(search.search)
 app.command()(predict.predict)
 app.command()(forecast.forecast)
+app.command()(update.update)
 app.command()(report.report)
 app.command()(optimise.minimize)
 app.command()(campaign.ask)

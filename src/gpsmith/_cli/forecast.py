@@ -12,7 +12,14 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from gpsmith._cli import options
-from gpsmith._cli.forecast_reading import read_future, read_history, read_holidays, read_periods
+from gpsmith._cli.forecast_reading import (
+    read_future,
+    read_history,
+    read_holidays,
+    read_keys,
+    read_periods,
+    targets_of,
+)
 from gpsmith._cli.predict import check_level, read_quantiles
 from gpsmith._cli.printing import note
 from gpsmith._cli.reading import TrainingReading, reads_files
@@ -27,7 +34,18 @@ _Source = Annotated[
     str, Argument(metavar="FILE_OR_MODEL", help="One series or many, or a model saved from them.")
 ]
 _Time = Annotated[str | None, Option(help="The column of times. By default the one of dates.")]
-_By = Annotated[str | None, Option(help="The column that names each series.")]
+_By = Annotated[list[str] | None, Option(help="The keys, as A,B: columns that name each series.")]
+_Totals = Annotated[bool, Option("--totals", help="Add the totals of each leading part of --by.")]
+_Total = Annotated[
+    list[str] | None, Option(help="The keys that a total keeps, as A,B; or all. It may repeat.")
+]
+_Aggregate = Annotated[
+    str | None, Option(metavar="sum|mean", help="For rows that share a series and a time.")
+]
+_Absent = Annotated[
+    str | None, Option(metavar="zero|missing", help="What a time without a row means.")
+]
+_Freq = Annotated[str | None, Option(help="The step, such as D, W or MS. --aggregate fills it.")]
 _Future = Annotated[Path | None, Option(help="A file of the covariates' future values.")]
 _Holidays = Annotated[
     str | None, Option(help="A country such as DE or US-NY, or a file of dates and names.")
@@ -46,6 +64,11 @@ def forecast(
     columns: options.Columns = None,
     time: _Time = None,
     by: _By = None,
+    totals: _Totals = False,
+    total: _Total = None,
+    aggregate: _Aggregate = None,
+    absent: _Absent = None,
+    freq: _Freq = None,
     future: _Future = None,
     holidays: _Holidays = None,
     periods: _Periods = None,
@@ -87,39 +110,52 @@ def forecast(
     if likelihood == "class":
         raise ValueError("--likelihood is 'class', but a forecast is of numbers. Leave it out.")
     flags |= {"likelihood": likelihood, "bounds": read_bounds(bounds)}
-    roles = {"target": target, "columns": columns, "time": time, "by": by}
+    roles: dict[str, Any] = {
+        "target": target,
+        "columns": columns,
+        "time": time,
+        "by": read_keys(by),
+    }
+    gathering: dict[str, Any] = {"aggregate": aggregate, "absent": absent, "freq": freq}
     saved = None
     if source != "-" and is_document(source):
-        settled = {"holidays": holidays, "periods": periods, "likelihood": likelihood}
+        settled: dict[str, Any] = {
+            "holidays": holidays,
+            "periods": periods,
+            "likelihood": likelihood,
+        }
+        settled |= gathering | {"totals": totals, "total": total}
         named = [f"--{n}" for n, v in {**roles, **settled, "bounds": bounds}.items() if v]
         saved = _load(source, [*named, *([] if future else reading.given())])
         forecaster = saved if isinstance(saved, Forecaster) else Forecaster()
         forecaster.set_params(**_settings(0, strategy, flags))
         if forecaster is not saved:
             forecaster.fit(saved)
-        kinds = forecaster.columns_
-        first, second, *_ = *kinds, None  # the time, and what names the series if anything does
-        ahead = future and read_future(reading.table(str(future)), kinds, first, second)
+        ahead = future and read_future(reading, future, forecaster.columns_, forecaster.roles_)
     else:
         frame, ahead, columns_named, past_only = read_history(
-            source, reading, future=future, **roles
+            source, reading, future=future, aggregates=bool(aggregate), **roles
         )
         is_free = strategy not in (None, "auto") or base_kernels
         n_rows = len(frame) if is_free or len(frame) >= _PARALLEL_ROWS else 0
         forecaster = Forecaster(
             holidays=read_holidays(holidays, reading),
             periods=read_periods(periods),
+            totals=_levels(totals, total or [], roles["by"], columns_named["series"]),
+            **gathering,
             **columns_named,
             **_settings(n_rows, strategy, flags),
         )
 
-    with cluster(scheduler), _warnings_as_notes():
+    with cluster(scheduler), warnings_as_notes():
         begun = clock.time()
         if saved is None:
             forecaster.max_time = _seconds(
                 deadline, FORECAST_BEFORE_BACKTEST if backtest else FORECAST_ALONE
             )
             forecaster._fit(frame, past_only)  # noqa: SLF001, or the forecast would fit again
+        if ahead is not None:
+            ahead = _without_actuals(forecaster, ahead)
         note("\n".join([*forecaster.notes_, *_choices(forecaster)]))
         try:
             asked: dict[str, Any] = {"quantiles": levels, "cumulative": cumulative}
@@ -138,6 +174,38 @@ def forecast(
         if report:
             forecaster.report(report, horizon, ahead, level=level, backtest=backtest)
             note(f"Wrote the report to {report}.")
+
+
+def _levels(leading: bool, flags: list[str], given: list[str], series: Any) -> Any:
+    """Return `totals`. A flag may name a key as --by does, or as the file does."""
+    keys = [series] if isinstance(series, str) else series or []
+    if not flags:
+        return leading or None
+    names = {
+        name.casefold(): key
+        for name, key in (*zip(given, keys, strict=False), *zip(keys, keys, strict=True))
+    }
+    levels = [keys[:n] for n in range(len(keys))] if leading else []
+    for flag in flags:
+        kept = [] if flag == "all" and "all" not in keys else read_keys([flag])
+        levels.append([names.get(name.casefold(), name) for name in kept])
+    return levels
+
+
+def _without_actuals(forecaster: Any, future: Any) -> Any:
+    """Take in the rows of --future that have a target, so that the forecast follows them.
+
+    If all have one, and the file gives covariates, it is a test set. It then stays as it is.
+    """
+    roles = forecaster.roles_
+    targets = [name for name in targets_of(roles) if name in future]
+    is_actual = future[targets].notna().any(axis=1)
+    covariates = forecaster.columns_.keys() - {roles["time"], *roles["series"]}
+    if is_actual.any() and not (is_actual.all() and covariates & set(future)):
+        forecaster.update(future[is_actual])
+        note(f"Took in the {is_actual.sum():,} rows of --future that have actual values.")
+        return future.drop(columns=targets)
+    return future
 
 
 def _choices(forecaster: Any) -> list[str]:
@@ -195,7 +263,7 @@ def _backtest(forecaster: Any, horizon: int, future: Any, level: float, *, is_fr
 
 
 @contextmanager
-def _warnings_as_notes() -> Iterator[None]:
+def warnings_as_notes() -> Iterator[None]:
     """Such as those that name the series that could not be forecast."""
     from gpsmith._runtime.cautions import SeriesWarning
 

@@ -26,44 +26,47 @@ def read_history(
     target: str | None,
     columns: str | None,
     time: str | None,
-    by: str | None,
+    by: list[str],
     future: Path | None,
+    aggregates: bool,
 ) -> ReadSeries:
     import pandas as pd
 
     from gpsmith._forecasting.roles import find_roles
     from gpsmith._tables import keyed, long_table, training_data
 
-    table = reading.table(file)
+    table = reading.table(file, series=True)
     if not (target or columns or time) and (long := long_table(table, by)):
         table, by = long
     target = target or ("y" if {"ds", "y"} <= set(table.names) else None)
-    by = by or ("unique_id" if "unique_id" in table.names else None)
+    by = by or ["unique_id"] * ("unique_id" in table.names)
     data = training_data(
         keyed(table, by),
         target=target,
-        columns=None if columns is None else [*filter(None, (time, by)), *split_names(columns)],
-        categorical=[*split_names(reading.categorical or ""), *filter(None, [by])],
+        columns=None if columns is None else [*filter(None, [time]), *by, *split_names(columns)],
+        categorical=[*split_names(reading.categorical or ""), *by],
         noise=reading.noise,
         series=True,
     )
     for line in (data.summary, *data.notes):
         note(line)
-    by = by and data.input_named(by)
+    by = [data.input_named(key) for key in by]
     known = pd.concat([data.X, data.y, data.errors], axis=1)
     frame = pd.concat([known, data.unknown], ignore_index=True) if len(data.unknown) else known
     frame = frame.assign(
         **{name: frame[name].astype("category") for name in data.X.select_dtypes("category")}
     )
-    named = {"time": time and data.input_named(time), "target": data.y.name, "series": by}
-    named["noise"] = None if data.errors is None else data.errors.name
-    roles = find_roles(frame, covariates=None, **named)[1]
-    time, by = roles.time.name, roles.series
-    kinds = {time: roles.time.kind, **({by: "category"} if by else {})}
+    noise = None if data.errors is None else str(data.errors.name)
+    named: dict[str, Any] = {"target": data.y.name, "noise": noise}
+    time = time and data.input_named(time)
+    roles = find_roles(frame, time, data.y.name, tuple(by), None, noise, aggregates=aggregates)[1]
+    named["series"] = (by if by[1:] else by[0]) if by else None
+    time, by = roles.time.name, list(roles.keys)
+    kinds = {time: roles.time.kind, **dict.fromkeys(by, "category")}
     others = [name for name in data.X if name not in kinds]
     kinds |= {name: _kind(data.X[name]) for name in others}
     kinds |= {column.name: column.kind for column in roles.covariates}
-    ahead = future and read_future(reading.table(str(future)), kinds, time, by)
+    ahead = future and read_future(reading, future, kinds, named | {"time": time, "series": by})
     covariates = [column.name for column in roles.covariates]
     past_only = _without_future(data, time, by, covariates, ahead) if columns is None else []
     if past_only:
@@ -80,7 +83,7 @@ def _kind(values: "pd.Series") -> str:
 
 
 def _without_future(
-    data: "TrainingData", time: str, by: str | None, names: list[str], ahead: "pd.DataFrame | None"
+    data: "TrainingData", time: str, by: list[str], names: list[str], ahead: "pd.DataFrame | None"
 ) -> list[str]:
     from gpsmith._forecasting.roles import as_numbers
 
@@ -95,15 +98,34 @@ def _without_future(
     ]
 
 
-def read_future(table: "Table", kinds: dict[str, Any], time: str, by: str | None) -> "pd.DataFrame":
-    """Read the time, and whichever of the other columns the file has."""
+def read_future(
+    reading: TrainingReading, file: Path, kinds: dict[str, Any], roles: dict[str, Any]
+) -> "pd.DataFrame":
+    """Read the time, and whichever of a forecaster's other columns the file has."""
+    return read_columns(reading.table(str(file), series=True), kinds, roles, [roles["time"]])
+
+
+def read_columns(
+    table: "Table", kinds: dict[str, Any], roles: dict[str, Any], needed: list[str]
+) -> "pd.DataFrame":
+    """`kinds` and `roles` are as a Forecaster's `columns_` and `roles_`."""
     from gpsmith._tables import has_column, keyed, prediction_inputs
 
-    wanted = {name: kind for name, kind in kinds.items() if name == time or has_column(table, name)}
-    frame, notes = prediction_inputs(keyed(table, by), wanted)
+    kinds = kinds | dict.fromkeys(filter(None, [*targets_of(roles), roles["noise"]]), "number")
+    wanted = {n: kind for n, kind in kinds.items() if n in needed or has_column(table, n)}
+    frame, notes = prediction_inputs(keyed(table, roles["series"]), wanted)
     for line in notes:
         note(line)
     return frame
+
+
+def targets_of(roles: dict[str, Any]) -> list[str]:
+    return roles["target"] if isinstance(roles["target"], list) else [roles["target"]]
+
+
+def read_keys(flags: list[str] | None) -> list[str]:
+    """Read a flag that may repeat, and may list several columns."""
+    return [name for flag in flags or () for name in split_names(flag)]
 
 
 def read_holidays(given: str | None, reading: TrainingReading) -> Any:

@@ -34,12 +34,12 @@ class Reading:
         names = [field.name for field in fields(self) if getattr(self, field.name)]
         return [f"--{name.replace('_', '-')}" for name in names]
 
-    def table(self, file: str) -> "Table":
+    def table(self, file: str, *, series: bool = False) -> "Table":
         from gpsmith._tables import read_table
 
         flags = {field.name: getattr(self, field.name) for field in fields(Reading)}
         flags["missing"] = self.missing or ()
-        return read_table(file, **flags)
+        return read_table(file, **flags, series=series)
 
 
 @dataclass(frozen=True)

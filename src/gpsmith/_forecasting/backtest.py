@@ -17,6 +17,8 @@ from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._runtime.arrays import Floats
 
 LEAST_TIMES = 12
+TOO_SHORT = f"No backtest, which needs {LEAST_TIMES} different times. The forecast is untested."
+COLUMNS = ["actual", "mean", "median", "lower", "upper", "seasonal_naive", "last_value"]
 
 _HELD_OUT_SHARE = 1 / 3  # at most
 _FEWEST_ORIGINS, _MOST_ORIGINS = 4, 12
@@ -152,14 +154,13 @@ def backtest_all(
         for name, series in whole.items()
         if len(series.observed.times) >= LEAST_TIMES
     }
-    reason = f"No backtest, which needs {LEAST_TIMES} different times. The forecast is untested."
     recipe, (fits, failures, interrupted) = fit_all(early)
     if interrupted:
         raise KeyboardInterrupt
     test = partial(_roll_forward, recipe.among_many(), horizon, level, deadline)
     found = dict(each(test, [(fitted, whole[name]) for name, fitted in fits.items()], n_jobs))
     results = {name: found[i] for i, name in enumerate(fits)}
-    failures = {name: reason for name in whole if name not in early} | failures
+    failures = {name: TOO_SHORT for name in whole if name not in early} | failures
     failures |= {name: r.reason for name, r in results.items() if isinstance(r, Failure)}
     results = {name: result for name, result in results.items() if name not in failures}
     report_failures(failures, len(results), "backtested")
@@ -200,8 +201,7 @@ def _roll_forward(
         )
         ours = fitted.summarise(series.take(rows[-1]), [0.5, (1 - level) / 2, (1 + level) / 2])
         results.append(np.column_stack([series.y[rows[-1]], ours, *naive]))
-    names = ["actual", "mean", "median", "lower", "upper", "seasonal_naive", "last_value"]
-    table = pd.DataFrame(np.vstack(results), columns=names)
+    table = pd.DataFrame(np.vstack(results), columns=COLUMNS)
     stamps = series.stamps
     if series.clock.future(1).dtype.kind == "i" and not (stamps % 1).any():  # as in a forecast
         stamps = stamps.astype(np.int64)

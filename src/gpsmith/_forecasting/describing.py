@@ -8,6 +8,7 @@ from gpsmith._explain.findings import LIKELY, Line
 from gpsmith._explain.timeline import Hints
 from gpsmith._explain.words import listed
 from gpsmith._forecasting import features
+from gpsmith._forecasting.naming import title
 from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._gp.data import sample_rows
 
@@ -48,7 +49,7 @@ def of_many(
     for name in read:
         stated = [each for each in account(name).statements if each.finding.confidence >= LIKELY]
         for topic in dict.fromkeys(each.topic for each in stated):
-            holders.setdefault(topic, []).append(str(name))
+            holders.setdefault(topic, []).append(title(name))
     whole = f"the {len(names):,} series"
     if len(read) < len(names):
         whole = f"{len(read)} series picked at random from the {len(names):,}"

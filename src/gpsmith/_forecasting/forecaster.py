@@ -3,10 +3,8 @@
 import copy
 import time as clock
 import warnings
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -21,23 +19,27 @@ from gpsmith._explain.account import Account
 from gpsmith._explain.findings import Finding
 from gpsmith._forecasting.backtest import Backtest, backtest_all, covariate_lines, summary_of_many
 from gpsmith._forecasting.describing import account_of, of_many
-from gpsmith._forecasting.frames import learnt_by, read_series, with_levels
+from gpsmith._forecasting.fitted_panel import FitAll, FittedPanel
+from gpsmith._forecasting.frames import count_actuals, learnt_by, read_series, with_levels
+from gpsmith._forecasting.gathering import in_periods
 from gpsmith._forecasting.holiday_evidence import aligned
 from gpsmith._forecasting.holidays import Holidays
 from gpsmith._forecasting.inputs import Inputs
+from gpsmith._forecasting.joint_backtest import backtest_jointly
+from gpsmith._forecasting.ledger import Ledger, read_rows, with_gathering
 from gpsmith._forecasting.lone_series import LoneSeries
 from gpsmith._forecasting.naming import known_name
-from gpsmith._forecasting.notes import notes_on
-from gpsmith._forecasting.panel import Outcomes, fit_all, report_failures, tabulate, with_names
+from gpsmith._forecasting.notes import ManyNotes, borrowing_note, notes_on, notes_on_many
+from gpsmith._forecasting.panel import Outcomes, fit_all, with_names
+from gpsmith._forecasting.prospect import MAX_VALUES, Prospect
 from gpsmith._forecasting.recipe import Recipe, on_given_time
-from gpsmith._forecasting.roles import as_table, find_roles, from_wide
+from gpsmith._forecasting.roles import as_table, find_roles, from_wide, read_keys
 from gpsmith._forecasting.saving import from_file, to_file
 from gpsmith._forecasting.series import Series
 from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._formats.forecasts import read_forecaster_file, write_forecaster_file
 from gpsmith._formats.model import blaming, restore_settings
 from gpsmith._runtime import time_shares
-from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.cautions import SeriesWarning
 from gpsmith._runtime.checks import check_count, check_seconds, resolve_seed, suggestion
 from gpsmith._runtime.escapes import inert
@@ -48,19 +50,31 @@ from gpsmith._search.strategies.dtergens.settings import DTERGENS
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MAX_VALUES = 500_000_000  # in all the sample paths
-
 
 class Forecaster(LoneSeries, BaseEstimator):
     """Forecast one series or many, with their calendar, holidays and covariates.
 
-    `forecaster[name]` is one series' own Forecaster, which also has a regressor's methods.
+    `forecaster[name]` is one series' own Forecaster, which also has a regressor's methods. It
+    forecasts as if the series stood alone: it borrows nothing, and is not made to add up.
 
     Parameters
     ----------
-    time, target, series : str, optional
-        Columns. By default the time is "ds" or the one date column, the target is "y" or the last
-        column, and the series is "unique_id". A list of targets is a series each.
+    time, target : str, optional
+        Columns. By default the time is "ds" or the one date column, and the target is "y" or the
+        last column. A list of targets is a series each.
+    series : str or list of str, optional
+        The keys: columns that name each series. By default "unique_id". With several, a series'
+        name is a tuple.
+    totals : True or list of lists of str, optional
+        Sums to forecast too, so that all add up. Each list has the keys that a sum keeps, as in
+        `[[], ["state"]]`. True is every leading part of `series`. Other keys read "(all)".
+    aggregate : {"sum", "mean"}, optional
+        What to make of the rows that share a series and a time.
+    absent : {"zero", "missing"}, optional
+        What a time without a row means.
+    freq : str, optional
+        A pandas frequency, in place of the inferred one. With `aggregate`, rows are gathered
+        into it.
     covariates : list of str, optional
         Columns whose future values are known. By default all the others that have a future.
     holidays : str or data frame, optional
@@ -93,7 +107,9 @@ class Forecaster(LoneSeries, BaseEstimator):
     notes_ : list of str
         How the table was read, and what was left out.
     columns_ : dict
-        The kinds of the time, the series' column and the covariates, by name and in that order.
+        The kinds of the time, the keys and the covariates, by name and in that order.
+    roles_ : dict
+        The names of the columns "time", "target" and "noise", and a list of those of "series".
     interrupted_ : bool
         Whether Ctrl-C ended the fit, which then kept what it had.
 
@@ -105,16 +121,16 @@ class Forecaster(LoneSeries, BaseEstimator):
     [20.0, 5.0, 4.0]
     """
 
-    _unfitted: dict[Any, Series]  # the rows of the series that failed, which more rows may mend
-    # Fits in which some covariates have no future. They follow updates when next needed.
-    _by_past: dict[tuple[str, ...], dict[Any, SeriesModel]]
-
     def __init__(
         self,
         *,
         time: str | None = None,
         target: str | Sequence[str] | None = None,
-        series: str | None = None,
+        series: str | Sequence[str] | None = None,
+        totals: bool | Sequence[Sequence[str]] | None = None,
+        aggregate: str | None = None,
+        absent: str | None = None,
+        freq: str | None = None,
         covariates: Sequence[str] | None = None,
         holidays: Any = None,
         periods: Sequence[float] | str | None = "auto",
@@ -134,6 +150,10 @@ class Forecaster(LoneSeries, BaseEstimator):
         self.time = time
         self.target = target
         self.series = series
+        self.totals = totals
+        self.aggregate = aggregate
+        self.absent = absent
+        self.freq = freq
         self.covariates = covariates
         self.holidays = holidays
         self.periods = periods
@@ -167,44 +187,45 @@ class Forecaster(LoneSeries, BaseEstimator):
             roles, rows = learnt_by(frame._model.dataset)
             inputs = Inputs(roles, Holidays.read(self.holidays))
             Recipe.of(self.get_params(), inputs, 1.0, frame)  # which checks the settings
-            fits = {None: on_given_time(rows, inputs, frame._selection)}
-            return self._become(inputs, fits, [], frame, interrupted=frame._selection.interrupted)
-        table, series = self._long(frame, self.series)
-        table, roles, notes = find_roles(
-            table, self.time, self.target, series, self.covariates, self.noise
-        )
-        roles = roles.without_future(past_only)
-        panel = read_series(table, roles)
-        inputs = Inputs(roles, aligned(Holidays.read(self.holidays), panel.values(), roles))
-        fits, failures, interrupted = self._fit_all(inputs, panel, None)[1]
-        report_failures(failures, len(fits), "forecast")
-        if interrupted and len(panel) > 1:
-            notes.append(interruption_note(len(fits), "series"))
-        self._become(inputs, fits, notes, interrupted=interrupted)
-        self._unfitted = {name: panel[name] for name in failures}
-        return self
+            lone = on_given_time(rows, inputs, frame._selection)
+            return self._become(FittedPanel.of_one(lone), [], frame)
+        table, keys = self._long(frame, read_keys(self.series))
+        named = self.time, self.target, keys, self.covariates, self.noise
+        table, roles, notes = find_roles(table, *named, aggregates=self.aggregate is not None)
+        roles = with_gathering(roles.without_future(past_only), self.get_params())
+        ledger = Ledger.of(table, roles)
+        inputs = Inputs(roles, aligned(Holidays.read(self.holidays), ledger.panel.values(), roles))
+        fitted = FittedPanel.empty(inputs).taking(ledger, inputs, self._fitter(inputs), "forecast")
+        if fitted.interrupted and len(ledger.panel) > 1:
+            notes.append(interruption_note(len(fitted.fits), "series"))
+        return self._become(fitted, notes)
 
     @property
     def notes_(self) -> list[str]:
+        notes = [*self._notes, *self._panel.ledger.notes]
         if None in self._fitted:
-            return self._notes + notes_on(self._fits[None])
-        counts = Counter(each.model.lead.likelihood.name for each in self._fits.values())
-        likelihoods = ", ".join(f"{name} ({n:,})" for name, n in counts.most_common())
-        return [*self._notes, f"Fitted {len(self._fits):,} series.", f"Likelihoods: {likelihoods}."]
+            return notes + notes_on(self._fitted[None])
+        return notes + self._notes_on_many.summary
 
     @property
     def columns_(self) -> dict[str, str]:
-        roles = next(iter(self._fitted.values())).inputs.roles
-        series = {} if roles.series is None else {roles.series: "category"}
+        roles = self._panel.inputs.roles
         return {
             roles.time.name: roles.time.kind,
-            **series,
+            **dict.fromkeys(roles.keys, "category"),
             **{c.name: c.kind for c in roles.covariates},
         }
 
     @property
+    def roles_(self) -> dict[str, Any]:
+        roles = self._panel.inputs.roles
+        target = list(roles.wide) or roles.target
+        keys = [] if roles.wide else list(roles.keys)
+        return {"time": roles.time.name, "target": target, "series": keys, "noise": roles.noise}
+
+    @property
     def interrupted_(self) -> bool:
-        return bool(self._fitted) and self._interrupted
+        return self._panel.interrupted
 
     def forecast(
         self,
@@ -215,14 +236,15 @@ class Forecaster(LoneSeries, BaseEstimator):
         quantiles: Sequence[float] | None = None,
         cumulative: bool = False,
     ) -> pd.DataFrame:
-        """Return the series' column if there is one, `time`, `mean`, `lower`, `upper`, `q0.1`, ….
+        """Return the keys if there are any, `time`, `mean`, `lower`, `upper`, `q0.1`, ….
 
         Parameters
         ----------
         horizon : int
-            The steps after each series' last known target.
+            The steps after each series' last known target; with `totals` or `absent="zero"`, after
+            the table's last.
         future : data frame, optional
-            The times and the covariates' values, with the series' column if they differ by series.
+            The times and the covariates' values, with the keys by which they differ.
         level : float
             The probability that `lower` and `upper` hold a new observation.
         quantiles : list of float, optional
@@ -233,21 +255,25 @@ class Forecaster(LoneSeries, BaseEstimator):
         asked = list(dict.fromkeys(map(float, asked)))
         levels = [(1 - as_level(level)) / 2, (1 + level) / 2, *asked]
         names = ["mean", "lower", "upper", *(f"q{q}" for q in asked)]
-        summary = partial(SeriesModel.summarise, levels=levels, cumulative=bool(cumulative))
-        return self._table(summary, horizon, future, names)
+        found = self._prospect(horizon, future).summaries(levels, bool(cumulative))
+        return found.table(self._panel.inputs.roles, names)
 
     def sample(
         self, horizon: int, future: Any = None, *, n_samples: int = 1000, random_state: Any = None
     ) -> pd.DataFrame:
-        """Draw paths of new observations: a column for each, indexed by the series and the time."""
+        """Draw paths of new observations: a column for each, indexed by the keys and the time.
+
+        The series' paths move together as their past errors did, and each adds up to its totals.
+        """
         size = check_count("n_samples", n_samples) * check_count("horizon", horizon)
-        if size * len(self._fitted) > _MAX_VALUES:
+        size *= len(self._panel.ledger.panel)
+        if size > MAX_VALUES:
             raise ValueError(
-                f"The paths would hold {size * len(self._fits):,} values, and the limit is "
-                f"{_MAX_VALUES:,}. Lower n_samples or the horizon."
+                f"The paths would hold {size:,} values, and the limit is "
+                f"{MAX_VALUES:,}. Lower n_samples or the horizon."
             )
-        draw = partial(SeriesModel.sample, n_samples=n_samples, seed=resolve_seed(random_state))
-        table = self._table(draw, horizon, future, list(range(n_samples)))
+        found = self._prospect(horizon, future).paths(n_samples, resolve_seed(random_state))
+        table = found.table(self._panel.inputs.roles, list(range(n_samples)))
         return table.set_index(list(table.columns[:-n_samples]))
 
     def update(self, frame: Any, y: Any = None, noise: Any = None) -> Self:
@@ -258,54 +284,49 @@ class Forecaster(LoneSeries, BaseEstimator):
         regressor's `update`. A value that the bounds or the likelihood rule out is an error, and
         then nothing changes.
         """
-        fits, roles = dict(self._fitted), self._table_inputs.roles
+        old, roles = self._panel, self._panel.inputs.roles
         if y is not None:
             frame, roles = self._with_target(frame, y, noise)
-        table = self._long(frame, roles.series)[0]
+        table = self._long(frame, roles.keys)[0]
         if isinstance(frame, pd.Series) and table.shape[1] == 2:
             table = table.set_axis([roles.time.name, roles.target], axis=1)
-        inputs = replace(self._table_inputs, roles=with_levels(roles, table))
-        waiting, fresh = dict(self._unfitted), {}
-        panel = read_series(table, inputs.roles, known=[*fits, *waiting])
+        inputs = replace(old.inputs, roles=with_levels(roles, table))
+        if self._given is None:
+            rows, notes = read_rows(table, inputs.roles, old.ledger.rows)
+        else:  # a regressor's rows may share a time
+            rows, notes = read_series(table, inputs.roles), []
+        ledger = old.ledger.extended(rows, inputs.roles, notes)
         recipe = Recipe.of(self.get_params(), inputs, 1.0, self._given)
-        for name, new in panel.items():
+        for name in filter(ledger.panel.__contains__, rows):
             try:
-                recipe.check(new)
+                recipe.check(ledger.panel[name] if ledger.log else rows[name])
             except ValueError as error:
                 raise ValueError(f"Series {name!r}: " * (name is not None) + str(error)) from None
-        for name, new in panel.items():
-            if name in waiting or name not in fits:
-                fresh[name] = waiting.pop(name).joined(new) if name in waiting else new
-            elif updated := fits[name].updated(new, inputs):
-                fits[name] = updated
-            else:
-                fresh[name] = fits[name].series.joined(new)
-        found, failures = dict[Any, SeriesModel](), dict[Any, str]()
-        if fresh:
-            found, failures, _ = self._fit_all(inputs, fresh, self._given, ".update")[1]
-        report_failures(failures, 0 if None in failures else len(fits), "updated")
-        by_past = self._by_past
-        self._become(inputs, fits | found, self._notes, self._given, interrupted=self._interrupted)
-        self._by_past = by_past
-        self._unfitted = waiting | {name: fresh[name] for name in failures}
+        fit = self._fitter(inputs, self._given, ".update")
+        fitted, by_past = old.taking(ledger, inputs, fit, "updated", self.n_jobs), self._by_past
+        self._become(fitted, self._notes, self._given)._by_past = by_past
         return self
 
     def backtest(self, horizon: int, future: Any = None, *, level: float = 0.95) -> pd.DataFrame:
         """Fit afresh without the latest rows, and forecast those from several origins.
 
-        The columns are the series, `origin`, `time`, `actual`, `mean`, `median`, `lower`, `upper`,
+        The columns are the keys, `origin`, `time`, `actual`, `mean`, `median`, `lower`, `upper`,
         `seasonal_naive` and `last_value`. `attrs["summary"]` has the scores and a verdict in words.
         It knows the future of only those covariates that `forecast` would, given the same `future`.
         """
         results = self._backtests(check_count("horizon", horizon), future, as_level(level))
         table = pd.concat([result.table for result in results.values()], ignore_index=True)
         table = with_names(
-            table, self._table_inputs.roles, {n: len(r.table) for n, r in results.items()}
+            table, self._panel.inputs.roles, {n: len(r.table) for n, r in results.items()}
         )
         lines = results[None].lines() if None in results else summary_of_many([*results.values()])
         if n := sum(result.split.horizon < horizon for result in results.values()):
             subject = "The series is" if None in results else f"{n:,} of the series are"
             lines.append(f"{subject} too short to test all {horizon:,} steps.")
+        if n := len(self._panel.loans.keys() & results.keys()) * (
+            not self._panel.inputs.roles.totals
+        ):
+            lines.append(f"{n:,} of the series were tested without what they borrow.")
         if self._given is not None and not hasattr(self._given, "strategy"):
             lines.append(
                 "The kernel is the model's own. If all the rows chose it, this flatters it."
@@ -327,7 +348,9 @@ class Forecaster(LoneSeries, BaseEstimator):
         if None in self._fitted:
             return self._account.findings
         if "findings" not in self._cache:
-            self._cache["findings"] = {name: self._account_of(name).findings for name in self._fits}
+            self._cache["findings"] = {
+                name: self._account_of(name).findings for name in self._fitted
+            }
         return self._cache["findings"]
 
     def plot(self, horizon: int | None = None, future: Any = None) -> "Figure":
@@ -350,7 +373,7 @@ class Forecaster(LoneSeries, BaseEstimator):
     ) -> None:
         """Write the findings, the forecast and its backtest as one HTML file.
 
-        For many series it opens with a table of them, the worst backtest first.
+        For many series it opens with their total, and then a table of them all.
         """
         from gpsmith._forecasting.pages import write_report
 
@@ -358,10 +381,7 @@ class Forecaster(LoneSeries, BaseEstimator):
 
     def save(self, path: PathLike) -> None:
         """Write the models and their rows as JSON, which `gpsmith.load` opens."""
-        fits, settings = self._fitted, self.get_params()
-        body = to_file(
-            settings, self._table_inputs, fits, self._unfitted, self._notes, self._interrupted
-        )
+        body = to_file(self.get_params(), self._panel, self._notes)
         write_forecaster_file(path, body, read_forecaster)
 
     def __getitem__(self, name: Any) -> Self:
@@ -373,22 +393,31 @@ class Forecaster(LoneSeries, BaseEstimator):
             raise KeyError(
                 f"No series that was fitted is named {name!r}.{suggestion(name, map(str, fits))}"
             )
-        roles = self._table_inputs.roles._replace(series=None, wide=())
-        own = copy.copy(self).set_params(series=None, checkpoint=None)
-        if self._table_inputs.roles.wide:
+        inputs, loan = self._panel.inputs, self._panel.loans.get(name)
+        roles = inputs.roles._replace(keys=(), wide=(), totals=())
+        own = copy.copy(self).set_params(series=None, totals=None, checkpoint=None)
+        if inputs.roles.is_total(name):
+            own.bounds, roles = None, roles._replace(bounds=None)
+        if inputs.roles.wide:
             own.target, roles = name, roles._replace(target=name)
-        fitted = fits[name]
-        series, inputs = replace(fitted.series, name=None), replace(self._table_inputs, roles=roles)
-        return own._become(inputs, {None: SeriesModel(series, inputs, fitted.selection)}, [])
+        series, inputs = replace(fits[name].series, name=None), replace(inputs, roles=roles)
+        log = self._panel.ledger.log.get(name)
+        fitted = FittedPanel.of_one(SeriesModel(series, inputs, fits[name].selection), log)
+        return own._become(fitted, [borrowing_note(loan)] if loan else [])
 
     def __iter__(self) -> Iterator[Any]:
         """Yield the names of the series that were fitted; none, if the data held one series."""
         return (name for name in self._fitted if name is not None)
 
-    def _long(self, frame: Any, series: str | None) -> tuple[pd.DataFrame, str | None]:
+    def _long(self, frame: Any, keys: tuple[str, ...]) -> tuple[pd.DataFrame, tuple[str, ...]]:
         table = as_table(frame)
         is_named = self.time in table or self.target is not None
-        return (None if is_named else from_wide(table, series)) or (table, series)
+        return (None if is_named else from_wide(table, keys)) or (table, keys)
+
+    def _fitter(
+        self, inputs: Inputs, given: Any = None, suffix: str = "", share: float = 1.0
+    ) -> FitAll:
+        return lambda panel: self._fit_all(inputs, panel, given, suffix, share)[1]
 
     def _fit_all(
         self,
@@ -406,30 +435,31 @@ class Forecaster(LoneSeries, BaseEstimator):
         recipe = replace(recipe, request=replace(recipe.request, checkpoint=own))
         return recipe, fit_all(recipe, panel, self.n_jobs, path)
 
-    def _become(
-        self,
-        inputs: Inputs,
-        fits: dict[Any, SeriesModel],
-        notes: list[str],
-        given: Any = None,
-        *,
-        interrupted: bool = False,
-    ) -> Self:
-        self._table_inputs, self._fits, self._notes = inputs, fits, notes
-        self._given, self._interrupted = given, interrupted
-        self._unfitted = {}
-        self._by_past = {}
+    def _become(self, fitted: FittedPanel, notes: list[str], given: Any = None) -> Self:
+        self._state, self._notes, self._given = fitted, notes, given
+        # Fits in which some covariates have no future. They follow updates when next needed.
+        self._by_past: FittedPanel | None = None
         self._cache: dict[Any, Any] = {}  # of whatever follows from the fits
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_fits" in vars(self)
+        return "_state" in vars(self)
+
+    @property
+    def _panel(self) -> FittedPanel:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This Forecaster is not fitted yet. Call fit first.")
+        return self._state
 
     @property
     def _fitted(self) -> dict[Any, SeriesModel]:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError("This Forecaster is not fitted yet. Call fit first.")
-        return self._fits
+        return self._panel.fits
+
+    @property
+    def _notes_on_many(self) -> ManyNotes:
+        if "notes" not in self._cache:
+            self._cache["notes"] = notes_on_many(self._panel)
+        return self._cache["notes"]
 
     @property
     def _account(self) -> Account:
@@ -440,12 +470,7 @@ class Forecaster(LoneSeries, BaseEstimator):
 
     def _account_of(self, name: Any) -> Account:
         """That of one series among many is not kept, as it holds several matrices."""
-        return account_of(self._fits[name].fresh(), self.periods)
-
-    def _table(
-        self, compute: Callable[..., Floats], horizon: int, future: Any, columns: list[Any]
-    ) -> pd.DataFrame:
-        return tabulate(compute, self._ahead(horizon, future), horizon, columns, self.n_jobs)
+        return account_of(self._fitted[name].fresh(), self.periods)
 
     def _backtests(self, horizon: int, future: Any, level: float) -> dict[Any, Backtest]:
         inputs = self._inputs_given(self._futures(future))
@@ -455,65 +480,67 @@ class Forecaster(LoneSeries, BaseEstimator):
             suffix = f".backtest{sum(len(series.y) for series in early.values())}"
             return self._fit_all(inputs, early, self._given, suffix, time_shares.BACKTEST_FITS)
 
-        whole = {name: fitted.series for name, fitted in self._fitted.items()}
-        if (key := ("backtest", horizon, level, *inputs.roles.past_only)) not in self._cache:
-            deadline = clock.time() + check_seconds("max_time", self.max_time)
-            self._cache[key] = backtest_all(whole, fit, horizon, level, deadline, self.n_jobs)
-        return self._cache[key]
+        if (key := ("backtest", horizon, level, *inputs.roles.past_only)) in self._cache:
+            return self._cache[key]
+        limits = horizon, level, clock.time() + check_seconds("max_time", self.max_time)
+        if inputs.roles.totals:
+            fitter = self._fitter(inputs, None, "", time_shares.BACKTEST_FITS)
+            found = backtest_jointly(self._panel.ledger, inputs, fitter, self.n_jobs, *limits)
+        else:
+            whole = {name: fitted.series for name, fitted in self._fitted.items()}
+            found = backtest_all(whole, fit, *limits, self.n_jobs)
+        return self._cache.setdefault(key, found)
 
     def _futures(self, future: Any) -> dict[Any, Series]:
-        fits, roles = self._fitted, self._table_inputs.roles
+        roles, ledger = self._panel.inputs.roles, self._panel.ledger
         if future is None:
             return {}
         table = as_table(future, "future")
         if "time" in table and roles.time.name not in table:
             table = table.rename(columns={"time": roles.time.name})
-        return read_series(table, with_levels(roles, table), is_future=True, known=fits)
+        roles = with_levels(roles, table)
+        futures = read_series(table, roles, is_future=True, known=ledger.rows)
+        return in_periods(futures, roles, ledger.log.values()) if ledger.log else futures
 
     def _inputs_given(self, futures: dict[Any, Series]) -> Inputs:
         """Mark the covariates that the user did not name, and that have no future at all."""
-        inputs, fits = self._table_inputs, self._fitted.values()
+        inputs, fits = self._panel.inputs, self._fitted.values()
         if not inputs.roles.covariates or self.covariates is not None or self._given is not None:
             return inputs
         upcoming = [*futures.values(), *(fitted.upcoming for fitted in fits)]
-        n_known = np.sum(~np.isnan(np.vstack([rows.covariates for rows in upcoming])), axis=0)
-        lacking = {name for each in fits for j, name in each.covariates.items() if not n_known[j]}
+        is_blank = np.sum(~np.isnan(np.vstack([rows.covariates for rows in upcoming])), 0) == 0
+        lacking = {name for each in fits for j, name in each.covariates.items() if is_blank[j]}
         return replace(inputs, roles=inputs.roles.without_future(lacking)) if lacking else inputs
 
-    def _ahead(self, horizon: int, future: Any) -> list[tuple[SeriesModel, Series | None]]:
-        """Pair each series with its part of `future`."""
+    def _prospect(self, horizon: int, future: Any) -> Prospect:
         if check_count("horizon", horizon) > MAX_HORIZON:
             raise ValueError(f"horizon is {horizon:,}. Use {MAX_HORIZON:,} at most.")
-        fits, futures = self._fitted, self._futures(future)
-        if (inputs := self._inputs_given(futures)) is not self._table_inputs:
+        fitted, futures = self._panel, self._futures(future)
+        if future is not None and (n := count_actuals(as_table(future), fitted.inputs.roles)):
+            warnings.warn(
+                f"future has {n:,} actual values of {fitted.inputs.roles.target!r}, which this "
+                "forecast does not use. To forecast from them, give them to update first.",
+                SeriesWarning,
+                stacklevel=3,
+            )
+        if (inputs := self._inputs_given(futures)) is not fitted.inputs:
             warnings.warn(
                 f"Used only the past of {', '.join(map(repr, inputs.roles.past_only))}, for lack "
                 "of future values. If you know them, give them in future= or --future.",
                 SeriesWarning,
-                stacklevel=4,
+                stacklevel=3,
             )
-            fits = self._fits_by_past(inputs)
-        return [(fitted, futures.get(name, futures.get(None))) for name, fitted in fits.items()]
-
-    def _fits_by_past(self, inputs: Inputs) -> dict[Any, SeriesModel]:
-        key, fits = tuple(inputs.roles.past_only), {}
-        for name, old in self._by_past.get(key, {}).items():
-            series = self._fits[name].series
-            if new := old if old.series is series else old.updated(series, inputs):
-                fits[name] = replace(new, series=series)
-        if stale := {name: each.series for name, each in self._fits.items() if name not in fits}:
-            found, failures, _ = self._fit_all(inputs, stale, None, ".without")[1]
-            report_failures(failures, len(fits := fits | found), "forecast")
-        self._by_past = {key: {name: fits[name] for name in self._fits if name in fits}}
-        return self._by_past[key]
+            old, fit = self._by_past, self._fitter(inputs, None, ".without")
+            if old is None or old.inputs.roles.past_only != inputs.roles.past_only:
+                old = FittedPanel.empty(inputs)
+            fitted = self._by_past = old.taking(fitted.ledger, inputs, fit, "forecast", self.n_jobs)
+        return Prospect.of(fitted, futures, horizon, self.n_jobs)
 
 
 def read_forecaster(content: bytes, path: PathLike) -> Forecaster:
     body = read_forecaster_file(content, path)
     with blaming(path), np.errstate(over="raise", invalid="raise"):
-        inputs, fits, waiting = from_file(body)
-        forecaster = Forecaster(holidays=inputs.holidays and inputs.holidays.as_given())
-        forecaster.set_params(**restore_settings(body.settings))
-        forecaster._become(inputs, fits, body.notes, interrupted=body.interrupted)
-        forecaster._unfitted = waiting
-        return forecaster
+        fitted = from_file(body)
+        holidays = fitted.inputs.holidays
+        forecaster = Forecaster(holidays=holidays and holidays.as_given())
+        return forecaster.set_params(**restore_settings(body.settings))._become(fitted, body.notes)

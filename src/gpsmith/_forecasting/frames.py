@@ -9,7 +9,7 @@ import pandas as pd
 from gpsmith._data.columns import Column, converted
 from gpsmith._data.dataset import Dataset
 from gpsmith._estimators.arguments import as_target
-from gpsmith._forecasting.naming import other_spellings
+from gpsmith._forecasting.naming import name_rows
 from gpsmith._forecasting.series import Roles, Series
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import suggestion
@@ -25,15 +25,15 @@ def read_series(
 ) -> dict[Any, Series]:
     """Return the series in the order of their first rows. A lone one has the name None.
 
-    A table of the future needs only the time. Without the series' column, it serves them all.
+    A table of the future needs only the time. A key that it lacks is None in the names.
     A series that is `known` keeps that name, however the table spells it.
     """
     if roles.wide and not is_future and roles.target not in frame:
         _require(frame, list(roles.wide))
         kept = [name for name in frame if name not in roles.wide]
-        frame = frame.melt(kept, list(roles.wide), roles.series, roles.target)
+        frame = frame.melt(kept, list(roles.wide), roles.keys[0], roles.target)
     frame = _with_joined_time(frame, roles.time.name)
-    wanted = [] if is_future else [roles.target, roles.series, roles.noise]
+    wanted = [] if is_future else [roles.target, *roles.keys, roles.noise]
     _require(frame, [roles.time.name, *filter(None, wanted)])
     n, stamps = len(frame), read_times(roles.time, frame[roles.time.name])
     y = np.full(n, np.nan) if is_future else _target(frame[roles.target])
@@ -46,19 +46,7 @@ def read_series(
         )
     encoded = encode_covariates(frame, roles)
     noise = None if roles.noise is None or is_future else _variances(frame[roles.noise], y)
-    codes, names = np.zeros(n, dtype=np.int64), [None]
-    if roles.series in frame:
-        codes, labels = pd.factorize(frame[roles.series])
-        if (codes < 0).any():
-            raise ValueError(
-                f"Row {np.argmax(codes < 0) + 1:,} has no {roles.series!r}. Name its series, or "
-                "remove it."
-            )
-        usual = other_spellings(frame[roles.series], stamps, set(known))
-        merged, labels = pd.factorize(
-            pd.Series([usual.get(n, n) for n in labels.tolist()], dtype=object)
-        )
-        codes, names = merged[codes], labels.tolist()
+    codes, names = name_rows(frame, roles.keys, stamps, known)
     rows = np.flatnonzero(stamps.notna())
     rows = rows[stamps[rows].argsort(kind="stable")]
     rows = rows[codes[rows].argsort(kind="stable")]
@@ -69,6 +57,11 @@ def read_series(
         name: Series(name, part.stamps, part.y, part.covariates, part.noise)
         for name, part in zip(names, parts, strict=True)
     }
+
+
+def count_actuals(future: pd.DataFrame, roles: Roles) -> int:
+    """Return how many values of the target a table of the future holds."""
+    return int(future[[n for n in roles.wide or [roles.target] if n in future]].count().sum())
 
 
 def _with_joined_time(frame: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -145,7 +138,7 @@ def learnt_by(dataset: Dataset) -> tuple[Roles, Series]:
         np.sqrt(dataset.noise if dataset.noise is not None else 0),
     )
     others = tuple(column for column in inputs if column is not time)
-    roles = Roles(time, " target", None, others, None if dataset.noise is None else " noise")
+    roles = Roles(time, " target", (), others, None if dataset.noise is None else " noise")
     noise = roles.noise and "standard error"
     return roles._replace(target=dataset.target_name, noise=noise), read_series(frame, roles)[None]
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from gpsmith._data.calendar.clock import Clock, wall_numbers
 from gpsmith._forecasting import features
+from gpsmith._forecasting.gathering import ends_its_period
 from gpsmith._forecasting.holidays import Holidays
 from gpsmith._forecasting.series import Roles, Series
 from gpsmith._runtime.arrays import Floats
@@ -28,6 +29,11 @@ def aligned(holidays: Holidays | None, panel: Iterable[Series], roles: Roles) ->
     """Find how many days before its date a row of several days begins, for the whole table."""
     if holidays is None or roles.time.kind != "date":
         return holidays
+    if roles.freq and roles.aggregate:  # then it is known
+        first, second = pd.date_range("2001", periods=2, freq=roles.freq)
+        days = (second - first).days
+        is_last = ends_its_period(roles.freq) and 1 < days <= features.SHORTEST_MONTH
+        return replace(holidays, leads=((days, days - 1),) * is_last)
     scores: dict[int, Floats] = defaultdict(lambda: np.zeros(1))
     usable = (series for series in panel if len(series.observed.times) > _NEIGHBOURS)
     for series in sorted(usable, key=lambda series: -len(series.observed.y))[:_MOST_SERIES]:

@@ -1,40 +1,105 @@
 """Say how a series' times were read, and which of its rows were left out or filled in."""
 
+from collections import Counter, defaultdict
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from gpsmith._explain.words import counted, number, percent
+from gpsmith._forecasting.fitted_panel import FittedPanel
 from gpsmith._forecasting.inputs import MAX_HISTORY
+from gpsmith._forecasting.naming import title
 from gpsmith._forecasting.series import spell
 from gpsmith._forecasting.series_model import SeriesModel
+from gpsmith._forecasting.siblings import Loan
 from gpsmith._model.notes import bounds_hint, model_notes
 from gpsmith._search.strategies.parts.catalogue import EPISODE
 
-_NAMED = 5
+_NAMED, _EXAMPLES = 5, 3  # outliers, and series
 _CHANCE = 0.01  # that any ordinary row of a series is called an outlier
 
 
+class ManyNotes(NamedTuple):
+    summary: list[str]
+    by_series: dict[Any, list[str]]
+
+
 def notes_on(fitted: SeriesModel) -> list[str]:
+    return [note for notes in _by_topic(fitted).values() for note in notes]
+
+
+def _by_topic(fitted: SeriesModel) -> dict[str, list[str]]:
+    """A topic completes "Series …". One in brackets is too common to count among many."""
     series, dataset = fitted.series.observed, fitted.model.dataset
-    notes = [fitted.clock.grid.describe()]
+    notes = defaultdict(list, {"(times)": [fitted.clock.grid.describe()]})
     if len(series.times) < len(series.y):
-        notes.append("Some rows share a time. The forecast is of one new row at each time.")
+        notes["with rows that share a time"].append(
+            "Some rows share a time. The forecast is of one new row at each time."
+        )
     if fitted.clock.calendar.local is None:
-        return [*notes, *model_notes(fitted.model), *fitted.selection.notes]
+        return notes | {"with other notes": [*model_notes(fitted.model), *fitted.selection.notes]}
     if len(series.y) > MAX_HISTORY:
-        notes.append(f"The model is given the latest {MAX_HISTORY:,} of {len(series.y):,} rows.")
+        notes["whose oldest rows are not used"].append(
+            f"The model is given the latest {MAX_HISTORY:,} of {len(series.y):,} rows."
+        )
     if n := min(len(series.y), MAX_HISTORY) - len(dataset.y):
-        notes.append(f"Rows left out because they repeat a time or are off the calendar: {n:,}.")
-    notes += _holiday_notes(fitted) + _outlier_notes(fitted) + _episode_notes(fitted)
-    notes += _window_notes(fitted)
+        notes["with rows off the calendar"].append(
+            f"Rows left out because they repeat a time or are off the calendar: {n:,}."
+        )
+    notes["with notes on holidays"] = _holiday_notes(fitted)
+    notes["with far rows"] = _outlier_notes(fitted)
+    notes["with an episode or a shock"] = _episode_notes(fitted)
+    notes["(windows)"] = _window_notes(fitted)
     own = {column.name for column in fitted.inputs.roles.covariates}
     for column, x in zip(dataset.columns, dataset.X.T, strict=True):
         if column.name in own and column.ignored:
-            notes.append(f"Ignored column {column.name!r}, which is constant in training.")
+            notes["with a constant covariate"].append(
+                f"Ignored column {column.name!r}, which is constant in training."
+            )
         elif n := int(np.isnan(x).sum()):
-            notes.append(f"Filled in {n:,} missing values of {column.name!r} from similar rows.")
+            notes["with covariates filled in"].append(
+                f"Filled in {n:,} missing values of {column.name!r} from similar rows."
+            )
     if np.ptp(series.y) == 0:
-        notes.append(f"The target is constant, so every forecast is {series.y[0]:g}.")
-    return notes + bounds_hint(fitted.model.lead) + fitted.selection.notes
+        notes["that are constant"].append(
+            f"The target is constant, so every forecast is {series.y[0]:g}."
+        )
+    return notes | {"with other notes": bounds_hint(fitted.model.lead) + fitted.selection.notes}
+
+
+def notes_on_many(panel: FittedPanel) -> ManyNotes:
+    """Count the series that have each kind of note, and name a few."""
+    roles, fits = panel.inputs.roles, panel.fits
+    holders, by_series = defaultdict(list), defaultdict[Any, list[str]](list)
+    for name in panel.ledger.panel:
+        topics = _by_topic(fits[name].fresh()) if name in fits else {}
+        if name in panel.loans:
+            topics["that are new, and borrow from others"] = [borrowing_note(panel.loans[name])]
+        elif name not in fits and not roles.is_total(name):
+            topics["without a forecast"] = ["It has no forecast."]
+        for topic, notes in topics.items():
+            if notes and not topic.startswith("("):
+                holders[topic].append(title(name))
+                by_series[name] += notes
+    n_totals = sum(map(roles.is_total, fits))
+    totals = f" and {counted(n_totals, 'total')}, whose forecasts add up" * bool(n_totals)
+    counts = Counter(each.model.lead.likelihood.name for each in fits.values())
+    likelihoods = ", ".join(f"{name} ({n:,})" for name, n in counts.most_common())
+    summary = [f"Fitted {len(fits) - n_totals:,} series{totals}.", f"Likelihoods: {likelihoods}."]
+    for topic, names in holders.items():
+        examples = ", ".join(map(repr, names[:_EXAMPLES])) + ", …" * (len(names) > _EXAMPLES)
+        summary.append(f"Series {topic}: {len(names):,} ({examples}).")
+    if holders:
+        summary.append("The report has each series' notes, as has forecaster[name].notes_.")
+    return ManyNotes(summary, dict(by_series))
+
+
+def borrowing_note(loan: Loan) -> str:
+    return (
+        f"It is new, so {percent(loan.share) + ' of ' if loan.share < 1 else ''}its forecast among "
+        f"the others follows the cycles and effects of {len(loan.lenders):,} of them, most of all "
+        f"{title(loan.lenders[int(loan.weights.argmax())])!r}."
+    )
 
 
 def _holiday_notes(fitted: SeriesModel) -> list[str]:

@@ -2,16 +2,22 @@
 
 import math
 import warnings
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from gpsmith._data.calendar.clock import wall_numbers
-from gpsmith._explain.words import number
+from gpsmith._explain.words import counted, listed, number
+from gpsmith._forecasting.absences import table_clock
 from gpsmith._forecasting.backtest import Backtest, covariate_lines, summary_of_many
 from gpsmith._forecasting.describing import of_many
-from gpsmith._forecasting.series import Series, spell
+from gpsmith._forecasting.hierarchy import total_series
+from gpsmith._forecasting.naming import title
+from gpsmith._forecasting.prospect import Prospect
+from gpsmith._forecasting.series import ALL, spell
 from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._report.charts.drawing import PLAIN, Chart, Panel, short
 from gpsmith._report.charts.finding_panels import finding_sections
@@ -19,6 +25,8 @@ from gpsmith._report.charts.forecast_panels import backtest_chart, forecast_char
 from gpsmith._report.model_page import model_table
 from gpsmith._report.page import PageTable, Section, write_page
 from gpsmith._report.templating import call
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.cautions import SeriesWarning
 from gpsmith._runtime.files import PathLike, check_writable
 
 _PLOTTED, _CHARTED, _LISTED = 6, 12, 10_000  # series, in a figure and in a report
@@ -36,40 +44,54 @@ def _axis(stamps: Any) -> np.ndarray:
     return stamps.tz_localize(None).to_numpy() if stamps.dtype.kind == "M" else wall_numbers(stamps)
 
 
-def _forecast(fitted: SeriesModel, future: Series | None, horizon: int, level: float) -> Panel:
-    """Without the covariates' future, the panel has the rows alone and says why."""
-    roles = fitted.inputs.roles
-    past = fitted.series.observed.take(slice(-max(_HISTORY * horizon, _LEAST_HISTORY), None))
-    rows, caption = fitted.ahead(horizon, future), f"The mean, with its {100 * level:g}% interval."
-    try:
-        band = fitted.summarise(fitted.check(rows), [(1 - level) / 2, (1 + level) / 2]).T[[1, 0, 2]]
-    except ValueError as error:
-        band, caption = None, str(error)
-    chart = forecast_chart(
-        _axis(past.stamps), past.y, _axis(rows.stamps), band, roles.time.name, roles.target
-    )
-    title = "The forecast" if fitted.series.name is None else str(fitted.series.name)
-    return Panel(title, caption, chart, is_wide=True)
+class _Outlook(NamedTuple):
+    """Each series' times and its mean, lower and upper bound; or why there are none."""
 
+    prospect: Prospect
+    level: float
+    bands: dict[Any, tuple[Any, Floats]]
+    fault: str
 
-def _tasks(forecaster: Any, horizon: int, future: Any) -> tuple[dict[Any, Any], list[str]]:
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        tasks = {task[0].series.name: task for task in forecaster._ahead(horizon, future)}
-    return tasks, [str(warning.message) for warning in caught or ()]
+    @classmethod
+    def of(cls, prospect: Prospect, level: float) -> Self:
+        try:
+            times, values = prospect.summaries([(1 - level) / 2, (1 + level) / 2])
+        except ValueError as error:
+            return cls(prospect, level, {}, str(error))
+        bands = {name: pair for name, *pair in zip(times, times.values(), values, strict=True)}
+        return cls(prospect, level, bands, "")  # type: ignore[arg-type]
+
+    def panel(self, name: Any) -> Panel:
+        """Without a forecast, it has the rows alone and says why."""
+        roles, shown = self.prospect.roles, max(_HISTORY * self.prospect.horizon, _LEAST_HISTORY)
+        past = self.prospect.panel[name].observed.take(slice(-shown, None))
+        times, band, caption = past.stamps[:0], None, self.fault or "It has no forecast."
+        if name in self.bands:
+            times, band = self.bands[name][0], self.bands[name][1].T[[1, 0, 2]]
+            caption = f"The mean, with its {100 * self.level:g}% interval."
+        chart = forecast_chart(
+            _axis(past.stamps), past.y, _axis(times), band, roles.time.name, roles.target
+        )
+        return Panel("The forecast" if name is None else title(name), caption, chart, is_wide=True)
 
 
 def figure(forecaster: Any, horizon: int | None, future: Any) -> Figure:
     from matplotlib import pyplot  # picks a backend, which a report has no use for
 
     horizon = _usual_horizon(forecaster) if horizon is None else horizon
-    tasks = list(_tasks(forecaster, horizon, future)[0].values())[:_PLOTTED]
-    size = (9, 1.5 + 2.5 * len(tasks))
-    drawn, axes = pyplot.subplots(len(tasks), figsize=size, layout="constrained", squeeze=False)
-    for task, ax in zip(tasks, axes[:, 0], strict=True):
-        panel = _forecast(task[0], task[1], horizon, 0.95)
+    with warnings.catch_warnings(action="ignore", category=SeriesWarning):
+        prospect = forecaster._prospect(horizon, future)
+        names = list(prospect.panel)[:_PLOTTED]
+        if not prospect.roles.totals:
+            prospect = replace(prospect, panel={name: prospect.panel[name] for name in names})
+        outlook = _Outlook.of(prospect, 0.95)
+    size = (9, 1.5 + 2.5 * len(names))
+    drawn, axes = pyplot.subplots(len(names), figsize=size, layout="constrained", squeeze=False)
+    for name, ax in zip(names, axes[:, 0], strict=True):
+        panel = outlook.panel(name)
         assert panel.chart
         panel.chart(ax)
-        if task[0].series.name is not None:
+        if name is not None:
             ax.set_title(short(panel.title), loc="right", **PLAIN)
     return drawn
 
@@ -79,46 +101,38 @@ def write_report(
 ) -> None:
     check_writable(path, "report")
     horizon = _usual_horizon(forecaster) if horizon is None else horizon
-    tasks, cautions = _tasks(forecaster, horizon, future)
-    notes = [] if None in tasks else cautions
+    roles, fits = forecaster._panel.inputs.roles, forecaster._fitted
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        outlook = _Outlook.of(forecaster._prospect(horizon, future), level)
+    cautions = [str(warning.message) for warning in caught or ()]
+    notes = [] if None in fits else cautions
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
             results = forecaster._backtests(horizon, future, level) if backtest else {}
         except ValueError as error:
             results, notes = {}, [*notes, str(error)]
     notes = [*forecaster.notes_, *notes, *(str(warning.message) for warning in caught or ())]
-    notes += [f"Series {name!r} could not be forecast." for name in forecaster._unfitted][:_LISTED]
-    roles, fits = forecaster._table_inputs.roles, forecaster._fitted
-    if None in tasks:
-        rows = fits[None].series.observed
-        panel = _forecast(*tasks[None], horizon, level)  # type: ignore[call-arg]
+    closing = [Section("data", "The data", points=notes)]
+    if None in fits:
+        rows, panel = fits[None].series.observed, outlook.panel(None)
         panel = panel._replace(caption=" ".join([panel.caption, *cautions]))
         account = forecaster._account
         summary, lines = account.summary, account.lines
-        sections = _of_one(tasks[None][0], panel, results.get(None))
+        sections = _of_one(fits[None], panel, results.get(None))
         sections += finding_sections(account) if account.time is not None else []
         subtitle = f"{len(rows.y):,} rows, from {spell(rows.stamps[0])} to {spell(rows.stamps[-1])}"
     else:
-        names = sorted(
-            tasks, key=lambda name: -results[name].ratio if name in results else math.inf
-        )
-        panels = [_forecast(*tasks[name], horizon, level) for name in names[:_CHARTED]]  # type: ignore[call-arg]
-        panels = [
-            panel._replace(caption=f"{forecaster._account_of(name).summary} {panel.caption}")
-            for name, panel in zip(names, panels, strict=False)
-        ]
-        summary, lines = of_many(fits, forecaster._account_of)
-        sections = _of_many(fits, names, results, panels)
-        subtitle = f"{len(fits):,} series, by {roles.series}"
+        (summary, sections), lines = _of_total(outlook), []
+        sections += _of_many(forecaster, outlook, results)
+        closing += _notes_on_each(forecaster._notes_on_many.by_series)
+        n_series = sum(not roles.is_total(name) for name in outlook.prospect.panel)
+        subtitle = f"{n_series:,} series, by {listed(roles.keys)}"
     settings = forecaster.get_params()
     if not isinstance(settings["holidays"], str | None):
         settings["holidays"] = Ellipsis
     code = f"{call('Forecaster', settings)}.fit(frame).forecast({horizon})"
-    tables = [model_table(fits[None].model)] if None in tasks else []
-    sections += [
-        Section("data", "The data", points=notes),
-        Section("settings", "To repeat this run", tables=tables, code=code),
-    ]
+    tables = [model_table(fits[None].model)] if None in fits else []
+    sections += [*closing, Section("settings", "To repeat this run", tables=tables, code=code)]
     write_page(path, f"A forecast of “{roles.target}”", subtitle, lines, sections, summary)
 
 
@@ -150,24 +164,77 @@ def _backtest(result: Backtest, time: str, target: str) -> Chart:
     )
 
 
-def _of_many(
-    fits: dict[Any, SeriesModel],
-    names: list[Any],
-    results: dict[Any, Backtest],
-    panels: list[Panel],
-) -> list[Section]:
-    rows = []
+def _of_total(outlook: _Outlook) -> tuple[str, list[Section]]:
+    """Return the headline and the chart of all the series' sum, if they have one."""
+    prospect, roles = outlook.prospect, outlook.prospect.roles
+    name = (ALL,) * len(roles.keys) if roles.keys[1:] else ALL
+    if () not in roles.totals and _can_be_summed(outlook):
+        roles = roles._replace(totals=((),))
+        parts = {n: s for n, s in prospect.panel.items() if not prospect.roles.is_total(n)}
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            series = total_series(parts, roles, table_clock(parts, roles)) | prospect.panel
+            roles = roles._replace(totals=((), *prospect.roles.totals))
+            outlook = _Outlook.of(replace(prospect, panel=series, roles=roles), outlook.level)
+    if not roles.totals or name not in outlook.bands:
+        return "", []
+    times, values = outlook.bands[name]
+    mean, lower, upper = (number(value, 3) for value in values[0])
+    headline = f"In all, {mean} is expected for {spell(times[0])} ({lower} to {upper})"
+    if len(times) > 1:
+        headline += f", and {number(values[:, 0].sum(), 3)} from then to {spell(times[-1])}"
+    panel = outlook.panel(name)._replace(title="The total")
+    return f"{headline}.", [Section("total", "", panels=[panel])]
+
+
+def _can_be_summed(outlook: _Outlook) -> bool:
+    """Several targets, means and shares do not add up, nor do forecasts of different times."""
+    roles, fits = outlook.prospect.roles, outlook.prospect.fits.values()
+    is_share = any(fitted.model.lead.warping.high is not None for fitted in fits)
+    spans = {(times[0], times[-1]) for times, _ in outlook.bands.values()}
+    return len(spans) == 1 and not (roles.wide or roles.aggregate == "mean" or is_share)
+
+
+def _of_many(forecaster: Any, outlook: _Outlook, results: dict[Any, Backtest]) -> list[Section]:
+    """Totals come first, level by level, and within a level the worst backtest."""
+    series, roles = outlook.prospect.panel, outlook.prospect.roles
+    levels = list(dict.fromkeys(map(roles.level, series)))
+    worst = sorted(series, key=lambda name: -results[name].ratio if name in results else math.inf)
+    names, rows = sorted(worst, key=lambda name: levels.index(roles.level(name))), []
     for name in names[:_LISTED]:
-        scores = ["", "", "", ""]
+        ahead, scores = ["", "", ""], ["", "", "", ""]
+        if name in outlook.bands:
+            values = outlook.bands[name][1]
+            mean, lower, upper = (number(value, 3) for value in values[0])
+            ahead = [mean, f"{lower} to {upper}", number(values[:, 0].sum(), 3)]
         if result := results.get(name):
             errors = (number(error, 3) for error in (result.error("median"), result.naive_error))
             scores = [f"{result.ratio:.2f}", *errors, f"{result.covered:.0%}"]
-        rows.append([str(name), *scores, f"{len(fits[name].series.observed.y):,}"])
-    header = ["Series", "Error over naive", "Error", "Naive error", "Covered", "Rows"]
-    text = [*summary_of_many([*results.values()]), "The worst come first."] if results else []
+        rows.append([title(name), *ahead, *scores, f"{len(series[name].observed.y):,}"])
+    header = ["Series", "Next step", f"{100 * outlook.level:g}% interval"]
+    header += [f"Sum of {counted(outlook.prospect.horizon, 'step')}", "Error over naive", "Error"]
+    header += ["Naive error", "Covered", "Rows"]
+    text = summary_of_many([*results.values()]) if results else []
+    text += [
+        "Totals come first, and within each level the worst."
+        if roles.totals
+        else "The worst come first."
+    ] * bool(results)
     text += [f"Only the first {_LISTED:,} are listed."] * (len(names) > _LISTED)
-    title = "The series with the worst backtests" if results else "The first series"
+    panels = []
+    for name in [name for name in worst if name in forecaster._fitted][:_CHARTED]:
+        panel = outlook.panel(name)
+        panels.append(
+            panel._replace(caption=f"{forecaster._account_of(name).summary} {panel.caption}")
+        )
+    summary, lines = of_many(forecaster._fitted, forecaster._account_of)
+    heading = "The series with the worst backtests" if results else "The first series"
     return [
         Section("series", "The series", text, tables=[PageTable(header, rows)]),
-        Section("forecasts", title, panels=panels, is_expendable=True),
+        Section("patterns", "What they show", [summary], points=[str(line) for line in lines]),
+        Section("forecasts", heading, panels=panels, is_expendable=True),
     ]
+
+
+def _notes_on_each(by_series: dict[Any, list[str]]) -> list[Section]:
+    points = [f"{title(name)}: {' '.join(notes)}" for name, notes in by_series.items()]
+    return [Section("notes", "Notes on single series", points=points[:_LISTED])] * bool(points)

@@ -13,22 +13,20 @@ import numpy as np
 import pandas as pd
 
 from gpsmith._forecasting.features import FEATURES
-from gpsmith._forecasting.recipe import Recipe
-from gpsmith._forecasting.saving import checked_model
+from gpsmith._forecasting.recipe import Recipe, checked_model
 from gpsmith._forecasting.series import Roles, Series
 from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._formats.forecasts import Finished, SeriesRows
 from gpsmith._formats.model import blaming
 from gpsmith._kernels.warm_up import warm_up
 from gpsmith._runtime import time_shares
-from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.cautions import SeriesWarning
 from gpsmith._runtime.files import PathLike
 from gpsmith._runtime.progress import progress_bar
 from gpsmith._runtime.workers import Pool, one_thread
 from gpsmith._search.strategies.parts.shared_priors import SharedPriors, share
 
-_LEAST_TIMES = 4  # of a series among many
+LEAST_TIMES = 4  # of a series among many
 _FEWEST_FULL, _MOST_FULL = 12, 40  # searches among the series with one step; else a quarter
 _PARALLEL_SERIES = 200  # with fewer, sending the models to workers costs more than it saves
 _NAMED = 10  # series in a warning
@@ -51,6 +49,11 @@ def _guarded(function: Callable[[T], Any], task: T) -> Any:
         return function(task)
     except (ValueError, ArithmeticError, MemoryError) as error:
         return Failure(str(error))
+
+
+def workers_for(n_series: int, n_jobs: int | None) -> int | None:
+    """Return the workers for a quick task on each of so many fitted series."""
+    return n_jobs if n_series >= _PARALLEL_SERIES else 1
 
 
 def each(
@@ -89,7 +92,7 @@ def fit_all(
     verbose, is_many = recipe.request.verbose, len(panel) > 1
     warm_up(announce=verbose)
     recipe = recipe.among_many() if is_many else recipe
-    groups, failures = _by_step(panel, 2 if None in panel else _LEAST_TIMES)
+    groups, failures = _by_step(panel, recipe.inputs.roles, 2 if None in panel else LEAST_TIMES)
     journal = None if path is None else Finished(path, recipe.key())
     fits = _resumed(journal, recipe, [s for group in groups for s in group]) if journal else {}
 
@@ -160,8 +163,10 @@ def _has_same_holidays(fitted: SeriesModel) -> bool:
     return np.array_equal(new.X[:, used], old.X[:, used])
 
 
-def _by_step(panel: dict[Any, Series], least: int) -> tuple[list[list[Series]], dict[Any, str]]:
-    """Group the series that have the same step, each group in a fixed random order."""
+def _by_step(
+    panel: dict[Any, Series], roles: Roles, least: int
+) -> tuple[list[list[Series]], dict[Any, str]]:
+    """Group the series that have the same step, totals apart, each in a fixed random order."""
     groups, failures = defaultdict(list), {}
     for name in sorted(panel, key=lambda name: hashlib.sha256(ascii(name).encode()).digest()):
         series = panel[name]
@@ -172,7 +177,9 @@ def _by_step(panel: dict[Any, Series], least: int) -> tuple[list[list[Series]], 
                     f"A forecast needs at least {least}."
                 )
             clock = series.clock
-            groups[f"{clock.step:.2g}" if clock.grid.is_even else ""].append(series)
+            groups[f"{clock.step:.2g}" if clock.grid.is_even else "", roles.is_total(name)].append(
+                series
+            )
         except ValueError as error:
             failures[name] = str(error)
     for group in groups.values():  # the shortest say least about the others, and need them most
@@ -181,40 +188,9 @@ def _by_step(panel: dict[Any, Series], least: int) -> tuple[list[list[Series]], 
     return list(groups.values()), failures
 
 
-def tabulate(
-    compute: Callable[[SeriesModel, Series], Floats],
-    tasks: list[tuple[SeriesModel, Series | None]],
-    horizon: int,
-    columns: list[Any],
-    n_jobs: int | None,
-) -> pd.DataFrame:
-    """Gather what `compute` gives for each series' next rows, given its future, into one table."""
-    n_jobs = n_jobs if len(tasks) >= _PARALLEL_SERIES else 1
-    results = dict(each(partial(_compute, compute, horizon), tasks, n_jobs))
-    named = {fitted.series.name: results[i] for i, (fitted, _) in enumerate(tasks)}
-    done = {name: found for name, found in named.items() if not isinstance(found, Failure)}
-    failures = {name: found.reason for name, found in named.items() if name not in done}
-    report_failures(failures, len(done), "forecast")
-    (first, *others), values = zip(*done.values(), strict=True)
-    table = pd.DataFrame(np.vstack(values), columns=columns)
-    table.insert(0, "time", first.append(others))
-    counts = {name: len(times) for name, (times, _) in done.items()}
-    return with_names(table, tasks[0][0].inputs.roles, counts)
-
-
 def with_names(table: pd.DataFrame, roles: Roles, counts: dict[Any, int]) -> pd.DataFrame:
-    """Put the series' column first, given the number of rows that each series has."""
-    if (name := roles.series) is not None:
-        labels = pd.Index(list(counts), tupleize_cols=False).repeat(list(counts.values()))
-        table.insert(0, f"{name}_" if name in table else name, labels)
+    """Put the keys' columns first, given the number of rows that each series has."""
+    for j, key in enumerate(roles.keys):
+        labels = pd.Index([roles.labels(name)[j] for name in counts], tupleize_cols=False)
+        table.insert(j, f"{key}_" if key in table else key, labels.repeat(list(counts.values())))
     return table
-
-
-def _compute(
-    compute: Callable[[SeriesModel, Series], Floats],
-    horizon: int,
-    task: tuple[SeriesModel, Series | None],
-) -> tuple[pd.Index, Floats]:
-    fitted, future = task
-    rows = fitted.check(fitted.ahead(horizon, future))
-    return rows.stamps, compute(fitted if fitted.series.name is None else fitted.fresh(), rows)

@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from gpsmith._data.calendar.clock import Calendar
+from gpsmith._data.calendar.numbers import Numbers
 from gpsmith._data.dataset import Dataset
 from gpsmith._estimators.assumptions import check_target, read_assumptions
 from gpsmith._estimators.requests import read_rows_for, search_request
+from gpsmith._forecasting import features
 from gpsmith._forecasting.inputs import Inputs
 from gpsmith._forecasting.series import Series
 from gpsmith._forecasting.series_model import SeriesModel
@@ -62,7 +64,11 @@ class Recipe:
 
     def fit(self, series: Series, shared: SharedPriors | None = None) -> SeriesModel:
         started, request, roles = time.time(), self.request, self.inputs.roles
-        self.check(series)
+        if roles.is_total(series.name):  # bounds are those of its parts
+            floor = 0.0 if request.assumed.low == 0 else None
+            request = replace(request, assumed=request.assumed._replace(low=floor, high=None))
+        else:
+            self.check(series)
         if math.isfinite(self.deadline):
             request = replace(request, seconds=max(self.deadline - started, 1e-3))
         if not self.by_parts:
@@ -96,7 +102,9 @@ class Recipe:
         return {
             "time": columns[0],
             "covariates": columns[1:],
-            **{name: getattr(roles, name) for name in ("target", "series", "noise", "wide")},
+            **{name: getattr(roles, name) for name in ("target", "noise", "wide")},
+            "series": roles.keys if roles.keys[1:] else next(iter(roles.keys), None),
+            **({"freq": roles.freq} if roles.freq else {}),
             "holidays": holidays and (holidays.code, holidays.listed),
             **({"windows": holidays.windows} if holidays and holidays.windows else {}),
             **({"leads": holidays.leads} if holidays and holidays.leads else {}),
@@ -117,6 +125,24 @@ def on_given_time(series: Series, inputs: Inputs, selection: Selection) -> Serie
     schema = replace(model.dataset.schema, calendar=Calendar(series.clock.grid))
     model = model.on(replace(model.dataset, schema=schema))
     return SeriesModel(series, inputs, replace(selection, model=model))
+
+
+def checked_model(series: Series, inputs: Inputs, selection: Selection) -> SeriesModel:
+    """Raise ValueError if a model from a file does not suit its series."""
+    roles, schema = inputs.roles, selection.model.dataset.schema
+    kinds = {column.name: column.kind for column in (roles.time, *roles.covariates)}
+    kinds |= {name: roles.covariates[j].kind for name, (j, _) in inputs.delayed.items()}
+    if roles.time.kind == "date":
+        made = (n for n in features.FEATURES if inputs.holidays or n not in features.OF_HOLIDAYS)
+        kinds = {name: features.FEATURES[name] for name in made} | kinds
+    columns = {column.name: column.kind for column in schema.inputs}
+    if not columns.items() <= kinds.items() or roles.time.name not in columns:
+        raise ValueError("A model reads other columns than its series has.")
+    grids = (schema.calendar.grid, schema.calendar.local) if schema.calendar else ()
+    counts = {isinstance(grid.frequency, Numbers) for grid in grids if grid}
+    if counts != {roles.time.kind == "number"}:
+        raise ValueError("A calendar does not suit its series.")
+    return SeriesModel(series, inputs, selection)
 
 
 def _periods(given: Any) -> list[float] | None:

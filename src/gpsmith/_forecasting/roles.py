@@ -10,14 +10,15 @@ import pandas as pd
 from gpsmith._data.columns import Column, Kind, read_column
 from gpsmith._data.identifiers import names_rows
 from gpsmith._forecasting.frames import LIMITS, limits_in
-from gpsmith._forecasting.naming import other_spellings
+from gpsmith._forecasting.naming import occasions, other_spellings
 from gpsmith._forecasting.series import Roles
 from gpsmith._runtime.checks import suggestion
+from gpsmith._tables.cells import listed
 from gpsmith._tables.columns import TypedColumn
 from gpsmith._tables.frames import frame_table, typed_frame
 from gpsmith._tables.numeric_time import are_years, default_target, is_counter, numeric_time
 from gpsmith._tables.times import JOINT, joined_time, part_named
-from gpsmith._tables.wide import SERIES, TIME, VALUE, header_times, naming_column
+from gpsmith._tables.wide import SERIES, TIME, VALUE, header_times, naming_columns, telling_columns
 
 
 def as_table(given: Any, argument: str = "frame") -> pd.DataFrame:
@@ -45,40 +46,55 @@ def as_table(given: Any, argument: str = "frame") -> pd.DataFrame:
     return frame if isinstance(index, pd.RangeIndex) else frame.reset_index(drop=True)
 
 
-def from_wide(frame: pd.DataFrame, series: str | None) -> tuple[pd.DataFrame, str | None] | None:
+def read_keys(given: Any) -> tuple[str, ...]:
+    """Return the columns that a Forecaster's `series` names."""
+    if given is None:
+        return ()
+    return (str(given),) if isinstance(given, str | int) else tuple(map(str, given))
+
+
+def from_wide(
+    frame: pd.DataFrame, keys: tuple[str, ...]
+) -> tuple[pd.DataFrame, tuple[str, ...]] | None:
     """If columns are named by times, return the table with a row for each time and series."""
     if (times := header_times(list(frame.columns))) is None:
         return None
     others = frame.drop(columns=frame.columns[times.index])
     if any(_kind(values) == "date" for _, values in typed_frame(others)[0].items()):
         return None
-    series = naming_column(others, series)
-    names = frame[series].to_numpy() if series else np.arange(1, len(frame) + 1)
+    keys = naming_columns(others, keys)
+    names = {key: frame[key].to_numpy() for key in keys} or {SERIES: 1 + np.arange(len(frame))}
     long = {
-        series or SERIES: np.tile(names, len(times)),
+        **{key: np.tile(labels, len(times)) for key, labels in names.items()},
         TIME: pd.Index(times).repeat(len(frame)),
         VALUE: frame.iloc[:, times.index].to_numpy().ravel(order="F"),
     }
-    return pd.DataFrame(long), series or SERIES
+    return pd.DataFrame(long), tuple(names)
 
 
 def find_roles(
     frame: pd.DataFrame,
     time: str | None,
     target: str | Sequence[str] | None,
-    series: str | None,
+    keys: tuple[str, ...],
     covariates: Sequence[str] | None,
     noise: str | None,
+    *,
+    aggregates: bool = False,
 ) -> tuple[pd.DataFrame, Roles, list[str]]:
-    """Return the table with its dates and numbers read, the roles, and notes on both."""
+    """Return the table with its dates and numbers read, the roles, and notes on both.
+
+    If the user `aggregates` them, rows that share a time need no key to tell them apart.
+    """
     wide = () if target is None or isinstance(target, str | int) else tuple(map(str, target))
     if isinstance(covariates, str):
         covariates = [covariates]
-    given = {"time": time, "target": None if wide else target, "series": series, "noise": noise}
+    given = {"time": time, "target": None if wide else target, "noise": noise}
     named = [(role, str(name)) for role, name in given.items() if name is not None]
-    named += [("target", name) for name in wide] + [
-        ("covariates", str(c)) for c in covariates or ()
-    ]
+    for role, names in ("target", wide), ("series", keys), ("covariates", covariates or ()):
+        named += [(role, str(name)) for name in names]
+    if wide and keys:
+        raise ValueError("Each of several targets is a series. Give one target, or no series=.")
     _check_names(frame, named)
     free = [name for name in frame if name not in {name for _, name in named}]
 
@@ -89,7 +105,8 @@ def find_roles(
             free.remove(name)
         return name
 
-    series, bounds = claim("series", "unique_id"), None
+    keys, bounds = keys or ("unique_id",) * ("unique_id" in free), None
+    free = [name for name in free if name not in keys]
     if {"ds", "y"} <= set(frame) and (limits := [name for name in LIMITS if name in free]):
         bounds, free = limits_in(frame[limits]), [name for name in free if name not in limits]
     is_settled = covariates is not None and time is not None and target is not None
@@ -118,16 +135,23 @@ def find_roles(
         )
     clock = _time_column(time, frame[time])
     seen = frame if wide else frame[frame[target].notna()]  # a logger's events have no target
-    if series is None and not wide and seen[time].duplicated().any():
-        labels = (n for n in free if seen[n].dtype.kind == "O" and 2 * seen[n].count() > len(seen))
-        series = claim("series", *(n for n in labels if not seen.duplicated([n, time]).any()))
-        notes += [f"Each value of {series!r} is a series of its own."] * (series is not None)
-    if series is not None and (usual := other_spellings(frame[series], frame[time])):
-        odd, name = next(iter(usual.items()))
-        notes.append(f"Series {odd!r} is read as {name!r}{', and so on' * (len(usual) > 1)}.")
+    if not (keys or wide or aggregates) and seen[time].duplicated().any():
+        labels = [n for n in free if seen[n].dtype.kind == "O" and 2 * seen[n].count() > len(seen)]
+        labels = [n for n in labels if not names_rows(pd.factorize(seen[n])[0])]
+        if keys := telling_columns(seen, labels, beside=[time]):
+            free = [name for name in free if name not in keys]
+            subject = "combination" if keys[1:] else "value"
+            notes.append(f"Each {subject} of {listed(list(keys))} is a series of its own.")
+    for key in keys:
+        if usual := other_spellings(frame[key], occasions(frame, keys, key, frame[time])):
+            odd, name = next(iter(usual.items()))
+            notes.append(f"Series {odd!r} is read as {name!r}{', and so on' * (len(usual) > 1)}.")
     if covariates is None:
+        labels = [name for name in free if kinds[name] == "category"]
         idle = {n for n in free if kinds[n] == "number" and is_counter(as_numbers(seen[n]))}
-        idle |= {n for n in free if kinds[n] == "category" and _only_names(frame, n, series)}
+        idle |= {name for name in labels if _only_names(frame, name, keys)}
+        if aggregates:  # such as a log's customers, or the amounts of its single sales
+            idle |= {name for name in free if _is_of_single_rows(frame, name, [*keys, time])}
         covariates = [name for name in free if name not in idle]
     if unused := [name for name in free if name not in covariates]:
         notes.append(f"Columns not used: {', '.join(map(repr, unused[:20]))}.")
@@ -136,7 +160,7 @@ def find_roles(
     inputs = tuple(read_column(str(c), frame[str(c)]) for c in covariates)
     return (
         frame,
-        Roles(clock, target, SERIES if wide else series, inputs, noise, wide, bounds),
+        Roles(clock, target, (SERIES,) if wide else keys, inputs, noise, wide, bounds),
         notes,
     )
 
@@ -168,11 +192,16 @@ def as_numbers(values: pd.Series) -> pd.Series:
     return values
 
 
-def _only_names(frame: pd.DataFrame, name: str, series: str | None) -> bool:
+def _only_names(frame: pd.DataFrame, name: str, keys: tuple[str, ...]) -> bool:
     """Say whether a column of labels has one for each row, or only one for each series."""
     codes = pd.Series(pd.factorize(frame[name])[0])
-    keys = np.zeros(len(codes)) if series is None else frame[series].to_numpy()
-    return names_rows(codes.to_numpy()) or codes.groupby(keys).nunique().max() == 1
+    series = occasions(frame, keys, "", np.zeros(len(frame)))
+    return names_rows(codes.to_numpy()) or codes.groupby(series).nunique().max() == 1
+
+
+def _is_of_single_rows(frame: pd.DataFrame, name: str, cell: list[str]) -> bool:
+    """Say whether a column's values differ in most of the rows that repeat a series' time."""
+    return bool(2 * frame.duplicated([*cell, name]).sum() < frame.duplicated(cell).sum())
 
 
 def _check_names(frame: pd.DataFrame, named: list[tuple[str, str]]) -> None:

@@ -7,52 +7,29 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from gpsmith._data.calendar.numbers import Numbers
+from gpsmith._data.calendar.clock import Calendar
 from gpsmith._data.columns import Column, is_zone
-from gpsmith._forecasting import features
+from gpsmith._forecasting.fitted_panel import FittedPanel
 from gpsmith._forecasting.holidays import Holidays
 from gpsmith._forecasting.inputs import Inputs
+from gpsmith._forecasting.ledger import Ledger, with_gathering
+from gpsmith._forecasting.recipe import checked_model
+from gpsmith._forecasting.roles import read_keys
 from gpsmith._forecasting.series import Roles, Series
-from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._formats.forecaster_v2 import ForecasterV2, SavedSeries, SeriesFields, restore_times
 from gpsmith._formats.model import plain, save_selection
 from gpsmith._formats.model_v3 import SavedColumn
 from gpsmith._formats.restoring import restore_selection
-from gpsmith._search.result import Selection
 
 
-def checked_model(series: Series, inputs: Inputs, selection: Selection) -> SeriesModel:
-    """Raise ValueError if a model from a file does not suit its series."""
-    roles, schema = inputs.roles, selection.model.dataset.schema
-    kinds = {column.name: column.kind for column in (roles.time, *roles.covariates)}
-    kinds |= {name: roles.covariates[j].kind for name, (j, _) in inputs.delayed.items()}
-    if roles.time.kind == "date":
-        made = (n for n in features.FEATURES if inputs.holidays or n not in features.OF_HOLIDAYS)
-        kinds = {name: features.FEATURES[name] for name in made} | kinds
-    columns = {column.name: column.kind for column in schema.inputs}
-    if not columns.items() <= kinds.items() or roles.time.name not in columns:
-        raise ValueError("A model reads other columns than its series has.")
-    grids = (schema.calendar.grid, schema.calendar.local) if schema.calendar else ()
-    counts = {isinstance(grid.frequency, Numbers) for grid in grids if grid}
-    if counts != {roles.time.kind == "number"}:
-        raise ValueError("A calendar does not suit its series.")
-    return SeriesModel(series, inputs, selection)
-
-
-def to_file(
-    settings: dict[str, Any],
-    inputs: Inputs,
-    fits: dict[Any, SeriesModel],
-    waiting: dict[Any, Series],
-    notes: list[str],
-    interrupted: bool,
-) -> ForecasterV2:
+def to_file(settings: dict[str, Any], fitted: FittedPanel, notes: list[str]) -> ForecasterV2:
+    inputs, ledger, fits = fitted.inputs, fitted.ledger, fitted.fits
     roles, holidays = inputs.roles, inputs.holidays or Holidays()
     return ForecasterV2(
         settings={name: plain(value) for name, value in settings.items() if name != "holidays"},
         time=SavedColumn(**dataclasses.asdict(roles.time)),
         target=roles.target,
-        series_column=roles.series,
+        series_column=list(roles.keys) if roles.keys[1:] else next(iter(roles.keys), None),
         covariates=[SavedColumn(**dataclasses.asdict(column)) for column in roles.covariates],
         noise=roles.noise,
         wide=list(roles.wide),
@@ -62,17 +39,26 @@ def to_file(
         holidays_verbatim=holidays.verbatim,
         bounds=roles.bounds,
         notes=notes,
-        interrupted=interrupted,
-        series=[SavedSeries(*_rows(f.series), save_selection(f.selection)) for f in fits.values()],
-        waiting=[SeriesFields(*_rows(series)) for series in waiting.values()],
+        interrupted=fitted.interrupted,
+        series=[
+            SavedSeries(*_rows(f.series, roles), save_selection(f.selection)) for f in fits.values()
+        ],
+        waiting=[SeriesFields(*_rows(series, roles)) for series in fitted.waiting.values()],
+        waiting_places=[i for i, name in enumerate(ledger.panel) if name not in fits],
+        totals=plain(roles.totals),
+        aggregate=roles.aggregate,  # type: ignore[arg-type]
+        absent=roles.absent,  # type: ignore[arg-type]
+        freq=roles.freq,
+        calendar=next(iter(ledger.panel.values())).calendar,
+        log=[SeriesFields(*_rows(series, roles)) for series in ledger.log.values()],
+        latest_notes=ledger.notes,
     )
 
 
-def _rows(series: Series) -> tuple[Any, Any, Any, Any, Any]:
-    name = plain(series.name)
-    stamps = series.stamps
+def _rows(series: Series, roles: Roles) -> tuple[Any, Any, Any, Any, Any]:
+    name, stamps = series.name, series.stamps
     return (
-        name if isinstance(name, str | int | float | None) else str(name),
+        [*map(_label, name)] if isinstance(name, tuple) and len(roles.keys) > 1 else _label(name),
         (stamps.as_unit("us").asi8 if isinstance(stamps, pd.DatetimeIndex) else stamps).tolist(),
         series.y.tolist(),
         series.covariates.T.tolist(),
@@ -80,15 +66,23 @@ def _rows(series: Series) -> tuple[Any, Any, Any, Any, Any]:
     )
 
 
-def from_file(body: ForecasterV2) -> tuple[Inputs, dict[Any, SeriesModel], dict[Any, Series]]:
-    """Return also the series that wait for rows. Raise ValueError if the parts do not fit."""
+def _label(value: Any) -> Any:
+    value = plain(value)
+    return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def from_file(body: ForecasterV2) -> FittedPanel:
+    """Raise ValueError if the parts do not fit."""
     time, *covariates = (Column(**msgspec.structs.asdict(c)) for c in (body.time, *body.covariates))
     if time.kind == "category" or not all(
         is_zone(c.timezone or "UTC") for c in (time, *covariates)
     ):
         raise ValueError("Its time is neither a date in a known zone nor a number.")
-    roles = Roles(time, body.target, body.series_column, tuple(covariates), body.noise)
-    roles, holidays = roles._replace(wide=tuple(body.wide), bounds=body.bounds), None
+    keys, holidays = read_keys(body.series_column), None
+    roles = Roles(time, body.target, keys, tuple(covariates), body.noise, tuple(body.wide))
+    gathering = {name: getattr(body, name) for name in ("aggregate", "absent", "freq")}
+    roles = with_gathering(roles, {"totals": body.totals or None, **gathering})
+    roles = roles._replace(bounds=body.bounds)
     if body.holidays is not None:
         given = body.holidays
         holidays = dataclasses.replace(
@@ -100,19 +94,33 @@ def from_file(body: ForecasterV2) -> tuple[Inputs, dict[Any, SeriesModel], dict[
             verbatim=body.holidays_verbatim,
         )
     inputs = Inputs(roles, holidays)
+    fitted, waiting, log = (
+        [_series(saved, roles, calendar) for saved in group]
+        for group, calendar in (
+            (body.series, body.calendar),
+            (body.waiting, body.calendar),
+            (body.log, None),
+        )
+    )
     fits = {
-        s.name: checked_model(_series(s, roles), inputs, restore_selection(s.fit))
-        for s in body.series
+        series.name: checked_model(series, inputs, restore_selection(saved.fit))
+        for series, saved in zip(fitted, body.series, strict=True)
     }
-    if len(fits) < len(body.series) or (None in fits) != (roles.series is None):
-        raise ValueError("Its series do not each have a name.")
-    if any(len(fitted.series.observed.times) < 2 for fitted in fits.values()):
+    if any(len(series.observed.times) < 2 for series in fitted):
         raise ValueError("The times of a series are too few.")
-    return inputs, fits, {saved.name: _series(saved, roles) for saved in body.waiting}
+    places = iter(body.waiting_places)
+    for series in waiting:
+        fitted.insert(next(places, len(fitted)), series)
+    if len(panel := {series.name: series for series in fitted}) < len(fitted):
+        raise ValueError("Its series do not each have a name.")
+    ledger = Ledger(panel, {series.name: series for series in log}, body.latest_notes)
+    return FittedPanel(inputs, ledger, fits, body.interrupted)
 
 
-def _series(saved: SeriesFields, roles: Roles) -> Series:
-    n = len(saved.times)
+def _series(saved: SeriesFields, roles: Roles, calendar: Calendar | None) -> Series:
+    n, name = len(saved.times), tuple(saved.name) if isinstance(saved.name, list) else saved.name
+    if (len(name) if isinstance(name, tuple) else int(name is not None)) != len(roles.keys):
+        raise ValueError("Its series do not each have a name.")
     columns: list[Any] = [
         saved.y,
         *saved.covariates,
@@ -123,7 +131,7 @@ def _series(saved: SeriesFields, roles: Roles) -> Series:
     stamps = restore_times(saved.times, roles.time)
     covariates = np.array(saved.covariates, dtype=np.float64).reshape(len(roles.covariates), n).T
     noise = None if saved.noise is None else np.array(saved.noise)
-    series = Series(saved.name, stamps, np.array(saved.y, dtype=np.float64), covariates, noise)
+    series = Series(name, stamps, np.array(saved.y, dtype=np.float64), covariates, noise, calendar)
     if not stamps.is_monotonic_increasing:
         raise ValueError("The times of a series are out of order.")
     return series

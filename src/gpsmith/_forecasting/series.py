@@ -1,6 +1,6 @@
 """The rows of one series, and what the columns of a table of them are."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -8,9 +8,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from gpsmith._data.calendar.clock import Clock
+from gpsmith._data.calendar.clock import Calendar, Clock
 from gpsmith._data.columns import Column
 from gpsmith._runtime.arrays import Floats, Ints
+
+ALL = "(all)"  # in a total's name, a key that is summed over
 
 
 class Roles(NamedTuple):
@@ -18,11 +20,31 @@ class Roles(NamedTuple):
 
     time: Column
     target: str
-    series: str | None = None
+    keys: tuple[str, ...] = ()  # whose values name a series: as a tuple, if there are several
     covariates: tuple[Column, ...] = ()
     noise: str | None = None
     wide: tuple[str, ...] = ()  # the columns that are a series each, if any are
     bounds: tuple[float | None, float | None] | None = None  # from Prophet's `floor` and `cap`
+    totals: tuple[tuple[str, ...], ...] = ()  # the keys that each level of totals keeps
+    aggregate: str | None = None
+    absent: str | None = None
+    freq: str | None = None
+
+    @property
+    def has_one_origin(self) -> bool:
+        """Whether every series is forecast from the table's last time."""
+        return bool(self.totals) or self.absent == "zero"
+
+    def labels(self, name: Any) -> tuple[Any, ...]:
+        """Return a series' value of each key."""
+        return name if len(self.keys) > 1 else (name,)
+
+    def level(self, name: Any) -> tuple[bool, ...]:
+        """Flag the keys that a series sums over."""
+        return tuple(label == ALL for label in self.labels(name)) if self.totals else ()
+
+    def is_total(self, name: Any) -> bool:
+        return any(self.level(name))
 
     @property
     def past_only(self) -> list[str]:
@@ -43,6 +65,7 @@ class Series:
     y: Floats
     covariates: Floats  # encoded, as (rows, covariates)
     noise: Floats | None = None  # variances
+    calendar: Calendar | None = None  # the table's, in place of the one that its own times suggest
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker is sent the rows alone."""
@@ -50,7 +73,9 @@ class Series:
 
     def take(self, rows: np.ndarray | slice) -> Self:
         noise = None if self.noise is None else self.noise[rows]
-        return type(self)(self.name, self.stamps[rows], self.y[rows], self.covariates[rows], noise)
+        return type(self)(
+            self.name, self.stamps[rows], self.y[rows], self.covariates[rows], noise, self.calendar
+        )
 
     @cached_property
     def _present(self) -> Self | None:
@@ -75,8 +100,8 @@ class Series:
 
     @cached_property
     def clock(self) -> Clock:
-        """That of the calendar which these times suggest. A fitted series has its schema's."""
-        return Clock.of(self.observed.times)
+        """A fitted series has that of its schema instead."""
+        return Clock.of(self.observed.times, self.calendar)
 
     def joined(self, new: Self) -> Self:
         """Add rows. They replace those at the same times, unless only the old have a target."""
@@ -102,6 +127,12 @@ class Series:
         return pd.DataFrame(
             {roles.time.name: self.stamps, **{c.name: c.decode(x) for c, x in pairs}}
         )
+
+
+def distinct_times(panel: Iterable[Series]) -> pd.Index:
+    """Return all the times of at least one series, in order."""
+    first, *others = (series.stamps for series in panel)
+    return first.append(others).unique().sort_values()
 
 
 def spell(time: Any) -> str:

@@ -19,7 +19,7 @@ from gpsmith._selection.staleness import carried_on
 
 MAX_PATH = 10_000  # steps in a sample path; the paths of a running total then take 320 MB
 
-_PATHS = 4000  # behind the quantiles of a running total: a 95% bound is then right to 0.04 sd
+PATHS = 4000  # behind the quantiles of a running total: a 95% bound is then right to 0.04 sd
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,17 +86,20 @@ class SeriesModel:
             return forecasts.summarise(
                 self.model, X, lambda d: np.column_stack([usable_mean(d), d.quantiles(levels)])
             )
-        totals = self.sample(rows, _PATHS, 0)
+        totals = self.sample(rows, PATHS, 0)
         np.cumsum(totals, axis=0, out=totals)
         quantiles = np.quantile(totals, levels, axis=1, method="inverted_cdf", overwrite_input=True)
         return np.c_[forecasts.summarise(self.model, X, usable_mean).cumsum(), quantiles.T]
 
+    def moments(self, rows: Series) -> tuple[Floats, Floats]:
+        """Return the mean and the variance."""
+        both = forecasts.summarise(
+            self.model, self.at(rows), lambda d: np.column_stack([usable_mean(d), d.variance()])
+        )
+        return both[:, 0], both[:, 1]
+
     def sample(self, rows: Series, n_samples: int, seed: int) -> Floats:
-        if len(rows.y) > MAX_PATH:
-            raise ValueError(
-                f"horizon is {len(rows.y):,}. Sample paths and running totals take {MAX_PATH:,} "
-                "steps at most."
-            )
+        check_path(rows)
         rng = np.random.default_rng([seed, zlib.crc32(ascii(self.series.name).encode())])
         return forecasts.sample(self.model, self.at(rows), n_samples, rng)
 
@@ -119,3 +122,11 @@ class SeriesModel:
             clock = Clock.of(clock.times, Calendar(clock.grid))
         selection = carried_on(self.selection, inputs.dataset(series, clock, old.schema))
         return None if selection is None else type(self)(series, inputs, selection)
+
+
+def check_path(rows: Series) -> None:
+    if len(rows.y) > MAX_PATH:
+        raise ValueError(
+            f"horizon is {len(rows.y):,}. Sample paths and running totals take {MAX_PATH:,} "
+            "steps at most."
+        )

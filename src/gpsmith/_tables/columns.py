@@ -153,7 +153,7 @@ class TypedColumn:
             cells = pc.if_else(matches(written, "NA"), written, cells)
         labels = cells.drop_null().unique()
         remedy = "Leave it out with --columns or, if it holds dates, give --date-format."
-        if not (is_key := self.position == self.table.key):
+        if not (is_key := self.position in self.table.keys):
             check_limit(f"{self.title} of {self.source.name}", "categories", len(labels), remedy)
         is_meant = is_key or self.levels or matches(labels, r"\d+").all()
         if (

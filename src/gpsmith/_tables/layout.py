@@ -171,7 +171,8 @@ def _end_of_data(grid: Grid, rows: _Rows, guides: Mask, width: int, first: int, 
             is_footer = has_word or not has_value
         else:  # a single word may be a bad cell, whose row must keep its place in a prediction
             is_footer = has_word and not has_value and " " in "".join(rows.row(i))
-        if not (is_footer or _is_total(rows, i, first)):
+        is_named = grid.source.has_series and is_value[i - bottom[0]].all() and guides.sum() > 1
+        if not (is_footer or (not is_named and _is_total(rows, i, first))):
             break
     return int(i) + 1
 

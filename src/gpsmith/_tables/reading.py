@@ -36,11 +36,12 @@ def read_table(
     sheet: str | None = None,
     delimiter: str | None = None,
     encoding: str | None = None,
+    series: bool = False,
 ) -> Table:
     """Read a table from a path, or from standard input if `source` is "-".
 
     Each argument is the command line's flag of that name. The first three take effect when a
-    column is chosen.
+    column is chosen. Among `series`, one may be named like a total.
     """
     if decimal is not None:
         check_choice("--decimal", decimal, (".", ","))
@@ -49,7 +50,8 @@ def read_table(
     if delimiter is not None:
         delimiter = check_delimiter(delimiter)
     name = "standard input" if source == "-" else os.fspath(source)
-    origin = Source(name, tuple(word.strip().lower() for word in missing), date_format, decimal)
+    words = tuple(word.strip().lower() for word in missing)
+    origin = Source(name, words, date_format, decimal, has_series=series)
     content = _read(source)
     check_limit(name, "bytes", len(content))
     content = _unpacked(origin, content)

@@ -67,7 +67,7 @@ def training_data(
     free = [j for j in range(len(table.names)) if not errors or j != errors.position]
     named = [j for j in free if not table.header or table.header[j]] or free or [0]
     if target is None and series and columns is None:
-        target = _only_amounts([TypedColumn(table, j) for j in named if j != table.key])
+        target = _only_amounts([TypedColumn(table, j) for j in named if j not in table.keys])
     output = TypedColumn(table, named[-1] if target is None else find(table, target))
     notes = list(table.notes)
     if columns is None:

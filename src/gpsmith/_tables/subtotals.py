@@ -6,19 +6,21 @@ A subtotal's label raises the suspicion, and the arithmetic decides.
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from gpsmith._runtime.arrays import Floats, Ints
 from gpsmith._tables.cells import Cells, Mask, matches, sample
 from gpsmith._tables.dates import DATE
-from gpsmith._tables.numbers import evident_mark, parse_numbers
+from gpsmith._tables.numbers import NUMBER, evident_mark, parse_numbers
 from gpsmith._tables.table import Table
+from gpsmith._tables.times import part_named
 
 _SUM = r"totals?|totale|sum|summe|gesamt|ergebnis|insgesamt"
 _SUBTOTAL = r"(?i:(.*\PL)?(sub[- ]?totals?|sous-total|zwischensumme)(\PL.*)?)"
 _SUMMARY = rf"{_SUBTOTAL}|(?i:(.*\PL)?({_SUM})(\PL.*)?)"
 _PLAIN = rf"(?i:(.*\s)?({_SUM}):?)"
 _GRAINS = r"\d{4}", r"(?i:\d{4}[-/. ]?q[1-4]|q[1-4][-/ ]?\d{4})", DATE  # years, quarters, finer
-_ROUNDING = 5e-3  # a sum of cells that were rounded to three digits can be this far off
+ROUNDING = 5e-3  # a sum of cells that were rounded to three digits can be this far off
 
 
 def without_subtotals(table: Table) -> Table:
@@ -29,7 +31,7 @@ def without_subtotals(table: Table) -> Table:
             cited = table.cite(j, np.flatnonzero(is_coarse))
             notes.append(f"Kept the shortest periods, and skipped longer ones: {cited}.")
         is_suspect = matches(cells, _SUMMARY)
-        if not is_suspect.any() or is_suspect.all():
+        if not is_suspect.any() or is_suspect.all() or _names_series(table, j):
             continue
         rows, values = np.flatnonzero(is_suspect), _numbers(table)
         labels = cells.take(rows)
@@ -50,6 +52,16 @@ def without_subtotals(table: Table) -> Table:
     columns = [cells.filter(kept) for cells in table.columns]
     lines, places = table.lines[kept], table.places[kept]
     return replace(table, columns=columns, lines=lines, places=places, notes=notes)
+
+
+def names_a_total(labels: list[str]) -> Mask:
+    return matches(pa.array(labels, pa.string()), rf"{_SUMMARY}|(?i:\(?all\)?)")
+
+
+def _names_series(table: Table, j: int) -> bool:
+    """A forecast keeps such a series, as its place among the rows says nothing of it."""
+    is_time = 2 * matches(some := sample(table.columns[j]), rf"{DATE}|{NUMBER}").sum() > len(some)
+    return table.source.has_series and not is_time and not part_named(table.names[j])
 
 
 def _coarser_periods(cells: Cells) -> Mask:
@@ -77,5 +89,5 @@ def _add_up(columns: list[Floats], is_suspect: Mask, rows: Ints) -> Mask:
         groups = np.diff(so_far[rows], prepend=0, append=so_far[-1])
         is_outside = (so_far[rows] == 0) | (so_far[rows] == so_far[-1])
         for sums in groups[:-1], groups[1:], so_far[-1] * is_outside:
-            is_sum |= np.isclose(sums, values[rows], rtol=_ROUNDING, atol=0) & (sums != 0)
+            is_sum |= np.isclose(sums, values[rows], rtol=ROUNDING, atol=0) & (sums != 0)
     return is_sum

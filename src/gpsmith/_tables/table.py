@@ -27,6 +27,7 @@ class Source:
     date_format: str | None = None
     decimal: str | None = None
     delimiter: str | None = None  # " " if aligned by spaces; None unless the file is text
+    has_series: bool = False  # then a label such as "Total" may be the name of one
 
     def at(self, line: int) -> str:
         return f"row {line}" if self.delimiter is None else f"line {line}"
@@ -82,7 +83,7 @@ class Table:
     notes: list[str]
     zones: dict[int, str] = field(default_factory=dict)  # by position, if the file names them
     texts: frozenset[int] = frozenset()  # the columns that the file marks as text
-    key: int | None = None  # the column that names each series, whose labels have no limit
+    keys: frozenset[int | None] = frozenset()  # that name each series; their labels have no limit
 
     @cached_property
     def decimal_marks(self) -> set[str]:

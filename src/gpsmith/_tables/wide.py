@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from gpsmith._tables.cells import listed
 from gpsmith._tables.columns import TypedColumn
 from gpsmith._tables.names import find, match
 from gpsmith._tables.table import Source, Table, table_of, unique_names
@@ -32,25 +33,40 @@ def header_times(header: Sequence[str], source: Source | None = None) -> pd.Seri
     return times if len(times) >= 0.9 * len(places) and times.is_unique else None
 
 
-def naming_column(others: pd.DataFrame, given: str | None) -> str | None:
-    """Return the one of the columns beside the times that names each row. None numbers them."""
-    unique = [name for name in others if others[name].is_unique and others[name].notna().all()]
-    if given in unique or (given is None and (unique or others.empty or len(others) == 1)):
-        return given or next(iter(unique), None)
-    subject = "no other column names" if given is None else f"{given!r} does not name"
+def naming_columns(others: pd.DataFrame, given: Sequence[str]) -> tuple[str, ...]:
+    """Return those of the columns beside the times that name each row. Without any, numbers do."""
+    whole = [name for name in given or others if name in others and others[name].notna().all()]
+    found = telling_columns(others, whole, beside=[])
+    if given and found and len(whole) == len(given):
+        return tuple(given)
+    if not given and (found or others.empty or len(others) == 1):
+        return found
+    subject = f"{listed(list(given))} does not name" if given else "no other column names"
     raise ValueError(
         f"The table has a column for each time, but {subject} each row once. Give one row for "
-        "each series, with its name in one column."
+        "each series, and the columns that name it in series= or --by."
     )
 
 
-def keyed(table: Table, by: str | None) -> Table:
-    """Mark the column that names each series, if the table has it."""
-    return replace(table, key=None if by is None else match(table, by))
+def telling_columns(frame: pd.DataFrame, names: list[str], beside: list[str]) -> tuple[str, ...]:
+    """Return one of the columns that tells all the rows apart, or else as few as together do."""
+
+    def tells(columns: list[str]) -> bool:
+        return bool(columns) and not frame.duplicated([*columns, *beside]).any()
+
+    kept = next(([name] for name in names if tells([name])), names if tells(names) else [])
+    for name in reversed(kept):
+        kept = fewer if tells(fewer := [other for other in kept if other != name]) else kept
+    return tuple(kept)
 
 
-def long_table(table: Table, by: str | None) -> tuple[Table, str] | None:
-    """Return a wide table with a row for each series and time, and its column of names."""
+def keyed(table: Table, by: Sequence[str]) -> Table:
+    """Mark the columns that name each series, as far as the table has them."""
+    return replace(table, keys=frozenset(match(table, name) for name in by))
+
+
+def long_table(table: Table, by: Sequence[str]) -> tuple[Table, list[str]] | None:
+    """Return a wide table with a row for each series and time, and its columns of names."""
     header = table.header or [cells[0].as_py() or "" for cells in table.columns]
     if (times := header_times(header, table.source)) is None:
         return None
@@ -65,12 +81,13 @@ def long_table(table: Table, by: str | None) -> tuple[Table, str] | None:
     if any(TypedColumn(table, j).infer_kind() == "date" for j in others.values()):
         return None
     n, cells = len(table.lines), {name: table.columns[j].to_pylist() for name, j in others.items()}
-    by = naming_column(pd.DataFrame(cells, range(n)), by and table.names[find(table, by)])
-    labels = cells[by] if by else [str(i + 1) for i in range(n)]
-    texts = [labels * len(times), [header[j] for j in times.index for _ in range(n)]]
+    by = naming_columns(pd.DataFrame(cells, range(n)), [table.names[find(table, k)] for k in by])
+    keys = {key: cells[key] for key in by} or {SERIES: [str(i + 1) for i in range(n)]}
+    texts = [labels * len(times) for labels in keys.values()]
+    texts.append([header[j] for j in times.index for _ in range(n)])
     columns = [pa.array(text, pa.large_string()) for text in texts]
     columns.append(pa.concat_arrays([table.columns[j] for j in times.index]))
-    header = [by or SERIES, TIME, VALUE]
+    header = [*keys, TIME, VALUE]
     long = replace(
         table,
         header=header,
@@ -81,4 +98,4 @@ def long_table(table: Table, by: str | None) -> tuple[Table, str] | None:
         notes=[*table.notes, f"Each row is a series, and {len(times):,} columns are its times."],
         zones={},
     )
-    return long, long.names[0]
+    return long, long.names[:-2]

@@ -1,0 +1,49 @@
+"""Make forecasts add up, by weighted least squares (MinT with a diagonal covariance).
+
+With the parts' forecasts b, the totals' a, the summing matrix A and variances V:
+
+    b ← b + V_b Aᵀ (V_a + A V_b Aᵀ)⁻¹ (a − A b)
+
+That system is of totals by totals, and sparse. Every total is then the sum of the new parts.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from gpsmith._runtime.arrays import Floats
+
+_RIDGE = 1e-9  # of the parts' summed variance: the least for a total, which may be constant
+
+
+class Draws(NamedTuple):
+    """Forecasts of several series."""
+
+    means: Floats  # (series, steps)
+    variances: Floats  # likewise
+    paths: Floats  # (series, steps, size)
+
+
+def reconcile(
+    parts: Draws, totals: Draws, A: sparse.csr_array, supports: Floats, seed: int
+) -> None:
+    """Move the parts' means and paths. `supports` has each one's low, high and is_whole."""
+    rng = np.random.default_rng([seed, 3])
+    low, high, is_whole = supports[:, :1], supports[:, 1:2], supports[:, 2] > 0
+    for step in range(parts.means.shape[1]):
+        gains = sparse.diags_array(parts.variances[:, step]) @ A.T
+        summed = A @ gains
+        own = totals.variances[:, step] + _RIDGE * summed.diagonal() + 1e-300
+        solver = splu((summed + sparse.diags_array(own)).tocsc(), "MMD_AT_PLUS_A", 0.0)
+        b, a = (np.column_stack([d.means[:, step], d.paths[:, step]]) for d in (parts, totals))
+        b = np.clip(b + gains @ solver.solve(a - A @ b), low, high)
+        mean, paths = b[:, :1], b[:, 1:]
+        # Cutting the paths off at a floor raised their mean, and a total would add all that up.
+        cut = np.flatnonzero((paths == low).any(axis=1) & (paths.shape[1] > 1))
+        above = paths[cut] - low[cut]
+        factors = (mean[cut] - low[cut]) / (above.mean(axis=1, keepdims=True) + 1e-300)
+        paths[cut] = low[cut] + np.minimum(factors, 1.0) * above
+        paths[is_whole] = np.floor(paths[is_whole] + rng.random(paths[is_whole].shape))
+        parts.means[:, step], parts.paths[:, step] = mean[:, 0], paths
