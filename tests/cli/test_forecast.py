@@ -135,9 +135,9 @@ def test_the_time_limit_is_shared_by_both_searches(fits, monkeypatch):
         (monthly_sales(5), 3, "The forecast is untested"),
         (monthly_sales(20), 30, "too short to test all 30 steps"),
         (monthly_sales(20).assign(sales=4), 3, "does no better"),
-        (pd.concat([monthly_sales(20), monthly_sales(20, seed=1)]), 3, "share a time"),
+        (pd.concat([monthly_sales(20), monthly_sales(20)]), 3, "20 rows that came twice"),
     ],
-    ids=["few rows", "long horizon", "constant", "repeated times"],
+    ids=["few rows", "long horizon", "constant", "pasted twice"],
 )
 def test_awkward_series(frame, horizon, said):
     frame.to_csv("data.csv", index=False)
@@ -179,7 +179,9 @@ def test_holidays_periods_totals_and_a_report():
 def test_many_series_in_a_wide_or_a_long_file(header):
     table = shops(2).assign(shop=np.repeat(["007", "=cmd"], 36))
     if header == "long":
-        pd.concat([table, table[:1].assign(shop="new")]).to_csv("data.csv", index=False)
+        pd.concat([table, table[:1].assign(shop="new", month=pd.Timestamp("2017"))]).to_csv(
+            "data.csv", index=False
+        )
     else:
         wide = table.pivot(index="shop", columns="month", values="sales")
         names = range(1980, 2016) if header == "years" else wide.columns.strftime(header)
@@ -216,7 +218,7 @@ def test_labels_are_no_times():
 
 
 def test_series_may_outnumber_the_categories_that_a_column_can_have():
-    lone = pd.DataFrame({"shop": [f"new {i}" for i in range(1100)], "month": "2020-01-01"})
+    lone = pd.DataFrame({"shop": [f"new {i}" for i in range(1100)], "month": "2017-01-01"})
     table = shops(1).astype({"month": str})
     pd.concat([table, lone.assign(sales=1.0)]).to_csv("data.csv", index=False)
     result = forecast("data.csv", 1, "--by", "shop", "--no-backtest")

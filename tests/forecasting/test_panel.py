@@ -55,11 +55,10 @@ def test_other_shapes_of_the_table(given, settings, model):
     assert_frame_equal(table.iloc[:, 1:], model.forecast(2).iloc[:, 1:])
 
 
-def test_a_short_series_is_named_and_fitted_once_it_has_rows():
+def test_a_short_series_borrows_and_is_fitted_once_it_has_rows():
     table = shops(2)
-    with pytest.warns(UserWarning, match="'s1' could not be forecast.*too short"):
-        model = Forecaster(series="shop").fit(table[:38])
-    assert model.forecast(1)["shop"].tolist() == ["s0"]
+    model = Forecaster(series="shop").fit(table[:38])
+    assert_allclose(model.forecast(2)["mean"][2:], table["sales"][38:40], rtol=0.05)
     assert_frame_equal(
         model.update(table[38:]).forecast(1), Forecaster(series="shop").fit(table).forecast(1)
     )
@@ -110,7 +109,7 @@ def test_an_interrupted_fit_keeps_its_series_and_resumes(model, monkeypatch, tmp
     assert fitted[4:] == ["s1"]
 
 
-def test_the_report_opens_with_the_worst_backtest(tmp_path):
+def test_the_report_has_the_total_and_then_the_worst_backtest(tmp_path):
     model = Forecaster(series="shop", max_evaluations=2).fit(shops(3, 48))
     table = model.backtest(3)
     errors = table[["median", "seasonal_naive", "last_value"]].sub(table["actual"], axis=0)
@@ -119,5 +118,5 @@ def test_the_report_opens_with_the_worst_backtest(tmp_path):
     model.report(tmp_path / "report.html", 3)
     page = (tmp_path / "report.html").read_text()
     assert re.findall(r"<td>(s\d)</td>", page) == ratios.sort_values().index.tolist()[::-1]
-    assert page.index("<table") < page.index("<figure")
+    assert page.index("The total") < page.index("<table") < page.index("worst backtests")
     assert isinstance(table["origin"][0], pd.Timestamp)

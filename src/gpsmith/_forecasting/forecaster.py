@@ -20,7 +20,7 @@ from gpsmith._explain.findings import Finding
 from gpsmith._forecasting.backtest import Backtest, backtest_all, covariate_lines, summary_of_many
 from gpsmith._forecasting.describing import account_of, of_many
 from gpsmith._forecasting.fitted_panel import FitAll, FittedPanel
-from gpsmith._forecasting.frames import count_actuals, learnt_by, read_series, with_levels
+from gpsmith._forecasting.frames import learnt_by, read_series, with_levels
 from gpsmith._forecasting.gathering import in_periods
 from gpsmith._forecasting.holiday_evidence import aligned
 from gpsmith._forecasting.holidays import Holidays
@@ -502,6 +502,16 @@ class Forecaster(LoneSeries, BaseEstimator):
         futures = read_series(table, roles, is_future=True, known=ledger.rows)
         return in_periods(futures, roles, ledger.log.values()) if ledger.log else futures
 
+    def _count_actuals(self, future: pd.DataFrame) -> int:
+        """Return how many rows have a target that is later than their series' last."""
+        roles, panel = self._panel.inputs.roles, self._panel.ledger.panel
+        targets = future[[name for name in roles.wide or [roles.target] if name in future]]
+        if not (is_actual := targets.notna().any(axis=1)).any():
+            return 0
+        ends = {name: s.observed.stamps[-1] for name, s in panel.items() if len(s.observed.y)}
+        last, actuals = max(ends.values()), self._futures(future[is_actual])
+        return sum(int(np.sum(s.stamps > ends.get(name, last))) for name, s in actuals.items())
+
     def _inputs_given(self, futures: dict[Any, Series]) -> Inputs:
         """Mark the covariates that the user did not name, and that have no future at all."""
         inputs, fits = self._panel.inputs, self._fitted.values()
@@ -516,7 +526,7 @@ class Forecaster(LoneSeries, BaseEstimator):
         if check_count("horizon", horizon) > MAX_HORIZON:
             raise ValueError(f"horizon is {horizon:,}. Use {MAX_HORIZON:,} at most.")
         fitted, futures = self._panel, self._futures(future)
-        if future is not None and (n := count_actuals(as_table(future), fitted.inputs.roles)):
+        if future is not None and (n := self._count_actuals(as_table(future))):
             warnings.warn(
                 f"future has {n:,} actual values of {fitted.inputs.roles.target!r}, which this "
                 "forecast does not use. To forecast from them, give them to update first.",

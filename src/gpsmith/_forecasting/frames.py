@@ -59,11 +59,6 @@ def read_series(
     }
 
 
-def count_actuals(future: pd.DataFrame, roles: Roles) -> int:
-    """Return how many values of the target a table of the future holds."""
-    return int(future[[n for n in roles.wide or [roles.target] if n in future]].count().sum())
-
-
 def _with_joined_time(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     """Join a time again that the fit joined from several columns."""
     parts = name.split(JOINT)
