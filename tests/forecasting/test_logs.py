@@ -146,8 +146,9 @@ def test_update_serves_a_regressor_too():
 
 def test_actual_values_in_the_future_are_pointed_out():
     table = monthly_sales(20)
-    with pytest.warns(UserWarning, match="4 actual values.*update"):
-        Forecaster(**QUICK).fit(table[:16]).forecast(4, table[16:])
+    table.loc[19, "sales"] = np.nan
+    with pytest.warns(UserWarning, match="3 actual values.*update"):
+        Forecaster(**QUICK).fit(table[:16]).forecast(4, table[10:])
 
 
 @pytest.mark.parametrize("shape", ["by shop", "by month", "wide"])

@@ -195,17 +195,21 @@ def _levels(leading: bool, flags: list[str], given: list[str], series: Any) -> A
 def _without_actuals(forecaster: Any, future: Any) -> Any:
     """Take in the rows of --future that have a target, so that the forecast follows them.
 
-    If all have one, and the file gives covariates, it is a test set. It then stays as it is.
+    If all have one, and the file gives covariates, no row would be left to give their future.
     """
     roles = forecaster.roles_
     targets = [name for name in targets_of(roles) if name in future]
     is_actual = future[targets].notna().any(axis=1)
     covariates = forecaster.columns_.keys() - {roles["time"], *roles["series"]}
-    if is_actual.any() and not (is_actual.all() and covariates & set(future)):
+    if is_actual.any() and is_actual.all() and covariates & set(future):
+        note(
+            "Every row of --future has an actual value, so it is taken as a test set, and only its "
+            "covariates are used. To forecast from those values, give them to 'gpsmith update'."
+        )
+    elif is_actual.any():
         forecaster.update(future[is_actual])
         note(f"Took in the {is_actual.sum():,} rows of --future that have actual values.")
-        return future.drop(columns=targets)
-    return future
+    return future.drop(columns=targets)
 
 
 def _choices(forecaster: Any) -> list[str]:

@@ -503,10 +503,13 @@ class Forecaster(LoneSeries, BaseEstimator):
         return in_periods(futures, roles, ledger.log.values()) if ledger.log else futures
 
     def _count_actuals(self, future: pd.DataFrame) -> int:
-        """Return how many rows have a target that is later than their series' last."""
+        """Return how many rows have a target that is later than their series' last.
+
+        If all have one, it is a test set, whose values must not be used.
+        """
         roles, panel = self._panel.inputs.roles, self._panel.ledger.panel
         targets = future[[name for name in roles.wide or [roles.target] if name in future]]
-        if not (is_actual := targets.notna().any(axis=1)).any():
+        if (is_actual := targets.notna().any(axis=1)).nunique() < 2:
             return 0
         ends = {name: s.observed.stamps[-1] for name, s in panel.items() if len(s.observed.y)}
         last, actuals = max(ends.values()), self._futures(future[is_actual])
