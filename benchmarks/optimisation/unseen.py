@@ -19,7 +19,7 @@ from benchmarks.prediction.scores import geometric_mean
 from benchmarks.store import Store, markdown
 
 FAMILIES = {3: "Rastrigin", 6: "Sector", 7: "Steps", 17: "Schaffer", 21: "Gallagher"}
-DIMENSION, FIRST, EVALUATIONS, SEEDS = 12, 10, 100, range(3)
+DIMENSION, FIRST, EVALUATIONS, SEEDS = 12, 10, 100, range(10)
 NAMES = [f"x{i}" for i in range(DIMENSION)]
 
 

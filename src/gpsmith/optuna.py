@@ -8,8 +8,8 @@ try:
     from optuna.distributions import BaseDistribution
     from optuna.samplers import BaseSampler, RandomSampler
     from optuna.search_space import intersection_search_space
-    from optuna.study import Study
-    from optuna.trial import FrozenTrial
+    from optuna.study import Study, StudyDirection
+    from optuna.trial import FrozenTrial, TrialState
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         "gpsmith.optuna needs Optuna. Install it with: pip install 'gpsmith[optuna]'"
@@ -17,9 +17,17 @@ except ModuleNotFoundError as error:
 
 from gpsmith._bayesopt.graphs.structure import STRUCTURES, name_pairs, read_structure
 from gpsmith._bayesopt.proposer import Proposer
+from gpsmith._bayesopt.spaces.design import design_size
+from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.fitting import FITTERS
 from gpsmith._bayesopt.surrogate.learning import Learnt
-from gpsmith._optimizer.from_optuna import Suggested, infer_space, read_history, to_optuna
+from gpsmith._optimizer.from_optuna import (
+    Suggested,
+    infer_space,
+    read_context,
+    read_history,
+    to_optuna,
+)
 from gpsmith._runtime.checks import check_choice, check_count, resolve_seed
 
 __all__ = ["AdditiveSampler"]
@@ -29,8 +37,9 @@ class AdditiveSampler(BaseSampler):
     """Sample with an additive Gaussian process that learns which parameters interact.
 
     It takes any number of directions, and reads the constraints of `trial.set_constraint`. It
-    works out from the complete trials which parameters are conditional, and on what. It steers
-    away from failed, pruned and running trials.
+    works out from the complete trials which parameters are conditional, and on what. It learns from
+    a pruned trial's values so far, allows for parameters that are fixed from outside, and steers
+    away from running trials and from where trials fail.
 
     Parameters
     ----------
@@ -84,7 +93,7 @@ class AdditiveSampler(BaseSampler):
     def infer_relative_search_space(
         self, study: Study, trial: FrozenTrial
     ) -> dict[str, BaseDistribution]:
-        shared = intersection_search_space(study.get_trials(deepcopy=False))
+        shared = intersection_search_space(_all_trials(study))
         return {name: values for name, values in shared.items() if not values.single()}
 
     def sample_independent(
@@ -104,9 +113,10 @@ class AdditiveSampler(BaseSampler):
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
         with self._mutex:
-            others = [t for t in study.get_trials(deepcopy=False) if t.number != trial.number]
+            others = [t for t in _all_trials(study) if t.number != trial.number]
             suggested = self._suggested.setdefault(study.study_name, {})
-            if (space := infer_space(others, search_space)) is None:
+            shared = self.infer_relative_search_space(study, trial)
+            if (space := infer_space(others, shared | search_space)) is None:
                 suggested.clear()  # of an earlier study with this name
                 return {}
             history, goal, constraints = read_history(others, study.directions, space, suggested)
@@ -123,7 +133,38 @@ class AdditiveSampler(BaseSampler):
             )
             if self._subject != (subject := (study.study_name, space.names, constraints)):
                 self._subject, self._learnt = subject, None
-            point, run, self._learnt = proposer.propose(history, self._learnt, trial.number)
-            params = space.decode(point)
+            given = self._fixed(study, trial, {n: shared[n] for n in shared.keys() - search_space})
+            part = space.fixing(read_context(space, given, others))
+            point, run, self._learnt = proposer.propose(history, self._learnt, trial.number, part)
+            params = part.params_at(point)
             suggested[trial.number] = Suggested(params, run)
-        return {name: to_optuna(values, params[name]) for name, values in search_space.items()}
+        chosen = {n: to_optuna(d, params[n]) for n, d in search_space.items() if n in params}
+        return _held(study, others, space, search_space) | chosen
+
+    def _fixed(
+        self, study: Study, trial: FrozenTrial, withheld: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        """Return what was enqueued or already drawn, and what a sampler round this one decides."""
+        given = trial.system_attrs.get("fixed_params", {}) | trial.params
+        if study.sampler is not self:
+            for name in sorted(withheld.keys() - given.keys()):
+                given[name] = study.sampler.sample_independent(study, trial, name, withheld[name])
+        return given
+
+
+def _all_trials(study: Study) -> list[FrozenTrial]:
+    """Under Hyperband, the study's own method shows only the trials of one bracket."""
+    return Study.get_trials(study, deepcopy=False)
+
+
+def _held(
+    study: Study, trials: list[FrozenTrial], space: Space, wanted: dict[str, BaseDistribution]
+) -> dict[str, Any]:
+    """Keep the parameters that await their turn at the best trial's, once the design is done."""
+    waiting = wanted.keys() - set(space.names)
+    done = [trial for trial in trials if trial.state == TrialState.COMPLETE]
+    if not waiting or len(done) < design_size(space):
+        return {}
+    sign = -1 if study.directions[0] == StudyDirection.MAXIMIZE else 1
+    best = min(done, key=lambda trial: sign * trial.values[0])
+    return {name: best.params[name] for name in waiting if name in best.params}

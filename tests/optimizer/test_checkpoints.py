@@ -173,7 +173,7 @@ def test_a_study_of_the_release_opens_whole_and_goes_on(path):
     assert not any(params in asked for params in calls)
     optimizer.cancel(24)
     now, *kept = map(json.loads, path.read_text().splitlines())
-    assert (now["version"], kept[: len(events)]) == (2, events)
+    assert (now["version"], kept[: len(events)]) == (3, events)
     assert [t.status for t in gpsmith.load(path).trials[23:]] == [
         "complete",
         "cancelled",

@@ -122,24 +122,24 @@ def test_a_corrected_or_cancelled_result_leaves_no_trace(tmp_path):
 
 def test_outcomes_are_checked_and_tabled():
     space = {"id": {"low": 1, "high": 9, "type": "int"}, "depth": UNIT}
-    optimizer = Optimizer(space, objectives={"yield": "max"}, constraints=["dpeth <= 3"])
+    optimizer = Optimizer(space, objectives={"yield": "max"}, constraints=["dept <= 3"])
     params = {"id": 2, "depth": 0.5}
     for value, message in [
         (1.0, "each outcome by name"),
         ({"yield": 1}, "Did you mean 'depth'"),
-        ({"Yield": 1, "dpeth": 1}, "though it has 'Yield'"),
-        ({"yield": "1", "dpeth": 1}, "Use one number"),
+        ({"Yield": 1, "dept": 1}, "though it has 'Yield'"),
+        ({"yield": "1", "dept": 1}, "Use one number"),
     ]:
         with pytest.raises(ValueError, match=message):
             optimizer.add(params, value)
-    optimizer.add(params, pd.Series({"yield": 5, "dpeth": 1, "hours": 2}))
-    optimizer.add(params, {"yield": 7, "dpeth": math.nan})
+    optimizer.add(params, pd.Series({"yield": 5, "dept": 1, "hours": 2}))
+    optimizer.add(params, {"yield": 7, "dept": math.nan})
     expected = {
         "id_": [0, 1],
         "id": [2, 2],
         "depth": [0.5, 0.5],
         "yield": [5.0, 7.0],
-        "dpeth": [1.0, math.nan],
+        "dept": [1.0, math.nan],
         "hours": [2.0, math.nan],
         "status": ["complete", "failed"],
         "feasible": [True, False],

@@ -125,3 +125,55 @@ def test_a_range_may_change_or_depend_on_another_parameter():
 def test_no_private_name_of_optuna_is_used():
     for module in (gpsmith.optuna, from_optuna):
         assert not re.findall(r"\b(?!self\b|gpsmith\b)\w+\._[a-z]\w*", inspect.getsource(module))
+
+
+def test_parameters_that_are_fixed_from_outside_are_allowed_for():
+    def tied(trial):
+        a, b, c = (trial.suggest_int(name, 0, 9) for name in "abc")
+        return (a - 2) ** 2 + (b - a) ** 2 + (c - 5) ** 2
+
+    study = optuna.create_study(sampler=AdditiveSampler(seed=0))
+    study.optimize(tied, n_trials=15)
+    with pytest.warns(optuna.exceptions.ExperimentalWarning):
+        study.sampler = optuna.samplers.PartialFixedSampler({"a": 8}, study.sampler)
+    study.optimize(tied, n_trials=15)
+    study.sampler = AdditiveSampler(seed=0)
+    for _ in range(5):
+        study.enqueue_trial({"a": 8})
+    study.optimize(tied, n_trials=5)
+    assert len({tuple(trial.params.values()) for trial in study.trials}) == 35
+    assert min(trial.value for trial in study.trials[15:]) == 36
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_pruned_trials_lead_the_way_in_every_bracket(sign):
+    def curve(trial):
+        x = trial.suggest_float("x", 0, 1)
+        trial.report(sign * (5 + (x - 0.7) ** 2), 0)
+        if trial.number:
+            raise optuna.TrialPruned
+        return sign * (x - 0.7) ** 2
+
+    study = optuna.create_study(
+        direction="minimize" if sign > 0 else "maximize",
+        sampler=AdditiveSampler(seed=0),
+        pruner=optuna.pruners.HyperbandPruner(max_resource=81),
+    )
+    study.enqueue_trial({"x": 0.7})
+    study.optimize(lambda trial: trial.should_prune() or curve(trial), n_trials=14)
+    history = from_optuna.read_history(
+        study.trials, study.directions, infer_space(study.trials, {}), {}
+    )[0]
+    assert not history.failed.any()
+    assert history.Y[:, 0] == pytest.approx((history.X[:, 0] - 0.7) ** 2)
+    assert min(abs(trial.params["x"] - 0.7) for trial in study.trials[10:]) < 0.02
+
+
+def test_more_parameters_than_a_space_holds():
+    def wide(trial):
+        return sum(trial.suggest_float(f"x{i:03}", 0, 1) for i in range(600))
+
+    study = optuna.create_study(sampler=AdditiveSampler(seed=0))
+    study.optimize(wide, n_trials=11)
+    best = min(study.trials[:10], key=lambda trial: trial.value)
+    assert study.trials[10].params["x599"] == best.params["x599"]

@@ -9,7 +9,7 @@ import pytest
 from cli.running import run
 
 import gpsmith
-from gpsmith._bayesopt.spaces import reading, space
+from gpsmith._bayesopt.spaces import candidates, descriptors, forbidden, reading, space
 from gpsmith._data import columns, dataset
 from gpsmith._data.calendar.grid import MAX_HORIZON
 from gpsmith._estimators import labels, predicting, requests
@@ -42,6 +42,10 @@ STATED = {
     "Local workers": _workers.MAX_JOBS,
     "Variables in a space": space.MAX_VARIABLES,
     "Choices for a variable": reading.MAX_CHOICES,
+    "Descriptors of a choice": descriptors.MAX_DESCRIPTORS,
+    "Rows of candidates": candidates.MAX_CANDIDATES,
+    "Cells of candidates": candidates.MAX_CELLS,
+    "Forbidden combinations": forbidden.MAX_FORBIDDEN,
     "Trials in one `ask_batch`": optimizer.MAX_BATCH,
     "Objectives": aims.MAX_OBJECTIVES,
     "Objectives and bounded outcomes together": aims.MAX_OUTCOMES,

@@ -15,7 +15,7 @@ def test_a_saved_study_is_reported_and_stays_as_it_was(tmp_path):
     report(saved, path)
     assert saved.read_bytes() == before
     page = read_page(path)
-    assert sections(page) == ["finding", "progress", "graph", "effects", "best", "settings"]
+    assert sections(page) == ["finding", "best", "progress", "graph", "effects", "settings"]
     assert "31 trials, 1 failed, 1 pending" in page.header.text
     finding = page.select_one("#finding").text
     assert f"in trial {optimizer.best.id}." in finding

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import moocore
 import numpy as np
 
+from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.warping import penalties
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -57,6 +58,15 @@ class History:
     def take(self, rows: np.ndarray) -> "History":
         fields = ("X", "Y", "failed", "eligible", "runs")
         return replace(self, **{name: getattr(self, name)[rows] for name in fields})
+
+    def within(self, space: Space) -> "History":
+        """Keep the trials, finished or pending, in the space's context."""
+        waiting = space.in_context(self.pending)
+        return replace(
+            self.take(space.in_context(self.X)),
+            pending=self.pending[waiting],
+            pending_runs=self.pending_runs[waiting],
+        )
 
     def without_penalties(self) -> "History":
         """Count a trial as failed if an outcome is a stand-in such as 1e9."""

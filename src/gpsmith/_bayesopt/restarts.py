@@ -13,6 +13,7 @@ import numpy as np
 from gpsmith._bayesopt.acquisition.criteria import Feasibility
 from gpsmith._bayesopt.history import Goal, History
 from gpsmith._bayesopt.spaces.design import random_points
+from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.models import AdditiveModel
 from gpsmith._runtime.arrays import Floats
 
@@ -26,13 +27,14 @@ class Restart:
     def __init__(
         self,
         number: int,
+        space: Space,
         goal: Goal,
         history: History,
         model: AdditiveModel,
         rng: np.random.Generator,
     ):
         self.number, self._goal, self._all, self._model = number, goal, history, model
-        self._random = random_points(model.space, _RANDOM_POINTS, rng)
+        self._random = random_points(space, _RANDOM_POINTS, rng)
         runs, ranking = history.runs, history.ranking(goal)
         self._ranks = np.argsort(ranking)
         self._own = ranking[runs[ranking] == number]  # best first

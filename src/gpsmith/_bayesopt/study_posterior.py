@@ -14,20 +14,18 @@ from gpsmith._bayesopt.acquisition.criteria import (
 )
 from gpsmith._bayesopt.acquisition.volume import HypervolumeImprovement
 from gpsmith._bayesopt.history import Goal, History, Limit
+from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.models import AdditiveModel
 from gpsmith._bayesopt.surrogate.posterior import Change, SurrogatePosterior
-from gpsmith._bayesopt.surrogate.warping import Warped, likeliest_warp, standardised
+from gpsmith._bayesopt.surrogate.warping import Warped, likeliest_warp
 from gpsmith._gp.linalg import cholesky
 from gpsmith._runtime.arrays import Floats
 
-_BORDER_STD = 0.15  # of the gap between success and failure: a smooth model of a border is too sure
+_CHUNK = 4096  # points at once, which bounds the memory
 _WIDEST_GAP = 4.0  # in standard deviations, about the whole range of an outcome
 # A gain in one objective must reach this share of the loss in the others. Otherwise a model's
 # rounding error would put a poor trial on the front.
 _LEAST_TRADE = 0.01
-# A short step is lost in noise, so the exploration weight grows by this times the noise's share
-# of the variance, up to a limit. On noisy Hartmann-6, 3.5 gave a mean regret of 0.41, and 1, 0.49.
-_NOISY_EXPLORATION, _MOST_NOISY_EXPLORATION = 18.0, 4.0
 
 
 class StudyPosterior:
@@ -35,17 +33,21 @@ class StudyPosterior:
 
     `points` holds the finished points and then the pending ones, and `means` each outcome's
     posterior mean there, on its own warped scale. A pending trial can be an incumbent.
+
+    Every trial informs the models, but only those in the space's context are `rivals`. Until one
+    of those is feasible, all are, each by its `standing`: its means once moved into the context.
     """
 
     def __init__(
         self,
+        space: Space,
         goal: Goal,
         history: History,
         models: Sequence[AdditiveModel],
         success: Sequence[Feasibility],
     ):
         self.goal, self.history, self.success = goal, history, success
-        self.space = models[0].space
+        self.space = space
         self.points = np.vstack([history.X, history.pending])
         self.outcomes: list[SurrogatePosterior] = []
         self.warps: list[Warped] = []
@@ -67,6 +69,12 @@ class StudyPosterior:
         for limit, chance in zip(goal.limits, self.limits, strict=True):
             self.excess += np.maximum(limit.sign * (self.means[:, limit.column] - chance.bound), 0)
         self.feasible = np.append(history.feasible(goal), self.excess[len(history) :] == 0)
+        self.rivals, self.standing = space.in_context(self.points), self.means
+        if space.context and not (self.feasible & self.rivals).any():
+            moved = space.placed(self.points)
+            self.standing = np.column_stack([each.at(moved)[0] for each in self.outcomes])
+            self.rivals = np.ones(len(moved), dtype=bool)
+        self.feasible &= self.rivals
 
     @cached_property
     def incumbents(self) -> np.ndarray:
@@ -74,10 +82,10 @@ class StudyPosterior:
         rows = np.flatnonzero(self.feasible)
         if not len(rows):
             failed = np.append(self.history.failed, np.zeros(len(self.history.pending)))
-            return np.lexsort((self.means[:, 0], self.excess, failed))[:1]
+            return np.lexsort((self.standing[:, 0], self.excess, failed))[:1]
         if self.goal.n_objectives == 1:
-            return rows[[self.means[rows, 0].argmin()]]
-        means = self.means[rows, : self.goal.n_objectives]
+            return rows[[self.standing[rows, 0].argmin()]]
+        means = self.standing[rows, : self.goal.n_objectives]
         return rows[moocore.is_nondominated(means + _LEAST_TRADE * means.sum(axis=1)[:, None])]
 
     def recommended_row(self) -> int:
@@ -88,7 +96,8 @@ class StudyPosterior:
         return int(rows[np.argmin(np.add(*self.outcomes[0].at(self.points[rows])))])
 
     def active(self, row: int) -> np.ndarray:
-        return self.space.active(self.points[[row]])[0]
+        """Mark the variables that can move from this row."""
+        return self.space.active(self.space.placed(self.points[[row]]))[0] & ~self.space.fixed
 
     def change(self, column: int, row: int) -> Change:
         return Change(self.outcomes[column], self._places[column][row])
@@ -100,16 +109,20 @@ class StudyPosterior:
             criteria.append(self._gain(exploration, rng))
         return Acquisition(criteria)
 
+    def improvement(self, exploration: float) -> ExpectedImprovement:
+        """Return the expected improvement in the first objective."""
+        row = self.incumbents[self.standing[self.incumbents, 0].argmin()]
+        margin = self.standing[row, 0] - self.means[row, 0]
+        return ExpectedImprovement(self.change(0, row), exploration, margin)
+
     def _gain(self, exploration: float, rng: np.random.Generator) -> Criterion:
         count = self.goal.n_objectives
-        noise = max(posterior.noise_variance for posterior in self.outcomes[:count])
-        exploration *= min(1 + _NOISY_EXPLORATION * noise, _MOST_NOISY_EXPLORATION)
         if count == 1:
-            return ExpectedImprovement(self.change(0, self.incumbents[0]), exploration)
+            return self.improvement(exploration)
         # The reference lies a little beyond the front. Now and then it lies as far out as the
         # worst result, so that a front that is too short can grow.
-        front = self.means[self.incumbents, :count]
-        nadir, worst = front.max(axis=0), self.means[:, :count].max(axis=0)
+        front = self.standing[self.incumbents, :count]
+        nadir, worst = front.max(axis=0), self.standing[:, :count].max(axis=0)
         beyond = 0.1 * np.ptp(front, axis=0) + 10 ** rng.uniform(-2.5, 0) * (worst - nadir + 0.1)
         return HypervolumeImprovement(self.outcomes[:count], front, nadir + beyond, exploration)
 
@@ -131,25 +144,11 @@ class StudyPosterior:
 
     def predict(self, column: int, points: Floats) -> tuple[Floats, Floats]:
         """Return an outcome's mean and standard deviation without noise, on its own scale."""
-        mean, sd = self.outcomes[column].at(points)
+        parts = np.array_split(points, len(points) // _CHUNK + 1)
+        mean, sd = np.hstack([self.outcomes[column].at(part) for part in parts])
         nodes, weights = np.polynomial.hermite_e.hermegauss(21)
         values = self.warps[column].restore(mean[:, None] + sd[:, None] * nodes)
         weights /= weights.sum()
         with np.errstate(over="ignore", invalid="ignore"):
             expected = values @ weights
             return expected, np.hypot.reduce((values - expected[:, None]) * weights**0.5, axis=1)
-
-
-def chance_of_success(history: History, model: AdditiveModel) -> Feasibility:
-    """Return a power of the chance that a trial does not fail.
-
-    Improvement spans so many magnitudes that a fixed power either smothers it or is ignored. So
-    the power rises tenfold for each recent failure, but only for three turns after the last one:
-    failures that are mere bad luck then delay the search without ending it.
-    """
-    failed = history.failed
-    z = standardised(1.0 * failed).z
-    posterior = SurrogatePosterior(model, history.X, z, cholesky(model.gram(history.X))[0])
-    power = 5.0 * 10.0 ** (failed[-20:].sum() if failed[-3:].any() else 0)
-    extra_variance = posterior.noise_variance + (_BORDER_STD * np.ptp(z)) ** 2
-    return Feasibility(posterior, (z.min() + z.max()) / 2, 1.0, power, extra_variance)

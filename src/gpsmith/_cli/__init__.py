@@ -36,6 +36,7 @@ app.command()(campaign.ask)
 app.command(context_settings=campaign.TELL_SETTINGS)(campaign.tell)
 app.command()(campaign.cancel)
 app.command()(campaign.add)
+app.command()(campaign.widen)
 app.command()(status.status)
 
 

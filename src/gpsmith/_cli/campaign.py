@@ -1,4 +1,4 @@
-"""The commands for experiments that are run by hand: ask, tell, cancel and add."""
+"""The commands for experiments that are run by hand: ask, tell, cancel, add and widen."""
 
 import json
 import sys
@@ -24,13 +24,24 @@ def ask(
     objective: studies.Objectives = None,
     constraint: studies.Constraints = None,
     fitter: studies.Fitter = None,
+    candidates: studies.Candidates = None,
+    forbid: studies.Forbidden = None,
+    fixed: studies.Fixed = None,
     csv: Annotated[bool, typer.Option("--csv", help="Print a table to fill in and add.")] = False,
 ) -> None:
     """Suggest points to evaluate by hand. Prints one line of JSON for each trial."""
-    from gpsmith._optimizer.optimizer import Optimizer
+    from gpsmith._optimizer.optimizer import Optimizer, study_of
 
-    arguments = studies.study_arguments(study, space, objective, constraint, fitter)
-    trials = Optimizer(**arguments, checkpoint=study, random_state=seed).ask_batch(n)
+    arguments = studies.study_arguments(
+        study, space, objective, constraint, fitter, candidates, forbid
+    )
+    context = (
+        studies.read_fixed(fixed, studies.preview(study, arguments).space).context
+        if fixed
+        else None
+    )
+    optimizer = Optimizer(**arguments, checkpoint=study, random_state=seed)
+    trials = optimizer.ask_batch(n, context)
     if not csv:
         for trial in trials:
             print(json.dumps({"id": trial.id, "params": trial.params}))
@@ -38,7 +49,7 @@ def ask(
     from gpsmith._optimizer.sheets import trials_table
     from gpsmith._tables import write_csv
 
-    table = trials_table(studies.open_study(study))
+    table = trials_table(study_of(optimizer))
     write_csv(table[table.iloc[:, 0].isin([t.id for t in trials])].iloc[:, :-2], sys.stdout)
 
 
@@ -79,28 +90,56 @@ def add(
     objective: studies.Objectives = None,
     constraint: studies.Constraints = None,
     fitter: studies.Fitter = None,
+    candidates: studies.Candidates = None,
+    forbid: studies.Forbidden = None,
+    fixed: studies.Fixed = None,
     *,
     reading: Reading,
 ) -> None:
     """Add results from a table, with a column for each variable and each outcome."""
-    from gpsmith._optimizer.optimizer import Optimizer
+    from gpsmith._optimizer.optimizer import Optimizer, study_of
     from gpsmith._optimizer.sheets import ResultSheet
-    from gpsmith._optimizer.study import read_problem
 
-    arguments = studies.study_arguments(study, space, objective, constraint, fitter)
-    problem = read_problem(*map(arguments.get, ("space", "objectives", "constraints")))
-    sheet = ResultSheet(reading.table(file), *problem)  # first, so that a mistake starts no study
-    Optimizer(**arguments, checkpoint=study, random_state=seed)
-    for line in sheet.add_to(studies.open_study(study)):
+    arguments = studies.study_arguments(
+        study, space, objective, constraint, fitter, candidates, forbid
+    )
+    planned = studies.preview(study, arguments)
+    sheet = ResultSheet(reading.table(file), planned, studies.read_fixed(fixed, planned.space))
+    optimizer = Optimizer(**arguments, checkpoint=study, random_state=seed)
+    for line in sheet.add_to(study_of(optimizer)):
         note(line)
+
+
+def widen(
+    study: studies.StudyFile,
+    space: Annotated[
+        str | None, typer.Argument(help="The variables that change: a JSON file, or that JSON.")
+    ] = None,
+    candidates: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A table of further candidates.")
+    ] = None,
+) -> None:
+    """Give a study more choices, wider ranges or more candidates. Its trials stay."""
+    from gpsmith._optimizer.optimizer import optimizer_of
+
+    opened = studies.open_study(study)
+    before = opened.space
+    optimizer_of(opened).widen(
+        None if space is None else studies.read_space(space),
+        candidates=candidates and studies.read_candidates(candidates, before.to_data()),
+    )
+    old, new = before.to_data(), opened.space.to_data()
+    changed = [name for name in new if new[name] != old.get(name)]
+    changed += ["the candidates"] if opened.space.candidates != before.candidates else []
+    note(f"Widened: {', '.join(changed)}." if changed else "The study is that wide already.")
 
 
 def _read_result(words: list[str]) -> Any:
     try:
         if len(words) == 1 and "=" not in words[0]:
-            return float(words[0])
+            return float(words[0].removesuffix("%"))
         pairs = [word.rsplit("=", 1) for word in words]
-        outcomes = {name: float(number) for name, number in pairs}
+        outcomes = {name: float(number.removesuffix("%")) for name, number in pairs}
         if len(outcomes) == len(pairs):
             return outcomes
     except ValueError:

@@ -16,6 +16,7 @@ from gpsmith._cli.printing import note, show
 
 if TYPE_CHECKING:
     from gpsmith import Trial
+    from gpsmith._optimizer.analysis import Analysis
     from gpsmith._optimizer.study import Study
     from gpsmith._tables import Table
 
@@ -26,9 +27,15 @@ def status(
     study: studies.StudyFile,
     csv: Annotated[bool, typer.Option("--csv", help="Print every trial as a table.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    fixed: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUE", help="The context to show. By default the latest asked."
+        ),
+    ] = None,
 ) -> None:
-    """Show a study's aims, its best trials and those that await a result."""
-    from gpsmith._optimizer.optimizer import optimizer_of
+    """Show a study's best trials, the gain still expected, and the trials that await a result."""
+    from gpsmith._optimizer.optimizer import analysis_of, optimizer_of
     from gpsmith._optimizer.study import Study
 
     if csv and as_json:
@@ -41,39 +48,55 @@ def status(
         write_csv(trials_table(opened), sys.stdout)
         return
     optimizer = optimizer_of(opened)
-    front, trials = optimizer.front, optimizer.trials
-    recommended = optimizer.recommend() if front else None
+    part = studies.read_fixed(fixed, opened.space) if fixed else opened.latest_part()
+    analysis, trials = analysis_of(optimizer, part.context), optimizer.trials
+    front = analysis.front
+    recommended = analysis.recommended() if front else None
     if as_json:
+        outlook = analysis.outlook
         found = {
-            "space": opened.settings.space,
+            "space": opened.space.to_data(),
             "objectives": opened.aims.objectives,
             "constraints": opened.aims.constraints,
+            "forbidden": opened.settings.forbidden,
+            "fixed": part.context,
             "best": front[0].id if front else None,
             "front": [trial.id for trial in front],
             "recommended": recommended,
+            "expected_gain": outlook and outlook._asdict(),
+            "untried": analysis.n_untried,
             "trials": list(map(dataclasses.asdict, trials)),
         }
         print(json.dumps(found))
     else:
-        _show_status(opened, trials, front, recommended)
+        _show_status(opened, trials, analysis, recommended)
 
 
 def _show_status(
-    study: "Study", trials: list["Trial"], front: list["Trial"], recommended: dict[str, Any] | None
+    study: "Study", trials: list["Trial"], found: "Analysis", recommended: dict[str, Any] | None
 ) -> None:
-    aims, counts = study.aims, Counter(trial.status for trial in trials)
+    from gpsmith._report.study_words import gain_text
+
+    aims, counts, front = study.aims, Counter(trial.status for trial in trials), found.front
+    context = f" with {_pairs(found.space.context)}" if found.space.context else ""
+    if len(aims.objectives) > 1:
+        _show_trials(f"Front{context}", front)
+    else:
+        _show_trials(f"Best{context}", front[:1])
+        if recommended and recommended != front[0].params:
+            show(f"The model, which allows for noise, recommends: {_pairs(recommended)}")
+    if not front and any(trial.status == "complete" for trial in found.finished):
+        show(f"No trial{context} within the space meets the constraints yet.")
+    elif not front and context:
+        show(f"No trial{context} has a result yet.")
+    if text := gain_text(found.outlook, found.n_untried, aims.names[0]):
+        show(text)
     show("Objectives: " + ", ".join(f"{name} ({way})" for name, way in aims.objectives.items()))
     if aims.constraints:
         show("Constraints: " + "; ".join(aims.constraints))
+    if study.space.forbidden:
+        show("Forbidden: " + "; ".join(map(str, study.space.forbidden[:_MOST_LISTED])))
     show(f"Trials: {', '.join(f'{n:,} {kind}' for kind, n in counts.items()) or 'none'}")
-    if len(aims.objectives) > 1:
-        _show_trials("Front", front)
-    else:
-        _show_trials("Best", front[:1])
-        if recommended and recommended != front[0].params:
-            show(f"The model, which allows for noise, recommends: {_pairs(recommended)}")
-    if not front and counts["complete"]:
-        show("No trial within the space meets the constraints yet.")
     _show_trials("Pending", [trial for trial in trials if trial.status == "pending"])
 
 
@@ -97,9 +120,10 @@ def predict_from_study(
     path: Path, table: "Table", level: float, quantiles: Sequence[float]
 ) -> None:
     """Print each outcome's mean and normal interval. With several, columns carry their names."""
+    import numpy as np
     import pandas as pd
 
-    from gpsmith._optimizer.optimizer import optimizer_of
+    from gpsmith._optimizer.optimizer import analysis_of, optimizer_of
     from gpsmith._optimizer.sheets import PointSheet
     from gpsmith._optimizer.study import Study
     from gpsmith._tables import write_csv
@@ -116,10 +140,13 @@ def predict_from_study(
     levels = {"mean": 0.5, "lower": (1 - level) / 2, "upper": (1 + level) / 2}
     levels |= {f"q{q}": q for q in quantiles}
     names = study.aims.names
-    rows = [
-        [mean + sd * NormalDist().inv_cdf(q) for mean, sd in each.values() for q in levels.values()]
-        for each in map(optimizer.predict, points)
-    ]
+    rows = np.transpose(
+        [
+            mean + sd * NormalDist().inv_cdf(q)
+            for mean, sd in analysis_of(optimizer).predicted(points).values()
+            for q in levels.values()
+        ]
+    )
     columns = [f"{name}_{part}" if names[1:] else part for name in names for part in levels]
     found = pd.DataFrame(rows, columns=columns, index=table.places)  # blank rows stay blank
     write_csv(found.reindex(range(found.index[-1] + 1)), sys.stdout)

@@ -1,12 +1,14 @@
 """What the optimiser's commands share: their options, and opening a study."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 if TYPE_CHECKING:
+    from gpsmith._bayesopt.spaces.space import Space
     from gpsmith._optimizer.study import Study
     from gpsmith._optimizer.trial import Trial
 
@@ -19,6 +21,20 @@ Objectives = Annotated[
 ]
 Constraints = Annotated[
     list[str] | None, typer.Option(help='As "a + b <= 1" or "stress <= 0". It may repeat.')
+]
+Candidates = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="A table of the only points to suggest. Starts the study."),
+]
+Forbidden = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="JSON", help='Never suggest {"solvent": "water", "base": "NaH"}. It may repeat.'
+    ),
+]
+Fixed = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE", help="A variable that cannot be chosen now. It may repeat."),
 ]
 Fitter = Annotated[
     str | None, typer.Option(help="auto; or lbfgs or tnc, whose accuracy rises from very low.")
@@ -41,24 +57,74 @@ def study_arguments(
     objectives: list[str] | None,
     constraints: list[str] | None,
     fitter: str | None,
+    candidates: str | None,
+    forbidden: list[str] | None,
 ) -> dict[str, Any]:
     """Return the arguments of `Optimizer`: those given, or else those that the study has."""
-    from gpsmith._optimizer.events import journal_at
+    from gpsmith._optimizer.resuming import saved_settings
 
-    arguments: dict[str, Any] = dict.fromkeys(("objectives", "constraints"))
-    if path is not None and journal_at(path).exists():
-        saved = journal_at(path).read()[0]
-        kept = (*arguments, "space", "structure", "fitter", "expected_evaluations")
+    arguments: dict[str, Any] = {}
+    if saved := saved_settings(path):
+        kept = ("objectives", "constraints", "structure", "fitter", "expected_evaluations")
         arguments = {name: getattr(saved, name) for name in kept}
-    elif space is None:
-        raise FileNotFoundError(f"There is no study at {path}. Add --space SPACE to start one.")
+    elif space is None and candidates is None:
+        raise FileNotFoundError(
+            f"There is no study at {path}. Add --space SPACE or --candidates FILE to start one."
+        )
+    data = None if space is None else read_space(space)
     given = {
-        "space": None if space is None else _read_space(space),
+        "space": data,
+        "candidates": candidates and read_candidates(candidates, data or (saved and saved.space)),
+        "forbidden": [_read_json(text, "--forbid") for text in forbidden] if forbidden else None,
         "objectives": _read_objectives(objectives) if objectives else None,
         "constraints": constraints or None,
         "fitter": fitter,
     }
     return arguments | {name: value for name, value in given.items() if value is not None}
+
+
+def preview(path: Path | None, arguments: dict[str, Any]) -> "Study":
+    """Return the study as it is or would be, but start none, so that a mistake leaves no file."""
+    from gpsmith._optimizer.events import journal_at
+    from gpsmith._optimizer.optimizer import Optimizer, study_of
+    from gpsmith._optimizer.study import Study
+
+    if path is not None and journal_at(path).exists():
+        return Study.read(path)
+    return study_of(Optimizer(**arguments))
+
+
+def read_fixed(words: list[str] | None, space: "Space") -> "Space":
+    """Return the part of the space that the words name=value give."""
+    from gpsmith._bayesopt.spaces.variables import Choices
+    from gpsmith._optimizer.problem import read_context
+    from gpsmith._optimizer.sheets import read_choices
+
+    variables, fixed = dict(zip(space.names, space.variables, strict=True)), dict[str, Any]()
+    for word in words or ():
+        known = [name for name in variables if word.startswith(f"{name}=")]
+        name = max(known, key=len, default=word.partition("=")[0])
+        if "=" not in word or name in fixed:
+            raise ValueError(f"--fixed is {word!r}. Name each variable once, as substrate=B.")
+        fixed[name] = text = word[len(name) + 1 :]
+        if isinstance(variable := variables.get(name), Choices):
+            fixed[name] = read_choices([text], variable)[0]
+        else:
+            with suppress(ValueError):
+                fixed[name] = float(text)
+    return read_context(space, fixed)
+
+
+def read_candidates(file: str, space: Any) -> Any:
+    """Read a table, with the columns of the `space`, if there is one, as its variables."""
+    from gpsmith._bayesopt.spaces.candidates import MAX_CANDIDATES, check_size
+    from gpsmith._bayesopt.spaces.reading import read_variables
+    from gpsmith._optimizer.sheets import typed_frame
+    from gpsmith._tables import read_table
+
+    table = read_table(file)
+    check_size(len(table.lines), len(table.names))
+    return typed_frame(table, read_variables(space, MAX_CANDIDATES)[0] if space else {})
 
 
 def as_record(trial: "Trial") -> dict[str, Any]:
@@ -76,17 +142,36 @@ def _read_objectives(words: list[str]) -> dict[str, str]:
     return objectives
 
 
-def _read_space(source: str) -> Any:
+def read_space(source: str) -> Any:
+    """Read JSON or its file. Descriptors may be a table's name, taken from that file's folder."""
     inline = source.lstrip().startswith("{")
     if not inline and not Path(source).exists():
         raise FileNotFoundError(f"There is no file {source}. Give the space as a JSON file.")
+    space = (
+        _read_json(source, "The space") if inline else _read_json(Path(source).read_bytes(), source)
+    )
+    for fields in space.values() if isinstance(space, dict) else ():
+        if isinstance(fields, dict) and isinstance(file := fields.get("descriptors"), str):
+            fields["descriptors"] = _read_descriptors(Path("." if inline else source).parent / file)
+            if "choices" not in fields:
+                fields["choices"] = list(fields["descriptors"])
+    return space
+
+
+def _read_descriptors(file: Path) -> dict[str, list[Any]]:
+    from gpsmith._optimizer.sheets import descriptor_rows
+    from gpsmith._tables import read_table
+
+    return descriptor_rows(read_table(str(file)))
+
+
+def _read_json(text: str | bytes, subject: str) -> Any:
     try:
-        text = source if inline else Path(source).read_bytes()
         return json.loads(text, object_pairs_hook=_without_repeats)
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        example = '{"x": [1, 2]}' if subject == "--forbid" else '{"x": {"low": 0, "high": 1}}'
         raise ValueError(
-            f"{'The space' if inline else source} is not valid JSON: {error}. "
-            'Write it like {"x": {"low": 0, "high": 1}}.'
+            f"{subject} is not valid JSON: {error}. Write it like {example}."
         ) from None
 
 

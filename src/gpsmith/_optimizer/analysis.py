@@ -6,24 +6,36 @@ from typing import TYPE_CHECKING, Any
 import moocore
 import numpy as np
 
+from gpsmith._bayesopt.novelty import untried
+from gpsmith._bayesopt.outlook import Outlook, best_guess, outlook
 from gpsmith._bayesopt.proposer import Proposer
+from gpsmith._bayesopt.spaces.design import design_size
+from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.study_posterior import StudyPosterior
 from gpsmith._bayesopt.surrogate.effects import Effect, effect_curves
+from gpsmith._bayesopt.surrogate.learning import Learnt
 from gpsmith._optimizer.study import Study
 from gpsmith._optimizer.trial import Trial
+from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.workers import one_thread
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class Analysis:
-    """It holds for the events so far, and fits the models only if it is asked about them."""
+    """It holds for the events so far, and fits the models only if it is asked about them.
 
-    def __init__(self, study: Study, proposer: Proposer):
+    `space` may have a context. The models then know every trial, but only its own can be best.
+    """
+
+    def __init__(self, study: Study, proposer: Proposer, space: Space):
         self._study, self._proposer, self.n_events = study, proposer, len(study.events)
-        self._aims, self._history = study.aims, study.history()
-        self._rows = np.flatnonzero(self._history.feasible(study.aims.goal))
-        finished = study.finished()
+        self._aims, self._history, self.space = study.aims, study.history(), space
+        self.objectives = study.aims.objectives
+        finished, is_here = study.finished(), space.in_context(self._history.X)
+        self._rows = np.flatnonzero(self._history.feasible(study.aims.goal) & is_here)
+        self.finished = [finished[row] for row in np.flatnonzero(is_here)]
         self.feasible = [finished[row] for row in self._rows]
 
     @cached_property
@@ -38,21 +50,48 @@ class Analysis:
 
     @cached_property
     def graphs(self) -> dict[str, list[tuple[str, str]]]:
-        graphs = self._proposer.graphs(self._history, self._study.learnt)
-        return dict(zip(self._aims.names, map(self._study.space.name_edges, graphs), strict=True))
+        names, graphs = self.space.names, self._proposer.interactions(self._history, self._learnt)
+        pairs = ([(names[i], names[j]) for i, j in edges] for edges in graphs)
+        return dict(zip(self._aims.names, pairs, strict=True))
+
+    @cached_property
+    def n_untried(self) -> int | None:
+        """How many points are neither tried nor pending, if the points are listed."""
+        return None if self.space.pool is None else len(untried(self.space.pool, self._history))
+
+    @cached_property
+    def outlook(self) -> Outlook | None:
+        """The gains that the model expects, once it has seen as much as the first design."""
+        if not self.front or len(self._history) < design_size(self.space) or not self._posterior:
+            return None
+        with one_thread():
+            return outlook(self._posterior, self._rng())
+
+    @cached_property
+    def _learnt(self) -> Learnt | None:
+        return self._proposer.learnt(self._history, self._study.learnt)
 
     @cached_property
     def _posterior(self) -> StudyPosterior | None:
-        return self._proposer.posterior(self._history.without_penalties(), self._study.learnt)
+        return self._proposer.posterior(self._history.without_penalties(), self._learnt, self.space)
 
     @cached_property
     def _literal_posterior(self) -> StudyPosterior | None:
         """The posterior of the values as told, penalties included, for predictions."""
         if (self._history.without_penalties().failed == self._history.failed).all():
             return self._posterior
-        return self._proposer.posterior(self._history, self._study.learnt)
+        return self._proposer.posterior(self._history, self._learnt, self.space)
+
+    def is_managed(self, trial: Trial) -> bool:
+        return getattr(self._study.origins[trial.id], "managed", False)
 
     def recommended(self) -> dict[str, Any]:
+        if not self.front and self.space.context and self._posterior:
+            with one_thread():
+                if (guess := best_guess(self._posterior, self._rng())) is not None:
+                    return self.space.params_at(
+                        self.space.settle(guess) if self.space.pool is None else guess
+                    )
         if not self.front:
             raise ValueError(
                 "No trial is complete and meets the constraints yet. Tell more results first."
@@ -60,21 +99,20 @@ class Analysis:
         if self._posterior is None or not self._posterior.feasible.any():
             return self.front[0].params
         point = self._posterior.points[self._posterior.recommended_row()]
-        return next(
-            t.params for t in self.feasible if (self._study.space.encode(t.params) == point).all()
-        )
+        here = (t for t in self.feasible if (self.space.encode(t.params) == point).all())
+        return next(here, self.front[0]).params
 
-    def predicted(self, params: Any) -> dict[str, tuple[float, float]]:
-        space = self._study.space
-        point = space.encode(space.check(params, strict=False))[None]
+    def predicted(self, points: list[dict[str, Any]]) -> dict[str, tuple[Floats, Floats]]:
+        """Return each outcome's means and standard deviations at some checked params."""
         if (posterior := self._literal_posterior) is None:
             raise ValueError(
                 "There is no model yet. It needs three results that are not all equal. "
                 "Tell or add more first."
             )
-        each = (posterior.predict(k, point) for k in range(len(self._aims.names)))
+        codes = np.reshape([self.space.encode(p) for p in points], (-1, self.space.dimension))
+        each = (posterior.predict(k, codes) for k in range(len(self._aims.names)))
         return {
-            name: (float(sign * mean[0]), float(sd[0]))
+            name: (sign * mean, sd)
             for name, sign, (mean, sd) in zip(self._aims.names, self._aims.signs, each, strict=True)
         }
 
@@ -85,7 +123,7 @@ class Analysis:
         k = self._aims.names.index(name)
         warp, sign = posterior.warps[k], self._aims.signs[k]
         change = posterior.change(k, posterior.recommended_row())
-        return effect_curves(change, lambda z: sign * warp.restore(z))
+        return effect_curves(change, lambda z: sign * warp.restore(z), self.space.adjustable)
 
     def frame(self) -> "pd.DataFrame":
         import pandas as pd
@@ -109,6 +147,9 @@ class Analysis:
         put("id", [trial.id for trial in trials])
         *others, last = columns
         return pd.DataFrame(columns)[[last, *others]]
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng([self._study.settings.seed, 4, len(self._history)])
 
 
 def _column_type(values: list[Any]) -> Any:

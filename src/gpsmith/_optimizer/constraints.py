@@ -4,7 +4,8 @@ import ast
 import itertools
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from gpsmith._bayesopt.spaces.linear import LinearRule
 
@@ -51,20 +52,69 @@ def read_constraint(text: str, known: Collection[str]) -> list[LinearRule]:
     return rules
 
 
-def _with_plain_names(text: str, known: Collection[str]) -> tuple[str, list[str]]:
-    """Replace each name by v0, v1 and so on. The longest match wins, or in a tie a known name."""
+def respelt(constraints: Any, space: Any, objectives: Any) -> Any:
+    """Spell each name as its variable or objective does, if only case, spacing or a unit differs.
+
+    Any other name is taken for an outcome, so a slip would show only after the experiment.
+    """
+    if isinstance(constraints, list | tuple):
+        return [respelt(text, space, objectives) for text in constraints]
+    named = (names for names in (space, objectives) if isinstance(names, Mapping))
+    known = [name for names in named for name in names if isinstance(name, str) and name]
+    if not known or not isinstance(constraints, str) or len(constraints) > _LONGEST:
+        return constraints
+    return "".join(
+        _meant(word, known, constraints) if is_name and word not in known else word
+        for word, is_name in _tokens(constraints, known)
+    )
+
+
+def _meant(word: str, known: list[str], text: str) -> str:
+    key = _letters(word)
+    # The case of a lone letter has a meaning, as in t and T.
+    alike = [name for name in known if _letters(name) == key and len(key) > 1]
+    slips = alike or [name for name in known if _is_slip(key, _letters(name))]
+    if len(alike) == 1 or not slips:
+        return alike[0] if alike else word
+    raise ValueError(
+        f"The constraint {text!r} names {word!r}, which is not a variable. Did you mean "
+        f"{' or '.join(map(repr, slips))}? If it is a measured outcome, give it a name less alike."
+    )
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"\s*[(\[].*[)\]]$|[\s_]", "", name).casefold()
+
+
+def _is_slip(a: str, b: str) -> bool:
+    """Say whether a word of four letters or more has two of them swapped, or one doubled."""
+    swaps = (a[:i] + a[i + 1] + a[i] + a[i + 2 :] for i in range(len(a) - 1))
+    single = {re.sub(r"(.)\1", r"\1", word) for word in (a, b)}
+    return a.isalpha() and min(len(a), len(b)) >= 4 and (len(single) == 1 or b in swaps)
+
+
+def _tokens(text: str, known: Collection[str]) -> list[tuple[str, bool]]:
+    """Cut a text into names, marked True, and the rest. The longest match wins, or a known name."""
     longest_first = sorted(known, key=len, reverse=True)
-    listed = re.compile(rf"({'|'.join(map(re.escape, longest_first))})(?!\w)")
-    words, names, start = [], list[str](), 0
+    listed = re.compile(rf"({'|'.join(map(re.escape, longest_first))})(?!\w)", re.IGNORECASE)
+    tokens, start = [], 0
     while start < len(text):
         matches = [m for p in (listed, _NUMBER, _WORDS, _SIGN) if (m := p.match(text, start))]
         match = max(matches, key=lambda m: m.end())
-        if match.re in (listed, _WORDS):
-            words.append(f"v{len(names)}")
-            names.append(match[0])
-        elif not match[0].isspace():
-            words.append(_SPELLINGS.get(match[0], match[0].replace("#", "?")))
+        tokens.append((match[0], match.re in (listed, _WORDS)))
         start = match.end()
+    return tokens
+
+
+def _with_plain_names(text: str, known: Collection[str]) -> tuple[str, list[str]]:
+    """Replace each name by v0, v1 and so on."""
+    words, names = [], list[str]()
+    for word, is_name in _tokens(text, known):
+        if is_name:
+            words.append(f"v{len(names)}")
+            names.append(word)
+        elif not word.isspace():
+            words.append(_SPELLINGS.get(word, word.replace("#", "?")))
     return " ".join(words), names
 
 

@@ -1,6 +1,6 @@
 """The study file: a header of settings, then one event a line.
 
-Version 2 only adds fields and events, so a version 1 file reads through the defaults below.
+Each version only adds fields and events, so an older file reads through the defaults below.
 """
 
 from pathlib import Path
@@ -13,7 +13,7 @@ from gpsmith._bayesopt.surrogate.learning import Learnt
 from gpsmith._runtime.files import PathLike
 from gpsmith._runtime.journal import Journal
 
-KIND, VERSION = "optimizer", 2
+KIND, VERSION = "optimizer", 3
 
 Result = float | dict[str, float | None] | None  # a lone number is the one objective
 
@@ -26,6 +26,8 @@ class StudySettings(msgspec.Struct):
     seed: int
     objectives: dict[str, str] | None = None  # None just in version 1
     constraints: list[str] = []
+    forbidden: list[dict[str, Any]] = []
+    candidates: dict[str, list[Any]] | None = None  # by column
 
 
 class Asked(msgspec.Struct, tag="ask", tag_field="event", omit_defaults=True):
@@ -33,6 +35,7 @@ class Asked(msgspec.Struct, tag="ask", tag_field="event", omit_defaults=True):
     params: dict[str, Any]
     managed: bool = False  # by `minimize`, which runs the trial again if it was cut short
     run: int = 0  # the restart that suggested it
+    fixed: list[str] = []  # the variables that were given, not chosen
 
 
 class Told(msgspec.Struct, tag="tell", tag_field="event"):
@@ -40,10 +43,11 @@ class Told(msgspec.Struct, tag="tell", tag_field="event"):
     value: Result
 
 
-class Added(msgspec.Struct, tag="add", tag_field="event"):
+class Added(msgspec.Struct, tag="add", tag_field="event", omit_defaults=True):
     id: int
     params: dict[str, Any]
     value: Result
+    label: str = ""  # by which its row is known when the table is added again
 
 
 class Corrected(msgspec.Struct, tag="correct", tag_field="event"):
@@ -55,11 +59,16 @@ class Cancelled(msgspec.Struct, tag="cancel", tag_field="event"):
     id: int
 
 
+class Widened(msgspec.Struct, tag="widen", tag_field="event", omit_defaults=True):
+    space: dict[str, dict[str, Any]]  # the whole of it
+    candidates: dict[str, list[Any]] | None = None  # all of them, if they change
+
+
 class Refitted(msgspec.Struct, tag="fit", tag_field="event"):
     learnt: Learnt
 
 
-Event = Asked | Told | Added | Corrected | Cancelled | Refitted
+Event = Asked | Told | Added | Corrected | Cancelled | Widened | Refitted
 
 
 def journal_at(path: PathLike) -> Journal[StudySettings, Event]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,6 +15,11 @@ from gpsmith._bayesopt.history import Goal, History, Limit
 from gpsmith._bayesopt.spaces.reading import Condition
 from gpsmith._bayesopt.spaces.space import MAX_VARIABLES, Space
 from gpsmith._bayesopt.spaces.variables import Choices, Integers, Interval, Steps, Variable
+from gpsmith._optimizer.pruned import projected
+
+_TURN = (
+    50  # trials for which one part of the parameters is modelled: a design, and a search from it
+)
 
 
 class Suggested(NamedTuple):
@@ -26,20 +32,25 @@ class Suggested(NamedTuple):
 def infer_space(
     trials: Sequence[FrozenTrial], shared: Mapping[str, BaseDistribution]
 ) -> Space | None:
-    """Take every parameter of the complete trials, and find which others decide when it is used."""
-    complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
+    """Take every parameter of the complete trials, and find which others decide when it is used.
+
+    Parameters beyond the limit of a space take turns in it.
+    """
+    complete = _informative(trials)
     seen: dict[str, list[BaseDistribution]] = {}
     for trial in complete:
         for name, distribution in trial.distributions.items():
             seen.setdefault(name, []).append(distribution)
-    commonest = sorted(seen, key=lambda name: -len(seen[name]))[:MAX_VARIABLES]
-    found = {name: _spanning(seen[name]) for name in commonest}  # any others are drawn at random
+    found = {name: _spanning(distributions) for name, distributions in seen.items()}
     found |= {name: _variable(distribution) for name, distribution in shared.items()}
     variables = {
         name: v
         for name, v in sorted(found.items())
         if (v.low < v.high if isinstance(v, Interval) else v.size > 1)
     }
+    if len(variables) > MAX_VARIABLES:
+        names = np.roll(list(variables), -MAX_VARIABLES * (len(trials) // _TURN)).tolist()
+        variables = {name: variables[name] for name in sorted(names[:MAX_VARIABLES])}
     values = [_values(trial) for trial in complete]
     conditions = {
         name: condition
@@ -47,6 +58,12 @@ def infer_space(
         if name not in shared and (condition := _condition(name, values, variables))
     }
     return Space(variables, conditions) if variables else None
+
+
+def _informative(trials: Sequence[FrozenTrial]) -> list[FrozenTrial]:
+    """Return the complete trials or, while there is none, the pruned ones that reported a value."""
+    complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
+    return complete or [t for t in trials if t.state == TrialState.PRUNED and t.intermediate_values]
 
 
 def _spanning(distributions: list[Any]) -> Variable:
@@ -81,11 +98,14 @@ def read_history(
     space: Space,
     suggested: Mapping[int, Suggested],
 ) -> tuple[History, Goal, list[str]]:
-    """Return the history, the goal and the constraints' names. Pruned trials count as failed."""
+    """Return the history, the goal and the constraints' names.
+
+    A pruned trial has the value that it was heading for, or has failed if it reported none.
+    """
     signs = [-1.0 if direction == StudyDirection.MAXIMIZE else 1.0 for direction in directions]
     names = sorted({n for t in trials if t.state == TrialState.COMPLETE for n in t.constraints})
     always = set(space.names) - space.conditions.keys()
-    rows, waiting = [], []
+    rows, waiting, heading = [], [], _heading_for(trials, signs[0])
     for trial in trials:
         params, run = suggested.get(trial.number, Suggested({}, 0))
         is_complete = trial.state == TrialState.COMPLETE
@@ -103,7 +123,9 @@ def read_history(
         y, limits = np.full(len(signs) + len(names), math.nan), trial.constraints
         if is_complete:
             y[:] = *np.multiply(signs, trial.values), *(limits.get(n, math.nan) for n in names)
-        failed = not is_complete or not np.isfinite(y[: len(signs)]).all() or np.isposinf(y).any()
+        elif trial.number in heading:
+            y[:] = heading[trial.number], *(limits.get(n, math.nan) for n in names)
+        failed = not np.isfinite(y[: len(signs)]).all() or np.isposinf(y).any()
         rows.append(
             (point, np.where(np.isfinite(y), y, np.nan), failed, not space.breach(params), run)
         )
@@ -122,6 +144,37 @@ def read_history(
     )
     bounds = tuple(Limit(len(signs) + k, 0.0) for k in range(len(names)))
     return history, Goal(len(signs), bounds), names
+
+
+def _heading_for(trials: Sequence[FrozenTrial], sign: float) -> dict[int, float]:
+    """Return each pruned trial's projected value, by number. Only one objective can be pruned."""
+
+    def curve(trial: FrozenTrial) -> dict[int, float]:
+        return {step: sign * value for step, value in trial.intermediate_values.items()}
+
+    pruned = [t for t in trials if t.state == TrialState.PRUNED and t.intermediate_values]
+    if not pruned:
+        return {}
+    complete = [(curve(t), sign * t.values[0]) for t in trials if t.state == TrialState.COMPLETE]
+    finals = projected(list(map(curve, pruned)), complete)
+    return {trial.number: final for trial, final in zip(pruned, finals, strict=True)}
+
+
+def read_context(
+    space: Space, given: Mapping[str, Any], trials: Sequence[FrozenTrial]
+) -> dict[str, Any]:
+    """Return the values that were fixed from outside, as the space has them, if it holds them."""
+    latest = {n: d for trial in trials for n, d in trial.distributions.items() if n in given}
+    context = {}
+    for name, variable in zip(space.names, space.variables, strict=True):
+        if name in latest:
+            with suppress(ValueError):
+                is_choice = isinstance(latest[name], CategoricalDistribution)
+                value = (
+                    int(latest[name].to_internal_repr(given[name])) if is_choice else given[name]
+                )
+                context[name] = variable.check(name, value, strict=False)
+    return context
 
 
 def to_optuna(distribution: Any, value: Any) -> Any:

@@ -8,15 +8,17 @@ from typing import Any, NamedTuple
 from rich.console import Console
 
 from gpsmith._optimizer.claims import Claims
-from gpsmith._optimizer.optimizer import Optimizer, Value
+from gpsmith._optimizer.optimizer import Fixed, Optimizer, Value
+from gpsmith._optimizer.stopping import Callback, Stopping
 from gpsmith._optimizer.trial import Trial
-from gpsmith._runtime.checks import check_count
 from gpsmith._runtime.progress import progress_bar
 from gpsmith._runtime.workers import count_workers, run_tasks
 
 Function = Callable[[dict[str, Any]], Value]
 
-_PATIENCE = 10  # exceptions before any result, after which the function is taken to be broken
+_MOST_ERRORS = 10  # exceptions before any result, after which the function is taken to be broken
+INTERRUPTED = "Interrupted. The trials so far are kept."
+ALL_TRIED = "Stopped, as all points were tried."
 _log = logging.getLogger("gpsmith")
 
 
@@ -27,9 +29,14 @@ class _Outcome(NamedTuple):
 
 def minimize(
     function: Function,
-    space: Mapping[str, Mapping[str, Any]],
+    space: Mapping[str, Mapping[str, Any]] | None = None,
     *,
-    max_evaluations: int,
+    max_evaluations: int | None = None,
+    fixed: Fixed = None,
+    max_time: float | None = None,
+    stop_at: float | None = None,
+    patience: int | None = None,
+    callback: Callback | None = None,
     n_jobs: int | None = None,
     **optimizer_options: Any,
 ) -> Optimizer:
@@ -41,14 +48,25 @@ def minimize(
         Takes a dictionary of values by name and returns a number, or a dictionary of outcomes. If
         it returns None, NaN or an infinity, or raises an exception, that trial fails and the run
         goes on.
-    space : dict
-        As for `Optimizer`.
-    max_evaluations : int
-        How often to call `function`, counting the calls of earlier runs on the same checkpoint.
+    space : dict, optional
+        As for `Optimizer`. It may be left out if there are `candidates`.
+    max_evaluations : int, optional
+        How often to call `function`, counting the calls of earlier runs on the same checkpoint
+        with the same `fixed`. This or another rule must end the run. So does trying every point.
+    fixed : dict, optional
+        Values of variables that cannot be chosen, as for `Optimizer.ask`.
+    max_time : float, optional
+        Seconds after which no trial starts. Those that are running finish.
+    stop_at : float, optional
+        A value of the first objective that is good enough, in a trial that meets the constraints.
+    patience : int, optional
+        Stop once this many trials in a row have gained nothing. The first design's do not count.
+    callback : callable, optional
+        Called as ``callback(optimizer, trial)`` after each trial. It returns True to stop.
     n_jobs : int, optional
         How many calls to make at once, in joblib workers; -1 for every core.
     **optimizer_options
-        Passed to `Optimizer`, such as `objectives` and `constraints`. `expected_evaluations`
+        Passed to `Optimizer`, such as `objectives` and `candidates`. `expected_evaluations`
         defaults to `max_evaluations`.
 
     Returns
@@ -71,39 +89,51 @@ def minimize(
     """
     if not callable(function):
         raise ValueError(f"function is {function!r}. Pass a function of one dictionary.")
-    budget, workers = check_count("max_evaluations", max_evaluations), count_workers(n_jobs)
-    optimizer = Optimizer(space, **{"expected_evaluations": budget, **optimizer_options})
-    if not run(optimizer, function, budget, workers):
-        _log.warning("Interrupted. The trials so far are kept.")
+    stopping = Stopping(max_evaluations, max_time, stop_at, patience, callback)
+    workers = count_workers(n_jobs)
+    pace = {"expected_evaluations": stopping.budget} if stopping.budget else {}
+    optimizer = Optimizer(space, **(pace | optimizer_options))
+    if ending := run(optimizer, function, stopping, workers, fixed):
+        is_asked_for = ending not in (INTERRUPTED, ALL_TRIED)
+        _log.log(logging.INFO if is_asked_for else logging.WARNING, ending)
     return optimizer
 
 
-def run(optimizer: Optimizer, function: Function, budget: int, workers: int) -> bool:
-    """Evaluate trials in rounds of `workers`. Return False if Ctrl-C ended the run early."""
-    claims, console = Claims(optimizer, budget), Console(stderr=True)
+def run(
+    optimizer: Optimizer, function: Function, stopping: Stopping, workers: int, fixed: Fixed
+) -> str:
+    """Evaluate trials in rounds of `workers`. Say why the run ended, unless by its budget."""
+    budget, console = stopping.budget, Console(stderr=True)
+    claims = Claims(optimizer, budget, fixed)
     errors: list[Exception] = []
     try:
         with progress_bar("Trials", budget, show=console.is_terminal or console.is_jupyter) as show:
-            while trials := claims.take(workers):
+            while not (reason := stopping.reason(claims.analysis())) and (
+                trials := claims.take(workers)
+            ):
                 for trial, (value, error) in _evaluate(function, trials, workers):
-                    claims.finish(trial, value)
+                    stopping.observe(optimizer, claims.finish(trial, value))
                     if error is not None:
                         _log.warning("Trial %d failed: %s", trial.id, _describe(error))
                     if claims.has_result:
                         errors.clear()
                     elif error is not None:
                         errors.append(error)
-                    best = optimizer.best
+                    best = next(iter(claims.analysis().front), None)
                     show(claims.count_finished(), f"best {best.value:.6g}" if best else "")
-                if len(errors) >= _PATIENCE:
+                if len(errors) >= _MOST_ERRORS:
                     break
     except KeyboardInterrupt:
-        return False
+        return INTERRUPTED
     finally:
         claims.release_all()
     if errors:
         raise errors[-1]
-    return True
+    if reason:
+        return f"Stopped, as {reason}."
+    return (
+        ALL_TRIED if claims.count_finished() != budget and claims.analysis().n_untried == 0 else ""
+    )
 
 
 def _evaluate(

@@ -10,10 +10,9 @@ import msgspec
 import numpy as np
 
 from gpsmith._bayesopt.history import History
-from gpsmith._bayesopt.spaces.reading import read_variables
+from gpsmith._bayesopt.spaces.candidates import Columns
 from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.learning import Learnt
-from gpsmith._optimizer.aims import Aims
 from gpsmith._optimizer.events import (
     Added,
     Asked,
@@ -24,33 +23,34 @@ from gpsmith._optimizer.events import (
     Result,
     StudySettings,
     Told,
+    Widened,
     journal_at,
     lock_beside,
 )
+from gpsmith._optimizer.problem import read_problem
 from gpsmith._optimizer.trial import Trial
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.files import PathLike, check_writable
 
 
-def read_problem(space: Any, objectives: Any, constraints: Any) -> tuple[Space, Aims]:
-    variables, conditions = read_variables(space)
-    aims = Aims(objectives, constraints, variables)
-    return Space(variables, conditions, aims.rules), aims
-
-
 class Study:
-    """Read and record inside `current()`."""
+    """Read and record inside `current()`. `settings` are as it began, and `space` as it is now."""
 
     def __init__(self, settings: StudySettings):
         self.space, self.aims = read_problem(
-            settings.space, settings.objectives, settings.constraints
+            settings.space,
+            settings.objectives,
+            settings.constraints,
+            settings.forbidden,
+            settings.candidates,
         )
         self.settings = msgspec.structs.replace(settings, objectives=self.aims.objectives)
         self.events: list[Event] = []
         self.trials: dict[int, Trial] = {}
+        self.origins: dict[int, Asked | Added] = {}
         self.learnt: Learnt | None = None
         self.path: Path | None = None
-        self._places: dict[int, tuple[Floats, bool, int]] = {}  # codes, in the space?, and run
+        self._places: dict[int, tuple[Floats, bool]] = {}  # codes, and whether in the space
         self._is_old = settings.objectives is None
         self._seen: tuple[int, int] | None = None
         self._mutex, self._depth = threading.RLock(), 0
@@ -87,13 +87,44 @@ class Study:
     def record(self, event: Event) -> None:
         """Check an event, and apply it once it is safely on disk."""
         apply = self._prepared(event)
-        if self.path is not None and self._is_old:  # the header must say which events may follow
+        # The header's version must know of every event that follows.
+        if self.path is not None and (self._is_old or isinstance(event, Widened)):
             journal_at(self.path).write(self.settings, [*self.events, event])
             self._is_old = False
         elif self.path is not None:
             journal_at(self.path).append(event)
         apply()
         self._seen = self._stamp()
+
+    def widened(self, data: Any, candidates: Columns | None) -> Space:
+        """Return another space for the same aims, if every trial is a point of it."""
+        settings, rows = self.settings, candidates or self.space.candidates
+        space = read_problem(
+            data, settings.objectives, settings.constraints, settings.forbidden, rows
+        )[0]
+        if space.names[: self.space.dimension] != self.space.names:
+            raise ValueError("A wider space must keep the variables, in their order.")
+        for trial in self.trials.values():
+            try:
+                if space.check(trial.params, strict=False).keys() != trial.params.keys():
+                    raise ValueError("it would lose a variable.")
+            except ValueError as error:
+                raise ValueError(
+                    f"Trial {trial.id} does not fit the wider space: {error}"
+                ) from None
+        return space
+
+    def context(self, number: int) -> dict[str, Any]:
+        """Return what was fixed when a trial was asked for."""
+        origin = self.origins[number]
+        return {name: origin.params.get(name) for name in getattr(origin, "fixed", ())}
+
+    def latest_part(self) -> Space:
+        """Return the space with the context of the latest suggestion."""
+        asked = (n for n, origin in reversed(self.origins.items()) if isinstance(origin, Asked))
+        return (
+            self.space if (n := next(asked, None)) is None else self.space.fixing(self.context(n))
+        )
 
     def next_id(self) -> int:
         return next(reversed(self.trials), -1) + 1
@@ -117,13 +148,14 @@ class Study:
         )
         Y = np.reshape([[t.outcomes.get(n, np.nan) for n in names] for t in done], (-1, len(names)))
         # An earlier experiment may not have measured everything, which is no reason to avoid it.
-        gaps, added = np.isnan(Y), {event.id for event in self.events if isinstance(event, Added)}
-        failed = np.where([t.id in added for t in done], gaps.all(axis=1), gaps.any(axis=1))
+        gaps, is_added = np.isnan(Y), [isinstance(self.origins[t.id], Added) for t in done]
+        failed = np.where(is_added, gaps.all(axis=1), gaps.any(axis=1))
         eligible = inside & ~gaps.any(axis=1)
         return History(X, Y * self.aims.signs, failed, eligible, runs, pending, pending_runs)
 
     def _columns(self, trials: list[Trial]) -> tuple[Floats, np.ndarray, np.ndarray]:
-        codes, inside, runs = ([self._places[t.id][k] for t in trials] for k in range(3))
+        codes, inside = ([self._places[t.id][k] for t in trials] for k in range(2))
+        runs = [getattr(self.origins[t.id], "run", 0) for t in trials]
         X = np.array(codes, dtype=float).reshape(-1, self.space.dimension)
         return X, np.array(inside, dtype=bool), np.array(runs, dtype=int)
 
@@ -142,22 +174,27 @@ class Study:
 
     def _prepared(self, event: Event) -> Callable[[], None]:
         """Raise if the event cannot follow the others. Otherwise return what applies it."""
-        trial = None if isinstance(event, Refitted) else self._after(event)
+        trial = None if isinstance(event, Refitted | Widened) else self._after(event)
+        space = self.widened(event.space, event.candidates) if isinstance(event, Widened) else None
 
         def apply() -> None:
             if isinstance(event, Refitted):
                 self.learnt = event.learnt
+            elif space is not None:
+                self.space, self.learnt = space, None  # every code has changed
+                self._places = {n: self._place(each) for n, each in self.trials.items()}
             elif trial is not None:
-                if trial.id not in self.trials:
-                    inside = self.space.breach(trial.params) is None
-                    run = getattr(event, "run", 0)
-                    self._places[trial.id] = self.space.encode(trial.params), inside, run
+                if isinstance(event, Asked | Added):
+                    self.origins[trial.id], self._places[trial.id] = event, self._place(trial)
                 elif self.trials[trial.id].status != "pending":
                     self.learnt = None  # it was fitted to a wrong result
                 self.trials[trial.id] = trial
             self.events.append(event)
 
         return apply
+
+    def _place(self, trial: Trial) -> tuple[Floats, bool]:
+        return self.space.encode(trial.params), self.space.breach(trial.params) is None
 
     def _after(self, event: Asked | Told | Added | Corrected | Cancelled) -> Trial:
         if isinstance(event, Asked | Added):

@@ -9,15 +9,12 @@ from matplotlib.axes import Axes
 
 from gpsmith._report.charts.drawing import BLUE, GREY, ORANGE, Panel, dots, finish
 from gpsmith._report.page import PageTable, Section
+from gpsmith._report.study_words import shown
 from gpsmith._runtime.arrays import Floats
 
 _WIDE_RANGE = 200  # a ratio that calls for a logarithmic axis
 _MAX_ROWS, _MAX_VARIABLES = 30, 6  # of the front's table
 _INFEASIBLE: dict[str, Any] = {"color": GREY, "ms": 4, "alpha": 0.6, "label": "infeasible"}
-
-
-def shown(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def _values(trials: Sequence[Any], name: str) -> Floats:

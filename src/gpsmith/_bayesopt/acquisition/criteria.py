@@ -12,6 +12,7 @@ from gpsmith._bayesopt.surrogate.posterior import Change, SurrogatePosterior
 from gpsmith._runtime.arrays import Floats
 
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+_CHUNK = 1024  # points at once, which bounds the memory
 
 
 class Criterion(Protocol):
@@ -29,7 +30,14 @@ class Acquisition:
     criteria: Sequence[Criterion]
 
     def __call__(self, points: Floats) -> Floats:
-        return sum((criterion(points) for criterion in self.criteria), np.zeros(len(points)))
+        total = np.zeros(len(points))
+        for start in range(0, len(points), _CHUNK):
+            for criterion in self.criteria:
+                total[start : start + _CHUNK] += criterion(points[start : start + _CHUNK])
+        return total
+
+    def best_first(self, points: Floats) -> Floats:
+        return points[np.argsort(-self(points), kind="stable")]
 
     def with_gradient(self, x: Floats) -> tuple[float, Floats]:
         total, gradient = 0.0, np.zeros(len(x))
@@ -41,18 +49,19 @@ class Acquisition:
 
 @dataclass(frozen=True)
 class ExpectedImprovement:
-    """The expected improvement on the anchor."""
+    """The expected improvement on the anchor's value plus `margin`."""
 
     change: Change
     exploration: float = 1.0  # multiplies the standard deviation
+    margin: float = 0.0
 
     def __call__(self, points: Floats) -> Floats:
         mean, sd = self.change.at(points)
-        return log_improvement(-mean, sd * self.exploration)[0]
+        return log_improvement(self.margin - mean, sd * self.exploration)[0]
 
     def with_gradient(self, x: Floats) -> tuple[float, Floats]:
         mean, sd, by_mean, by_sd = self.change.with_gradients(x)
-        value, to_gap, to_sd = log_improvement(-mean, sd * self.exploration)
+        value, to_gap, to_sd = log_improvement(self.margin - mean, sd * self.exploration)
         return float(value), to_sd * self.exploration * by_sd - to_gap * by_mean
 
 

@@ -50,7 +50,8 @@ def _leaping(active: np.ndarray) -> int:
 
 def choose_move(posterior: StudyPosterior, row: int, rng: np.random.Generator) -> Move:
     """Choose how to move from the trial in `row`."""
-    done, goal = posterior.history.take(~posterior.history.failed), posterior.goal
+    history, goal = posterior.history, posterior.goal
+    done = history.take(~history.failed & posterior.rivals[: len(history)])
     X, y, active = done.X, done.progress(goal), posterior.active(row)
     few, is_limited = _leaping(active), bool(goal.limits)
     scope = 1.0 if goal.n_objectives > 1 else min(1.0, _ROAMING_DIMENSION / active.sum()) ** 3

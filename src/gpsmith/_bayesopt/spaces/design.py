@@ -24,7 +24,20 @@ def first_design(space: Space, rng: np.random.Generator) -> Floats:
     return np.vstack([centre, _spread(space, (cells + rng.random(shape)) / shape[0], rng)])
 
 
+def nearest_first(space: Space, pool: Floats, rows: Floats, aim: Floats) -> Floats:
+    """Order some `rows` of a pool by their distance from a point of the design.
+
+    The point's codes are taken as quantiles, so that the design follows a skewed table.
+    """
+    aim = np.array(
+        [np.quantile(c, u, method="inverted_cdf") for c, u in zip(pool.T, aim, strict=True)]
+    )
+    gaps = np.where(space.categorical, rows != aim, rows - aim)
+    return rows[np.argsort((gaps * gaps).sum(axis=1), kind="stable")]
+
+
 def random_points(space: Space, count: int, rng: np.random.Generator) -> Floats:
+    """Return snapped points, of which some may be forbidden."""
     return space.snap_all(_spread(space, rng.random((count, space.dimension)), rng))
 
 

@@ -17,6 +17,8 @@ _TOLERANCE = 1e-9  # of the sizes of a rule's terms, for rounding errors
 _MARGIN = (
     1e-11  # in t: real values stay this far inside an inequality, so that they meet it exactly
 )
+# People round what they record. Three thirds written as 33% each miss their sum by this share.
+_AS_RECORDED = 0.01
 _SECONDS = 20.0  # for one integer programme
 
 
@@ -38,7 +40,7 @@ class Polytope:
         rules: Sequence[LinearRule],
         conditional: Collection[str] = (),
     ):
-        self._rules = rules
+        self._variables, self._rules = variables, rules
         self._names = [n for n in variables if any(n in rule.weights for rule in rules)]
         self.members = np.array([name in self._names for name in variables])
         for name in self._names:
@@ -67,8 +69,22 @@ class Polytope:
         self._witness = self._find_any()
 
     def broken(self, params: Mapping[str, Any]) -> LinearRule | None:
-        met = self._met(np.array([params[name] for name in self._names], dtype=float))
+        """Return a rule that recorded values break by more than their rounding explains."""
+        met = self._met_as_recorded(np.array([[params[n] for n in self._names]], dtype=float))[0]
         return None if met.all() else self._rules[int(np.argmin(met))]
+
+    def holds(self, points: Floats) -> np.ndarray:
+        """Mark the rows that meet the rules, as far as their rounding shows."""
+        return self._met_as_recorded(self._values(points)).all(axis=1)
+
+    def fixing(self, params: Mapping[str, Any]) -> "Polytope":
+        """Return the part in which some variables have the given values."""
+        pins = [
+            LinearRule(f"{name} == {value}", {name: 1.0}, value, value)
+            for name, value in params.items()
+            if name in self._names
+        ]
+        return Polytope(self._variables, [*self._rules, *pins]) if pins else self
 
     def project(self, point: Floats) -> Floats:
         """Return the nearest point that meets the rules, as if every variable were real."""
@@ -180,16 +196,29 @@ class Polytope:
         )
         return None if found.x is None else np.clip(found.x[:k] / self._gaps, 0.0, 1.0)
 
-    def _met(self, values: Floats) -> np.ndarray:
-        level = self._weights @ values
-        slack = _TOLERANCE * (np.abs(self._weights) @ np.abs(values)) + 1e-13 * self._norms
-        return (self._ends[0] - slack <= level) & (level <= self._ends[1] + slack)
+    def _met(self, values: Floats, leeway: Floats | float = 0.0) -> np.ndarray:
+        level = values @ self._weights.T
+        slack = _TOLERANCE * (np.abs(values) @ np.abs(self._weights).T) + 1e-13 * self._norms
+        return (self._ends[0] - slack - leeway <= level) & (level <= self._ends[1] + slack + leeway)
+
+    def _met_as_recorded(self, values: Floats) -> np.ndarray:
+        """No measured sum is exact, so an equality has leeway. A limit is a limit, and has only
+        what the last written digits leave open."""
+        weights = np.abs(self._weights * self._real).T
+        leeway = np.abs(values) @ weights * (_AS_RECORDED / (1 - _AS_RECORDED))
+        half_unit = np.zeros(values.shape)
+        for digits in range(9, -1, -1):
+            is_written = np.abs(np.round(values, digits) - values) <= _TOLERANCE * np.abs(values)
+            half_unit[is_written & (values != 0)] = 0.5 * 10.0**-digits
+        open_to = np.minimum(leeway, half_unit @ weights / 2)  # errors seldom all point one way
+        is_sum = np.count_nonzero(self._weights, axis=1) > 1
+        return self._met(values, is_sum * np.where(self._lower == self._upper, leeway, open_to))
 
     def _bent(self, values: Any) -> Floats:
         return np.log(values, out=np.array(values, dtype=float), where=self._log)
 
     def _values(self, point: Floats) -> Floats:
-        bent = self._start + point[self.members] * self._span
+        bent = self._start + point[..., self.members] * self._span
         return np.exp(bent, out=bent, where=self._log)
 
     def _fractions(self, point: Floats) -> Floats:

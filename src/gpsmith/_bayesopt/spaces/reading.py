@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from gpsmith._bayesopt.spaces.descriptors import read_descriptors
 from gpsmith._bayesopt.spaces.variables import (
     Choices,
     Integers,
@@ -19,23 +21,35 @@ from gpsmith._runtime.checks import check_choice, suggestion
 MAX_CHOICES = 1000
 MAX_INTEGER = 10**12  # beyond this, neighbours on a log scale could share a code
 _EXAMPLES = '{"low": 0, "high": 1} or {"choices": ["a", "b"]}'
+_CHOICE_KEYS = ["choices", "ordered", "descriptors"]
+_RANGE_KEYS = ["low", "high", "log", "type", "step"]
 
 Condition = dict[str, list[Any]]  # each of these variables must have one of its listed values
 
 
-def read_variables(data: Any) -> tuple[dict[str, Variable], dict[str, Condition]]:
+def read_variables(
+    data: Any, most_choices: int = MAX_CHOICES
+) -> tuple[dict[str, Variable], dict[str, Condition]]:
     if not isinstance(data, Mapping) or not data:
         raise ValueError(
             f"space is {data!r}. Use a dictionary that maps each variable's name to "
             f"something like {_EXAMPLES}."
         )
-    variables = {name: _read_variable(name, fields) for name, fields in data.items()}
+    variables = {name: _read_variable(name, fields, most_choices) for name, fields in data.items()}
     conditions = {
         name: _read_condition(f"space[{name!r}]", fields["when"], variables)
         for name, fields in data.items()
         if "when" in fields
     }
     return variables, conditions
+
+
+def as_list(values: Any) -> list[Any]:
+    """Return the items of a list, an array or a column, or else a list of the one value."""
+    values = values.tolist() if hasattr(values, "tolist") else values
+    if isinstance(values, set | frozenset):
+        return sorted(values, key=repr)
+    return list(values) if isinstance(values, list | tuple | range) else [values]
 
 
 def _read_condition(label: str, when: Any, variables: dict[str, Variable]) -> Condition:
@@ -51,7 +65,7 @@ def _read_condition(label: str, when: Any, variables: dict[str, Variable]) -> Co
                 f"{label} depends on {parent!r}, which is a real number. Give that variable "
                 "choices, a step or the type 'int'."
             )
-        values = list(values) if isinstance(values, list | tuple | range) else [values]
+        values = as_list(values)
         if not values:
             raise ValueError(f"{label} lists no value of {parent!r}. List at least one.")
         where = f"A value in {label}['when'][{parent!r}]"
@@ -59,27 +73,31 @@ def _read_condition(label: str, when: Any, variables: dict[str, Variable]) -> Co
     return condition
 
 
-def _read_variable(name: Any, fields: Any) -> Variable:
+def _read_variable(name: Any, fields: Any, most_choices: int) -> Variable:
     label = f"space[{name!r}]"
     if not isinstance(name, str) or not name:
         raise ValueError(f"{label} has no usable name. Name each variable by a non-empty string.")
     if not isinstance(fields, Mapping):
         raise ValueError(f"{label} is {fields!r}. Use something like {_EXAMPLES}.")
-    known = (
-        ["choices", "ordered"] if "choices" in fields else ["low", "high", "log", "type", "step"]
-    )
+    known = _CHOICE_KEYS if "choices" in fields else _RANGE_KEYS
     for key in fields:
         if key not in (*known, "when"):
             raise ValueError(
-                f"{label} has the key {key!r}. Give either 'choices' alone or with 'ordered', or "
-                "'low' and 'high' with optional 'log', 'type' and 'step'. Both may have 'when'."
+                f"{label} has the key {key!r}. Give either 'choices' alone or with 'ordered' or "
+                "'descriptors', or 'low' and 'high' with optional 'log', 'type' and 'step'. Both "
+                "may have 'when'."
                 f"{suggestion(key, [*known, 'choices', 'when'])}"
             )
     for key in ("log", "ordered"):
         if not isinstance(fields.get(key, False), bool):
             raise ValueError(f"{label} has {key}={fields[key]!r}. Use true or false.")
     if "choices" in fields:
-        return _read_choices(label, fields["choices"], fields.get("ordered", False))
+        choices = _read_choices(
+            label, fields["choices"], fields.get("ordered", False), most_choices
+        )
+        if "descriptors" not in fields:
+            return choices
+        return replace(choices, descriptors=read_descriptors(label, fields["descriptors"], choices))
     span = _read_range(label, fields)
     return _read_steps(label, fields, span) if "step" in fields else span
 
@@ -96,7 +114,7 @@ def _read_steps(label: str, fields: Mapping[str, Any], span: Interval | Integers
         if step != int(step):
             raise ValueError(f"{label} has step={step!r}. With type 'int', use a whole number.")
         return Steps(span.low, span.high, int(step))
-    return Steps(*(_plain(label, fields[key]) for key in ("low", "high", "step")))
+    return Steps(*(plain(label, fields[key]) for key in ("low", "high", "step")))
 
 
 def _read_range(label: str, fields: Mapping[str, Any]) -> Interval | Integers:
@@ -124,23 +142,23 @@ def _read_range(label: str, fields: Mapping[str, Any]) -> Interval | Integers:
     return Interval(float(low), float(high), log)
 
 
-def _read_choices(label: str, choices: Any, ordered: bool) -> Choices:
-    choices = choices.tolist() if isinstance(choices, np.ndarray) else choices
+def _read_choices(label: str, choices: Any, ordered: bool, most: int) -> Choices:
+    choices = choices.tolist() if hasattr(choices, "tolist") else choices
     if isinstance(choices, str | bytes) or not isinstance(choices, Sequence) or not choices:
         raise ValueError(f"{label} has choices={choices!r}. Use a list of at least one value.")
-    if len(choices) > MAX_CHOICES:
+    if len(choices) > most:
         raise ValueError(
-            f"{label} has {len(choices)} choices, and the limit is {MAX_CHOICES}. "
-            "Use a range of type 'int' if they have an order."
+            f"{label} has {len(choices)} choices, and the limit is {most}. "
+            "Use a range of type 'int' if they have an order, or a table of candidates."
         )
-    variable = Choices(tuple(_plain(label, choice) for choice in choices), ordered)
+    variable = Choices(tuple(plain(label, choice) for choice in choices), ordered)
     for index, choice in enumerate(variable.values):
         if variable.find(choice) != index:
             raise ValueError(f"{label} lists the choice {choice!r} twice. Remove one.")
     return variable
 
 
-def _plain(label: str, value: Any) -> Any:
+def plain(label: str, value: Any) -> Any:
     """Return a copy of `value` that JSON restores unchanged."""
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, str | int):
@@ -148,9 +166,9 @@ def _plain(label: str, value: Any) -> Any:
     if isinstance(value, float) and math.isfinite(value):
         return value
     if isinstance(value, list):
-        return [_plain(label, item) for item in value]
+        return [plain(label, item) for item in value]
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
-        return {key: _plain(label, item) for key, item in value.items()}
+        return {key: plain(label, item) for key, item in value.items()}
     raise ValueError(
         f"{label} has the choice {value!r}, which JSON cannot hold. Use text, finite numbers, "
         "booleans, None, lists or dictionaries, and look other objects up by name."

@@ -4,14 +4,19 @@ An inactive variable rests at one fixed code. So its term takes the same value a
 outside its branch, and only results inside the branch shape it.
 """
 
+import copy
 import graphlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from gpsmith._bayesopt.graphs.graph import Graph
+from gpsmith._bayesopt.spaces.candidates import Columns, encode_columns
+from gpsmith._bayesopt.spaces.forbidden import Combination
+from gpsmith._bayesopt.spaces.inputs import Inputs
 from gpsmith._bayesopt.spaces.linear import LinearRule, Polytope
 from gpsmith._bayesopt.spaces.reading import Condition, read_variables
 from gpsmith._bayesopt.spaces.variables import Choices, Interval, Variable
@@ -19,18 +24,24 @@ from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import suggestion
 
 MAX_VARIABLES = 500
+_MOST_POOLED = 10_000  # points, which take about as long to score as a trust region to search
 _RESTING = 0.5
 _FARTHEST = 1e4  # the code of a value far outside its range, whose square must not overflow
 
 
 class Space:
-    """Named variables. A point is an array with one code in [0, 1] for each."""
+    """Named variables. A point is an array with one code in [0, 1] for each.
+
+    `fixing` gives the part of it in which the variables of a `context` have given values.
+    """
 
     def __init__(
         self,
         variables: Mapping[str, Variable],
         conditions: Mapping[str, Condition] | None = None,
         rules: Sequence[LinearRule] = (),
+        forbidden: Sequence[Combination] = (),
+        candidates: Columns | None = None,
     ):
         if len(variables) > MAX_VARIABLES:
             raise ValueError(
@@ -39,10 +50,10 @@ class Space:
             )
         self.names, self.variables = list(variables), list(variables.values())
         self.dimension = len(variables)
-        self.categorical = np.array(
-            [isinstance(v, Choices) and not v.ordered for v in self.variables]
-        )
+        self.inputs = Inputs(self.variables)
+        self.categorical = self.inputs.categorical[: self.dimension]
         self.continuous = np.array([isinstance(v, Interval) for v in self.variables])
+        self.is_discrete = candidates is not None or not self.continuous.any()
         self.conditions = _parents_first(conditions or {})
         position = {name: i for i, name in enumerate(self.names)}
         self._gates = [  # a variable, one that it depends on, and the codes that it needs there
@@ -52,6 +63,13 @@ class Space:
         ]
         self.switching = np.isin(np.arange(self.dimension), [gate[1] for gate in self._gates])
         self.polytope = Polytope(variables, rules, self.conditions) if rules else None
+        self.forbidden = forbidden
+        self.context: dict[str, Any] = {}
+        self.fixed = np.zeros(self.dimension, dtype=bool)
+        self.candidates: Columns | None = None
+        if candidates is not None:
+            self._rows = self._active_rows(encode_columns(candidates, variables, self.conditions))
+            self.candidates = {name: candidates[name] for name in self.names}
 
     @classmethod
     def cube(cls, dimension: int) -> "Space":
@@ -67,11 +85,26 @@ class Space:
             data[name]["when"] = condition
         return data
 
+    def fixing(self, context: Mapping[str, Any]) -> "Space":
+        """Return the part in which these variables, wherever active, have these checked values."""
+        if not context:
+            return self
+        part = copy.copy(self)
+        part.context, part.fixed = dict(context), np.isin(self.names, list(context))
+        part.polytope = self.polytope and self.polytope.fixing(context)
+        vars(part).pop("pool", None)
+        return part
+
     def check(self, params: Any, *, strict: bool = True) -> dict[str, Any]:
         """Return the active `params` in the space's order and types, or say what is wrong.
 
         Unless `strict`, numbers may lie outside their ranges and between their steps.
         """
+        params = (
+            params.to_dict()
+            if getattr(params, "ndim", 0) == 1 and hasattr(params, "keys")
+            else params
+        )
         if not isinstance(params, Mapping):
             raise ValueError(f"params is {params!r}. Use a dictionary of values by variable name.")
         for name in params.keys() - set(self.names):
@@ -99,7 +132,31 @@ class Space:
                 return f"{name} is {params[name]}"
         if self.polytope and (rule := self.polytope.broken(params)):
             return f"it breaks {rule.text}"
+        if self.forbidden:
+            point = self.encode(params)[None]
+            active = self.active(point)
+            for combination in self.forbidden:
+                if combination.holds(point, active)[0]:
+                    return f"{combination} is forbidden"
         return None
+
+    def allows(self, points: Floats) -> np.ndarray:
+        """Mark the snapped rows that are not forbidden."""
+        allowed, active = np.ones(len(points), dtype=bool), self.active(points)
+        for combination in self.forbidden:
+            allowed &= ~combination.holds(points, active)
+        return allowed
+
+    def in_context(self, points: Floats) -> np.ndarray:
+        if not self.context:
+            return np.ones(len(points), dtype=bool)
+        return (self.placed(points) == points).all(axis=1)
+
+    def placed(self, points: Floats) -> Floats:
+        """Move snapped rows into the context."""
+        if self.context:
+            points = np.where(self.fixed, self.encode(self.context), points)
+        return self.rest_inactive(points)
 
     def encode(self, params: Mapping[str, Any]) -> Floats:
         codes = [v.encode(params[n]) if n in params else _RESTING for n, v in self._items()]
@@ -109,6 +166,14 @@ class Space:
         active = self.active(self.snap_all(point[None]))[0] if self._gates else None
         pairs = enumerate(zip(self._items(), point.tolist(), strict=True))
         return {n: v.decode(u) for i, ((n, v), u) in pairs if active is None or active[i]}
+
+    def params_at(self, point: Floats) -> dict[str, Any]:
+        """Like `decode`, but a candidate's values and the context's are exactly as given."""
+        params = self.decode(point)
+        if self.candidates is not None:
+            row = int(np.abs(self._rows - point).max(axis=1).argmin())
+            return self.check({name: self.candidates[name][row] for name in params})
+        return {name: self.context.get(name, value) for name, value in params.items()}
 
     def active(self, points: Floats) -> np.ndarray:
         """Mark the active variables of each row. Discrete codes must be snapped."""
@@ -125,14 +190,16 @@ class Space:
 
     def snap(self, point: Floats) -> Floats:
         """Return the code of the values that `point` stands for."""
-        return self.encode(self.decode(point))
+        if not self.context:
+            return self.encode(self.decode(point))
+        return self.encode(self.params_at(self.snap_all(point[None])[0]))
 
     def snap_all(self, points: Floats, among: np.ndarray | bool = True) -> Floats:
         """Snap the discrete codes of each row, or those of the variables marked in `among`."""
         points = np.clip(points, 0.0, 1.0)
         for i in np.flatnonzero(among & ~self.continuous).tolist():
             points[:, i] = self.snap_codes(i, points[:, i])
-        return self.rest_inactive(points)
+        return self.placed(points)
 
     def snap_codes(self, index: int, codes: Floats) -> Floats:
         """Like `snap`, for several codes of one variable."""
@@ -145,20 +212,64 @@ class Space:
         """Return a nearby point that meets the linear constraints, snapped."""
         return self.snap(self.polytope.repair(point) if self.polytope else point)
 
+    @property
+    def adjustable(self) -> np.ndarray:
+        """Mark the variables that are not fixed, and are not mere names of the candidates."""
+        count = len(self._rows) if self.candidates and self.dimension > 1 else math.inf
+        is_name = [
+            isinstance(v, Choices) and not (v.ordered or v.descriptors) and v.size > count / 2
+            for v in self.variables
+        ]
+        return ~self.fixed & ~np.array(is_name)
+
+    @cached_property
+    def pool(self) -> Floats | None:
+        """Every point that may be suggested, if there are candidates or few enough to list."""
+        if self.candidates is not None:
+            points = self._rows[self.in_context(self._rows)]
+        elif self._size() <= _MOST_POOLED:
+            points = self.placed(np.array(list(self.every_point())))
+        else:
+            return None
+        points = points[list({key: row for row, key in enumerate(row_keys(points))}.values())]
+        points = points[self.allows(points)]
+        return points[self.polytope.holds(points)] if self.polytope else points
+
     def every_point(self) -> Iterator[Floats]:
-        """Yield each point of a finite space, lazily. With a real variable, yield nothing."""
-        finite = [v for v in self.variables if not isinstance(v, Interval)]
-        if len(finite) < self.dimension:
-            return
-        for number in range(math.prod(int(v.size) for v in finite)):
-            codes = []
-            for variable in finite:
+        """Yield each point of a finite space, lazily. With a free real variable, yield nothing."""
+        free: list[tuple[int, Any]] = [(i, self.variables[i]) for i in self._free()]
+        for number in range(0 if self._size() == math.inf else int(self._size())):
+            point = self.encode(self.context)
+            for i, variable in free:
                 number, index = divmod(number, int(variable.size))
-                codes.append(variable.level(index))
-            yield np.array(codes)
+                point[i] = variable.level(index)
+            yield point
+
+    def _free(self) -> list[int]:
+        """Return the variables that the context neither fixes nor switches off."""
+        codes, off = self.encode(self.context), np.zeros(self.dimension, dtype=bool)
+        for child, parent, needed in self._gates:
+            off[child] |= off[parent] or (self.fixed[parent] and codes[parent] not in needed)
+        return np.flatnonzero(~self.fixed & ~off).tolist()
+
+    def _size(self) -> float:
+        sizes = [self.variables[i].size for i in self._free()]
+        return math.inf if math.inf in sizes else math.prod(sizes)
+
+    def _active_rows(self, rows: Floats) -> Floats:
+        if len(gaps := np.argwhere(np.isnan(rows) & self.active(rows))):
+            row, i = gaps[0]
+            raise ValueError(f"Row {row + 1} of candidates lacks {self.names[i]!r}. Fill it in.")
+        return self.rest_inactive(rows)
 
     def _items(self) -> Iterator[tuple[str, Any]]:
         return zip(self.names, self.variables, strict=True)
+
+
+def row_keys(points: Floats) -> list[bytes]:
+    """Return something to hash for each row. Equal values always have the very same codes."""
+    rows = np.ascontiguousarray(points + 0.0)  # which also makes −0 into 0
+    return rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel().tolist()
 
 
 def _parents_first(conditions: Mapping[str, Condition]) -> dict[str, Condition]:

@@ -8,12 +8,15 @@ import json
 import math
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from gpsmith._runtime.checks import suggestion
+
+_MOST_LISTED = 20  # choices, in a message
 
 
 def is_number(value: Any) -> bool:
@@ -165,10 +168,11 @@ class Steps:
 
 @dataclass(frozen=True)
 class Choices:
-    """Listed values. Unless they are ordered, the model only asks whether two codes are equal."""
+    """Listed values. They are unrelated, unless they have an order or each a row of descriptors."""
 
     values: tuple[Any, ...]
     ordered: bool = False
+    descriptors: tuple[tuple[float | None, ...], ...] = ()
 
     @property
     def size(self) -> float:
@@ -188,10 +192,10 @@ class Choices:
     def find(self, value: Any) -> int | None:
         """Return the position of `value`. Unlike `list.index`, this tells True from 1."""
         value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
-        for index, choice in enumerate(self.values):
-            if isinstance(choice, bool) == isinstance(value, bool) and choice == value:
-                return index
-        return None
+        try:
+            return self._positions.get((isinstance(value, bool), value))
+        except TypeError:  # a list or a dictionary
+            return next((i for i, choice in enumerate(self.values) if choice == value), None)
 
     def holds(self, value: Any) -> bool:
         return self.find(value) is not None
@@ -200,11 +204,27 @@ class Choices:
         index = self.find(value)
         if index is None:
             hint = suggestion(value, [choice for choice in self.values if isinstance(choice, str)])
-            raise ValueError(f"{label} is {value!r}. Use one of {list(self.values)}.{hint}")
+            more = len(self.values) - _MOST_LISTED
+            known = f"{list(self.values[:_MOST_LISTED])}{f' or {more:,} more' if more > 0 else ''}"
+            raise ValueError(f"{label} is {value!r}. Use one of {known}.{hint}")
         return copy.deepcopy(self.values[index])
 
     def to_data(self) -> dict[str, Any]:
-        return {"choices": list(self.values)} | ({"ordered": True} if self.ordered else {})
+        data: dict[str, Any] = {"choices": list(self.values)}
+        if self.ordered:
+            data["ordered"] = True
+        if self.descriptors:
+            rows = zip(self.values, self.descriptors, strict=True)
+            data["descriptors"] = {spelt(choice): list(row) for choice, row in rows}
+        return data
+
+    @cached_property
+    def _positions(self) -> dict[tuple[bool, Any], int]:
+        return {
+            (isinstance(choice, bool), choice): index
+            for index, choice in reversed(list(enumerate(self.values)))
+            if not isinstance(choice, list | dict)
+        }
 
 
 Variable = Interval | Integers | Steps | Choices

@@ -26,10 +26,12 @@ class Effect(NamedTuple):
     upper: Floats
 
 
-def effect_curves(change: Change, restore: Callable[[Floats], Floats]) -> list[Effect]:
-    """Return a curve for each variable that is active at the anchor."""
+def effect_curves(
+    change: Change, restore: Callable[[Floats], Floats], among: np.ndarray
+) -> list[Effect]:
+    """Return a curve for each marked variable that is active at the anchor."""
     space, effects = change.model.space, []
-    for i in np.flatnonzero(space.active(change.anchor[None])[0]).tolist():
+    for i in np.flatnonzero(space.active(change.anchor[None])[0] & among).tolist():
         codes = _codes(space, i)
         points = np.tile(change.anchor, (len(codes), 1))
         points[:, i] = codes

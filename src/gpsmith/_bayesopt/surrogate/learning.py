@@ -12,7 +12,7 @@ from gpsmith._bayesopt.graphs.graph_search import learn_graph
 from gpsmith._bayesopt.history import History
 from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.fitting import Accuracy, fit, scheduled_effort
-from gpsmith._bayesopt.surrogate.models import AdditiveModel, CliqueModel, LayeredModel, observed
+from gpsmith._bayesopt.surrogate.models import AdditiveModel, CliqueModel, LayeredModel
 from gpsmith._bayesopt.surrogate.warping import likeliest_warp, standardised
 from gpsmith._gp.linalg import cholesky
 from gpsmith._runtime.arrays import Floats
@@ -74,6 +74,11 @@ class GraphLearner:
         rounds = min(max(1, math.ceil(math.log(growth, 1.5))), 8)
         octaves = np.floor(np.log([n, learnt.n if learnt else 1]) / math.log(_DOUBTING_GROWTH))
         doubting = octaves[0] > octaves[1] and n > 3 * self.space.dimension
+        if learnt is None and self.structure == "auto":
+            # An edge would make up for any misfit of the priors, and then be there to stay.
+            effort = scheduled_effort(self.fitter, 0.0, self.space.dimension)
+            pairs = zip(models, sample.Y.T, strict=True)
+            models = [self._round(model, X, y, effort, None) for model, y in pairs]
         for k in range(1, rounds + 1):
             progress = min(n / self.expected_evaluations, 1.0) * k / rounds
             effort = scheduled_effort(self.fitter, progress, self.space.dimension)
@@ -84,7 +89,7 @@ class GraphLearner:
             if k == rounds and doubting:
                 models = [self._or_noisy(m, X, y) for m, y in zip(models, sample.Y.T, strict=True)]
             if failed.any():
-                failures = fit(failures, observed(X, standardised(1.0 * failed).z), effort)
+                failures = fit(failures, failures.observed(X, standardised(1.0 * failed).z), effort)
         first, *others = map(_record, models)
         return Learnt(n, first, _record(failures) if failed.any() else None, others)
 
@@ -96,7 +101,7 @@ class GraphLearner:
         X, y = X[~np.isnan(y)], y[~np.isnan(y)]
         if model.theta[0] > _NOISY - 2 or y.min() == y.max():
             return model
-        data = observed(X, likeliest_warp(y, cholesky(model.gram(X))[0]).z)
+        data = model.observed(X, likeliest_warp(y, cholesky(model.gram(X))[0]).z)
         rival = self.outcome_models(None, 1)[0]
         rival.theta[0] = _NOISY
         rival = fit(rival, data, scheduled_effort("auto", 0.0, self.space.dimension))
@@ -131,7 +136,7 @@ class GraphLearner:
             model = model.with_graph(random_forest(self.space.dimension, rng), {})
         elif rng and isinstance(self.structure, str) and len(z) > self.space.dimension:
             model = learn_graph(model, self.structure, X, z, rng)
-        return fit(model, observed(X, z), effort)
+        return fit(model, model.observed(X, z), effort)
 
 
 def _record(model: AdditiveModel) -> FitRecord:

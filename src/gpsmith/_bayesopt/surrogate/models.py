@@ -48,8 +48,8 @@ class AdditiveModel(ABC):
     def __init__(self, space: Space, graph: Graph = frozenset(), theta: Floats | None = None):
         self.space, self.graph = space, graph
         self.theta = self.by_group("centre") if theta is None else theta
-        self.lengthscales = slice(1, 1 + space.dimension)
-        self.scales = slice(1 + space.dimension, 1 + 2 * space.dimension)
+        self.lengthscales = slice(1, 1 + space.inputs.n_lengthscales)
+        self.scales = slice(self.lengthscales.stop, self.lengthscales.stop + space.dimension)
 
     @abstractmethod
     def terms(self) -> list[Term]: ...
@@ -71,11 +71,16 @@ class AdditiveModel(ABC):
         """Keep the hyperparameters. A model that needs a variance for a new edge looks it up."""
 
     def groups(self) -> list[Group]:
-        D = self.space.dimension
+        D, count = self.space.dimension, self.space.inputs.n_lengthscales
         return [
             Group(1, -9.0, 4.0, 1.0, -20.0, 1.0),
             Group(
-                D, math.log(_LENGTHSCALE), 0.7, _LENGTHSCALE_SPREAD, math.log(0.02), math.log(50)
+                count,
+                math.log(_LENGTHSCALE),
+                0.7,
+                _LENGTHSCALE_SPREAD,
+                math.log(0.02),
+                math.log(50),
             ),
             Group(D, -math.log(D), 2.5, _SCALE_SPREAD, -22.0, 9.0),
         ]
@@ -92,6 +97,18 @@ class AdditiveModel(ABC):
     @property
     def noise_variance(self) -> float:
         return math.exp(self.theta[0])
+
+    def column_lengthscales(self, theta: Floats) -> Floats:
+        """Return ln ℓ of each input column."""
+        inputs = self.space.inputs
+        return theta[self.lengthscales][inputs.lengthscale] + inputs.stretch
+
+    def correlation(self, index: int, a: Floats, b: Floats) -> Floats:
+        """Return one variable's factor of the SE terms, between two lists of its codes."""
+        return self.space.inputs.correlation(index, self.column_lengthscales(self.theta), a, b)
+
+    def observed(self, X: Floats, z: Floats) -> Exact:
+        return observed(self.space.inputs(X), z)
 
     def gram(self, X: Floats) -> Floats:
         """Return the covariance of observations at X, noise included."""
@@ -147,26 +164,32 @@ class CliqueModel(AdditiveModel):
 
     def weights(self, theta: Floats) -> Floats:
         squares = np.bincount(self.kernel.owner, self._squared_scales(theta))
-        return np.append(0.5 * np.log(squares), theta[self.lengthscales][self.kernel.member])
+        return np.append(0.5 * np.log(squares), self.column_lengthscales(theta)[self.kernel.member])
 
     def pull_back(self, theta: Floats, gradient: Floats) -> Floats:
         owner, member, squares = self.kernel.owner, self.kernel.member, self._squared_scales(theta)
         shares = squares / np.bincount(owner, squares)[owner]  # ∂ln σ_G/∂ln σ_i = σ_i²/σ_G²
-        result = np.zeros(len(theta))
-        result[self.lengthscales] = np.bincount(member, gradient[-len(member) :])
-        result[self.scales] = np.bincount(member, gradient[owner] * shares)
+        result, inputs = np.zeros(len(theta)), self.space.inputs
+        result[self.lengthscales] = np.bincount(
+            inputs.lengthscale[member], gradient[-len(member) :]
+        )
+        result[self.scales] = np.bincount(inputs.variable[member], gradient[owner] * shares)
         return result
 
     def term_weights(self, term: Term) -> Floats:
         members = list(term.scope)
         log_variance = 0.5 * np.logaddexp.reduce(2 * self.theta[self.scales][members])
-        return np.append(log_variance, self.theta[self.lengthscales][members])
+        columns = self.space.inputs.columns(members)
+        return np.append(log_variance, self.column_lengthscales(self.theta)[columns])
 
     def with_graph(self, graph: Graph, log_variances: Mapping[Edge, float]) -> Self:
         return type(self)(self.space, graph, self.theta)
 
     def _squared_scales(self, theta: Floats) -> Floats:
-        return np.exp(2 * theta[self.scales])[self.kernel.member]
+        """Return σ_i² for each member, or 0 for one that is only a feature of a choice."""
+        squares = np.zeros(len(self.space.inputs.variable))
+        squares[: self.space.dimension] = np.exp(2 * theta[self.scales])
+        return squares[self.kernel.member]
 
 
 class LayeredModel(AdditiveModel):
@@ -186,30 +209,31 @@ class LayeredModel(AdditiveModel):
         return [*map(Term, scopes), Term(everything, "MAT52"), Term(())]
 
     def groups(self) -> list[Group]:
-        D = self.space.dimension
-        return [
-            *super().groups(),
-            Group(len(self.graph), -math.log(D), 4.0, 1.5, -22.0, 9.0),
-            Group(1, -1.0, 3.0, 1.0, -22.0, 12.0),
-            Group(
-                D,
-                math.log(_JOINT_LENGTHSCALE * math.sqrt(D)),
-                1.0,
-                _JOINT_SPREAD,
-                math.log(0.02),
-                math.log(1e4),
-            ),
-        ]
+        D, count = self.space.dimension, self.space.inputs.n_lengthscales
+        noise, *own = super().groups()
+        edges = Group(len(self.graph), -math.log(D), 4.0, 1.5, -22.0, 9.0)
+        joint = Group(1, -1.0, 3.0, 1.0, -22.0, 12.0)
+        centre = math.log(_JOINT_LENGTHSCALE * math.sqrt(D))
+        lengthscales = Group(count, centre, 1.0, _JOINT_SPREAD, math.log(0.02), math.log(1e4))
+        if self.space.is_discrete:
+            # Neighbours are far apart, so what varies between them acts as noise, and no pair of
+            # near points pins the joint term down. On generated tables and those for tuning, these
+            # priors lower the CRPS after 12 to 35 results by 2% to 5%.
+            noise = noise._replace(centre=-2.5, doubt=1.0)
+            joint = joint._replace(centre=-0.5, doubt=1.0)
+            lengthscales = lengthscales._replace(centre=centre - 0.4, doubt=0.4)
+        return [noise, *own, edges, joint, lengthscales]
 
     def weights(self, theta: Floats) -> Floats:
-        return np.append(theta, 0.0)[self._source]
+        return np.append(theta, 0.0)[self._source] + self._stretch
 
     def pull_back(self, theta: Floats, gradient: Floats) -> Floats:
         return np.bincount(self._source, gradient)[:-1].astype(float, copy=False)
 
     def term_weights(self, term: Term) -> Floats:
         log_variance = self._edge_variances[term.scope]
-        return np.append(log_variance, self.theta[self.lengthscales][list(term.scope)])
+        columns = self.space.inputs.columns(term.scope)
+        return np.append(log_variance, self.column_lengthscales(self.theta)[columns])
 
     def with_graph(self, graph: Graph, log_variances: Mapping[Edge, float]) -> Self:
         known = self._edge_variances
@@ -225,10 +249,17 @@ class LayeredModel(AdditiveModel):
     @cached_property
     def _source(self) -> np.ndarray:
         """Where each weight is in `theta`. One past its end is the constant's ln v, fixed at 0."""
-        size, D = len(self.theta), self.space.dimension
-        variances = np.arange(self.scales.start, size - D)
-        shared = self.lengthscales.start + self.kernel.member[:-D]
-        return np.concatenate([variances, [size], shared, np.arange(size - D, size)])
+        size, inputs = len(self.theta), self.space.inputs
+        joint, width = size - inputs.n_lengthscales, len(inputs.variable)
+        shared = self.lengthscales.start + inputs.lengthscale[self.kernel.member[:-width]]
+        variances = np.arange(self.scales.start, joint)
+        return np.concatenate([variances, [size], shared, joint + inputs.lengthscale])
+
+    @cached_property
+    def _stretch(self) -> Floats:
+        inputs = self.space.inputs
+        shared = inputs.stretch[self.kernel.member[: -len(inputs.variable)]]
+        return np.concatenate([np.zeros(len(self.kernel.terms)), shared, inputs.joint_stretch])
 
 
 def observed(X: Floats, z: Floats) -> Exact:

@@ -38,6 +38,14 @@ class SurrogatePosterior:
         """Return the mean and the standard deviation at each row of `points`."""
         return self._moments(self._cross(points), self._prior)
 
+    def draws(self, points: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Return joint draws of f at the rows of `points`, one draw a row."""
+        k = self._cross(points)
+        V = k @ self._whiten.T
+        variances, vectors = np.linalg.eigh(self.model.kernel.gram(self._weights, points) - V @ V.T)
+        root = vectors * (self.scale * np.sqrt(np.maximum(variances, 0.0)))
+        return k @ self._alpha + rng.standard_normal((count, len(points))) @ root.T
+
     def with_gradients(self, x: Floats) -> tuple[float, float, Floats, Floats]:
         """Return the mean and the standard deviation at one point, then their gradients by x."""
         k, slopes = self._sections.with_slopes(x)

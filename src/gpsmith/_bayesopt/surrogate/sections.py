@@ -21,30 +21,35 @@ class Sections:
 
     def __init__(self, space: Space, kernel: TermSum, weights: Floats, X: Floats):
         count = len(kernel.terms)
-        self._terms, self._categorical = kernel.terms, space.categorical
-        self._columns = np.ascontiguousarray(X.T)
+        self._terms, self._inputs, self._members = kernel.terms, space.inputs, kernel.member
+        self._columns, self._log_lengthscales = (
+            np.ascontiguousarray(space.inputs(X).T),
+            weights[count:],
+        )
         self._variances, self._rates = np.exp(weights[:count]), np.exp(-2 * weights[count:])  # 1/ℓ²
         self._starts = np.searchsorted(kernel.owner, np.arange(count + 1))  # of each term's members
         matern = next((t for t, term in enumerate(kernel.terms) if term.base == "MAT52"), -1)
         terms = self._starts, kernel.member, self._rates
-        self._layout = self._columns, *terms, self._categorical, matern
+        self._layout = self._columns, *terms, space.inputs.categorical, matern
 
     def with_slopes(self, x: Floats) -> tuple[Floats, Floats]:
         """Return k(x, X), and its derivatives by x, of shape (D, n). Choices have slope 0."""
-        n, x = self._columns.shape[1], np.ascontiguousarray(x)
+        n, D, x = self._columns.shape[1], len(x), np.ascontiguousarray(self._inputs(x))
         decays, r = np.zeros((len(self._terms), n)), np.zeros(n)
         _exponents(x, self._layout, decays, r)
         np.exp(decays, out=decays)  # NumPy's is vectorised
         k, slopes = np.zeros(n), np.zeros(self._columns.shape)
         _gather(x, self._layout, self._variances, decays, r, k, slopes)
-        return k, slopes
+        return k, slopes[:D]
 
     def change_on_grid(self, t: int, anchor: Floats, grid: Grid) -> Floats:
         """Return k_t(x, X) − k_t(anchor, X), with a leading axis for each member in `grid`."""
         here = there = np.full(self._columns.shape[1], self._variances[t])
-        for i, rate in zip(self._terms[t].scope, self._rates[self._starts[t] :], strict=False):
-            gaps = np.append(anchor[i], grid.get(i, []))[:, None] - self._columns[i]
-            R = np.exp(-0.5 * rate * (gaps != 0 if self._categorical[i] else gaps * gaps))
+        own, by_column = slice(*self._starts[t : t + 2]), np.zeros(len(self._columns))
+        by_column[self._members[own]] = self._log_lengthscales[own]
+        for i in self._terms[t].scope:
+            codes = np.append(anchor[i], grid.get(i, []))
+            R = self._inputs.correlation(i, by_column, codes, self._columns[i])
             here = here * R[0]
             there = there[..., None, :] * R[1:] if i in grid else there * R[0]
         return there - here

@@ -24,16 +24,17 @@ class Term(NamedTuple):
 class TermSum:
     """Σ_t v_t·R_t(x, x′), where R_t(x, x) = 1.
 
-    Its `weights` are ln v of each term, then ln ℓ of each member of each scope. `owner` and
-    `member` give the term and the variable of each of those lengthscales.
+    Its `weights` are ln v of each term, then ln ℓ of each input column of each scope. `owner` and
+    `member` give the term and the column of each of those lengthscales.
     """
 
     def __init__(self, space: Space, terms: Sequence[Term]):
-        self.terms = terms
-        self.owner = np.array([t for t, term in enumerate(terms) for _ in term.scope], dtype=int)
-        self.member = np.array([i for term in terms for i in term.scope], dtype=int)
+        self.terms, self._inputs = terms, space.inputs
+        members = [space.inputs.columns(term.scope) for term in terms]
+        self.owner = np.repeat(np.arange(len(terms)), list(map(len, members)))
+        self.member = np.array([i for columns in members for i in columns], dtype=int)
         products = [_factors(space, term) for term in terms]
-        columns = [_column(i) for i in range(space.dimension)]
+        columns = [_column(i) for i in range(len(space.inputs.variable))]
         self.covariance = Covariance(Kernel(products), columns)
 
         # The engine sorts its terms, so find the weight behind each of its parameters.
@@ -52,15 +53,17 @@ class TermSum:
         return np.bincount(self._source, gradient).astype(float, copy=False)
 
     def gram(self, weights: Floats, X: Floats, Z: Floats | None = None) -> Floats:
-        return self.covariance.gram(self.to_engine(weights), X, Z)
+        others = None if Z is None else self._inputs(Z)
+        return self.covariance.gram(self.to_engine(weights), self._inputs(X), others)
 
 
 def _column(index: int) -> str:
-    return f"x{index:03d}"
+    return f"x{index:05d}"
 
 
 def _factors(space: Space, term: Term) -> tuple[Factor, ...]:
-    ordered = tuple(_column(i) for i in term.scope if not space.categorical[i])
-    choices = tuple(_column(i) for i in term.scope if space.categorical[i])
+    columns, categorical = space.inputs.columns(term.scope), space.inputs.categorical
+    ordered = tuple(_column(i) for i in columns if not categorical[i])
+    choices = tuple(_column(i) for i in columns if categorical[i])
     factors = [Factor(term.base, ordered), Factor("CAT", choices)]
     return tuple(factor for factor in factors if factor.columns) or (Factor("C"),)

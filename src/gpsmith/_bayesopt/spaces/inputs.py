@@ -1,0 +1,73 @@
+"""The columns that a kernel sees: a point's codes, and then the features of its described choices.
+
+A described choice keeps its own column, on which the kernel only asks whether two codes are equal.
+So the kernel is a blend of one that follows the descriptors and one that takes the choices to be
+unrelated, and the two lengthscales let the results decide between them.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from gpsmith._bayesopt.spaces.descriptors import FEW, features
+from gpsmith._bayesopt.spaces.variables import Choices, Variable
+from gpsmith._runtime.arrays import Floats
+
+# The squared distance between two described choices that a lengthscale is measured against: that
+# of their being different, and on average that of their features. Unrelated choices are 1 apart.
+# At the usual lengthscale of a variable's own term, 0.08 leaves a fifth of its variance unrelated.
+_IN_OWN_TERMS, _IN_JOINT_TERM = (0.08, 0.4), (0.5, 0.5)
+
+
+class Inputs:
+    """For each column: the `variable` behind it, and the `lengthscale` that it uses.
+
+    Principal components share a lengthscale. `stretch` and `joint_stretch` are added to its
+    logarithm, in a term of few variables and in the term of all.
+    """
+
+    def __init__(self, variables: Sequence[Variable]):
+        D = len(variables)
+        variable, lengthscale = list(range(D)), list(range(D))
+        distances = [np.ones(2)] * D
+        self._features: dict[int, Floats] = {}
+        for i, v in enumerate(variables):
+            if isinstance(v, Choices) and v.descriptors and (F := features(v.descriptors)).size:
+                self._features[i], count, first = F, F.shape[1], max(lengthscale) + 1
+                variable += [i] * count
+                is_few = len(v.descriptors[0]) <= FEW
+                lengthscale += range(first, first + count) if is_few else [first] * count
+                distances[i], of_features = np.transpose([_IN_OWN_TERMS, _IN_JOINT_TERM])
+                distances += [of_features] * count
+        self.variable, self.lengthscale = np.array(variable), np.array(lengthscale)
+        self.n_lengthscales = max(lengthscale) + 1
+        self.stretch, self.joint_stretch = -0.5 * np.log(distances).T
+        is_choice = [isinstance(v, Choices) and not v.ordered for v in variables]
+        self.categorical = np.append(is_choice, np.zeros(len(variable) - D, dtype=bool))
+        self._columns = [np.flatnonzero(self.variable == i).tolist() for i in range(D)]
+
+    def __call__(self, points: Floats) -> Floats:
+        """Return the columns of one point, or of each row."""
+        if not self._features:
+            return points
+        extra = [self._described(i, points[..., i]) for i in self._features]
+        return np.concatenate([points, *extra], axis=-1)
+
+    def columns(self, scope: Iterable[int]) -> list[int]:
+        return sorted(column for i in scope for column in self._columns[i])
+
+    def correlation(self, index: int, log_lengthscales: Floats, a: Floats, b: Floats) -> Floats:
+        """Return one variable's SE kernel between codes, given a lengthscale for each column."""
+        own, *others = self._columns[index]
+        gaps = a[:, None] - b
+        squares = gaps != 0 if self.categorical[index] else gaps * gaps
+        exponent = squares * math.exp(-2 * log_lengthscales[own])
+        if others:
+            A, B = (self._described(index, c) / np.exp(log_lengthscales[others]) for c in (a, b))
+            exponent += ((A[:, None] - B) ** 2).sum(axis=2)
+        return np.exp(-0.5 * exponent)
+
+    def _described(self, index: int, codes: Floats) -> Floats:
+        F = self._features[index]
+        return F[np.clip(np.asarray(codes * len(F), dtype=int), 0, len(F) - 1)]

@@ -1,0 +1,12 @@
+"""How well a model predicts each trial from the others."""
+
+import numpy as np
+
+from gpsmith._gp.linalg import inverse_factor, solve
+from gpsmith._runtime.arrays import Floats
+
+
+def left_out(L: Floats, z: Floats) -> tuple[Floats, Floats]:
+    """Return each value's error, and its variance with noise. L factorises the covariance."""
+    precision = np.square(inverse_factor(L)).sum(axis=0)
+    return solve(L, z) / precision, 1 / precision
