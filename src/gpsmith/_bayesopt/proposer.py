@@ -87,9 +87,12 @@ class Proposer:
             found := self.posterior(history, learnt)
         ):
             return [[] for _ in history.Y.T]
+        rng = np.random.default_rng([self._seed, 5, len(history)])
         with one_thread():
-            pairs = zip(found.outcomes, found.warps, strict=True)
-            return [borne_out(each.model, each.X[: len(warp.z)], warp.z) for each, warp in pairs]
+            return [
+                borne_out(each.model, found.history.X[~np.isnan(y)], y[~np.isnan(y)], rng)
+                for each, y in zip(found.outcomes, found.history.Y.T, strict=True)
+            ]
 
     def posterior(
         self, history: History, learnt: Learnt | None, part: Space | None = None
@@ -147,7 +150,7 @@ class Proposer:
         if part.failed.any():
             success = chance_of_success(part, self._learner.failure_model(learnt))
         if success is None:  # then a failure says nothing, as if it had been cancelled
-            part = part.take(~np.isnan(part.Y).all(axis=1))
+            part = part.take(np.flatnonzero(~np.isnan(part.Y).all(axis=1)))
         return StudyPosterior(space, self._goal, part, models, [success] if success else [])
 
     def _search(

@@ -91,8 +91,9 @@ def minimize(
         raise ValueError(f"function is {function!r}. Pass a function of one dictionary.")
     stopping = Stopping(max_evaluations, max_time, stop_at, patience, callback)
     workers = count_workers(n_jobs)
-    pace = {"expected_evaluations": stopping.budget} if stopping.budget else {}
-    optimizer = Optimizer(space, **(pace | optimizer_options))
+    if stopping.budget:
+        optimizer_options.setdefault("expected_evaluations", stopping.budget)
+    optimizer = Optimizer(space, **optimizer_options)
     if ending := run(optimizer, function, stopping, workers, fixed):
         is_asked_for = ending not in (INTERRUPTED, ALL_TRIED)
         _log.log(logging.INFO if is_asked_for else logging.WARNING, ending)

@@ -123,7 +123,7 @@ class Recording:
     def _completes(self, row: Row, trial: Trial) -> bool:
         held = {n: v for n, v in trial.outcomes.items() if n in self._study.aims.names}
         is_part = trial.status == "failed" and bool(held)
-        return is_part and all(_agree(row.outcomes.get(n, math.nan), v) for n, v in held.items())
+        return is_part and all(_agree(row.outcomes.get(n, v), v) for n, v in held.items())
 
     def _result(self, row: Row, trial: Trial | None = None) -> Any:
         """An empty cell leaves the trial's outcome as it is."""

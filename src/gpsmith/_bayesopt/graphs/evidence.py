@@ -9,9 +9,11 @@ import math
 import numpy as np
 
 from gpsmith._bayesopt.graphs.graph import Edge
+from gpsmith._bayesopt.graphs.graph_search import learn_graph
 from gpsmith._bayesopt.surrogate.fitting import fit, scheduled_effort
 from gpsmith._bayesopt.surrogate.held_out import left_out
-from gpsmith._bayesopt.surrogate.models import AdditiveModel
+from gpsmith._bayesopt.surrogate.models import AdditiveModel, LayeredModel
+from gpsmith._bayesopt.surrogate.warping import likeliest_warp, standardised
 from gpsmith._gp.inference.exact import log_density
 from gpsmith._gp.linalg import cholesky
 from gpsmith._runtime.arrays import Floats
@@ -21,16 +23,38 @@ _MOST_REFITS = 12
 _STANDARD_ERRORS = 2.0
 
 
-def borne_out(model: AdditiveModel, X: Floats, z: Floats) -> list[Edge]:
+def borne_out(model: AdditiveModel, X: Floats, y: Floats, rng: np.random.Generator) -> list[Edge]:
+    """Return the pairs that interact, the strongest first.
+
+    A warping makes effects that add up interact, and the reverse. So a pair must show both in the
+    values as they are and as the model warps them.
+    """
+    plain, warped = standardised(y).z, likeliest_warp(y, cholesky(model.gram(X))[0]).z
+    edges = _tested_edges(model, X, warped, rng)
+    if not edges or np.allclose(plain, warped):
+        return edges
+    confirmed = _tested_edges(model, X, plain, rng)
+    return [edge for edge in edges if edge in confirmed]
+
+
+def _tested_edges(
+    model: AdditiveModel, X: Floats, z: Floats, rng: np.random.Generator
+) -> list[Edge]:
     """Return the edges that pass two tests against the model without them, the strongest first.
 
     The likelihood must rise by more than the number of pairs that could have been named. And
     trials that are held out must be predicted better, by more than a few odd ones could explain.
     """
-    if not model.graph:
-        return []
     D, data = model.space.dimension, model.observed(X, z)
     effort = scheduled_effort("auto", 1.0, D)
+    if isinstance(model, LayeredModel):
+        # The joint term can shrink onto a pair, and so hide it. What it held starts as noise.
+        errors = left_out(cholesky(model.gram(X))[0], z)[0]
+        model = model.without_joint_term()
+        model.theta[0] = math.log(model.noise_variance + np.mean(errors**2))
+        model = learn_graph(fit(model, data, effort), "auto", X, z, rng)
+    if not model.graph:
+        return []
     model = fit(model, data, effort)
     whole, densities = _scores(model, X, z)
     rivals = {edge: model.with_graph(model.graph - {edge}, {}) for edge in sorted(model.graph)}

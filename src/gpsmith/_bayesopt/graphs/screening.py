@@ -64,7 +64,7 @@ def _gains(V: Floats, residuals: Floats) -> Floats:
     With V Vᵀ = Q diag(λ) Qᵀ and b = QᵀV L⁻¹z, gain(v) = ½ Σ [v b²/(1 + vλ) − ln(1 + vλ)].
     """
     if V.shape[1] > V.shape[2]:  # more features than results: only VᵀV matters
-        V = np.linalg.qr(V, mode="r")
+        V = np.asarray(np.linalg.qr(V, mode="r"))
     spectra, Q = np.linalg.eigh(V @ V.transpose(0, 2, 1))
     b = np.einsum("pfg,pf->pg", Q, V @ residuals)
     v = np.exp(_LOG_VARIANCES)[:, None, None]

@@ -98,7 +98,7 @@ def encode_columns(
     return np.column_stack(codes)
 
 
-def _encode(name: str, cells: list[Any], variable: Variable, is_optional: bool) -> Floats:
+def _encode(name: str, cells: list[Any], variable: Any, is_optional: bool) -> Floats:
     if isinstance(variable, Interval) and set(map(type, cells)) <= {int, float}:
         values = np.array([variable.low, variable.high, *cells], dtype=float)
         if values.min() >= variable.low and values.max() <= variable.high:

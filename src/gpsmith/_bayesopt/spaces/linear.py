@@ -75,7 +75,7 @@ class Polytope:
 
     def holds(self, points: Floats) -> np.ndarray:
         """Mark the rows that meet the rules, as far as their rounding shows."""
-        return self._met_as_recorded(self._values(points)).all(axis=1)
+        return np.all(self._met_as_recorded(self._values(points)), axis=1)
 
     def fixing(self, params: Mapping[str, Any]) -> "Polytope":
         """Return the part in which some variables have the given values."""

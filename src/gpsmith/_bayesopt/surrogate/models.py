@@ -6,7 +6,7 @@ Every hyperparameter is a logarithm, for inputs in the unit cube and standardise
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
@@ -192,37 +192,26 @@ class CliqueModel(AdditiveModel):
         return squares[self.kernel.member]
 
 
-class LayeredModel(AdditiveModel):
-    """A term for each variable, one for each edge, one over all the variables, and a constant.
+class PairwiseModel(AdditiveModel):
+    """A term for each variable, one for each edge, and a constant.
 
     Main effects are permanent, so adding an edge takes nothing away, and each edge has its own
-    variance. The term over all variables holds whatever is not additive; it has its own
-    lengthscales, which are expected to grow as √D (Hvarfner, Hellsten and Nardi, 2024).
-
-    After the scales, `theta` holds the edges' variances in sorted order, that term's variance,
-    and its lengthscales.
+    variance. After the scales, `theta` holds those variances, in the edges' sorted order.
     """
 
     def terms(self) -> list[Term]:
-        everything = tuple(range(self.space.dimension))
-        scopes: Sequence[tuple[int, ...]] = [*((i,) for i in everything), *sorted(self.graph)]
-        return [*map(Term, scopes), Term(everything, "MAT52"), Term(())]
+        singles = [Term((i,)) for i in range(self.space.dimension)]
+        return [*singles, *map(Term, sorted(self.graph)), Term(())]
 
     def groups(self) -> list[Group]:
-        D, count = self.space.dimension, self.space.inputs.n_lengthscales
         noise, *own = super().groups()
-        edges = Group(len(self.graph), -math.log(D), 4.0, 1.5, -22.0, 9.0)
-        joint = Group(1, -1.0, 3.0, 1.0, -22.0, 12.0)
-        centre = math.log(_JOINT_LENGTHSCALE * math.sqrt(D))
-        lengthscales = Group(count, centre, 1.0, _JOINT_SPREAD, math.log(0.02), math.log(1e4))
         if self.space.is_discrete:
-            # Neighbours are far apart, so what varies between them acts as noise, and no pair of
-            # near points pins the joint term down. On generated tables and those for tuning, these
-            # priors lower the CRPS after 12 to 35 results by 2% to 5%.
+            # Neighbours are far apart, so what varies between them acts as noise. With the joint
+            # term's priors for such a space, this lowers the CRPS after 12 to 35 results by 2% to
+            # 5%, on generated tables and those for tuning.
             noise = noise._replace(centre=-2.5, doubt=1.0)
-            joint = joint._replace(centre=-0.5, doubt=1.0)
-            lengthscales = lengthscales._replace(centre=centre - 0.4, doubt=0.4)
-        return [noise, *own, edges, joint, lengthscales]
+        edges = Group(len(self.graph), -math.log(self.space.dimension), 4.0, 1.5, -22.0, 9.0)
+        return [noise, *own, edges]
 
     def weights(self, theta: Floats) -> Floats:
         return np.append(theta, 0.0)[self._source] + self._stretch
@@ -249,6 +238,42 @@ class LayeredModel(AdditiveModel):
     @cached_property
     def _source(self) -> np.ndarray:
         """Where each weight is in `theta`. One past its end is the constant's ln v, fixed at 0."""
+        shared = self.lengthscales.start + self.space.inputs.lengthscale[self.kernel.member]
+        return np.append(np.arange(self.scales.start, len(self.theta) + 1), shared)
+
+    @cached_property
+    def _stretch(self) -> Floats:
+        stretch = self.space.inputs.stretch[self.kernel.member]
+        return np.append(np.zeros(len(self.kernel.terms)), stretch)
+
+
+class LayeredModel(PairwiseModel):
+    """A pairwise model, and a joint term over all the variables for whatever is not additive.
+
+    That term has its own lengthscales, which are expected to grow as √D (Hvarfner, Hellsten and
+    Nardi, 2024). Its variance and then those lengthscales end `theta`.
+    """
+
+    def terms(self) -> list[Term]:
+        *parts, constant = super().terms()
+        return [*parts, Term(tuple(range(self.space.dimension)), "MAT52"), constant]
+
+    def groups(self) -> list[Group]:
+        D, count = self.space.dimension, self.space.inputs.n_lengthscales
+        joint = Group(1, -1.0, 3.0, 1.0, -22.0, 12.0)
+        centre = math.log(_JOINT_LENGTHSCALE * math.sqrt(D))
+        lengthscales = Group(count, centre, 1.0, _JOINT_SPREAD, math.log(0.02), math.log(1e4))
+        if self.space.is_discrete:  # no pair of near points pins the term down
+            joint = joint._replace(centre=-0.5, doubt=1.0)
+            lengthscales = lengthscales._replace(centre=centre - 0.4, doubt=0.4)
+        return [*super().groups(), joint, lengthscales]
+
+    def without_joint_term(self) -> PairwiseModel:
+        kept = self.scales.stop + len(self.graph)
+        return PairwiseModel(self.space, self.graph, self.theta[:kept].copy())
+
+    @cached_property
+    def _source(self) -> np.ndarray:
         size, inputs = len(self.theta), self.space.inputs
         joint, width = size - inputs.n_lengthscales, len(inputs.variable)
         shared = self.lengthscales.start + inputs.lengthscale[self.kernel.member[:-width]]
