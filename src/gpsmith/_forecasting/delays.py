@@ -25,7 +25,7 @@ def delayed_columns(covariates: Sequence[Column]) -> dict[str, tuple[int, int]]:
     return {name: source for name, source in found.items() if name not in taken}
 
 
-class History:
+class CovariateHistory:
     """The covariates by step: those of some rows, and else those of their series."""
 
     def __init__(self, series: Series, rows: Series, clock: Clock):

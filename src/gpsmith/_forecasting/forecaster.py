@@ -31,7 +31,7 @@ from gpsmith._forecasting.lone_series import LoneSeries
 from gpsmith._forecasting.naming import known_name
 from gpsmith._forecasting.notes import ManyNotes, borrowing_note, notes_on, notes_on_many
 from gpsmith._forecasting.panel import Outcomes, fit_all, with_names
-from gpsmith._forecasting.prospect import MAX_VALUES, Prospect
+from gpsmith._forecasting.prospect import MAX_VALUES, PanelProspect
 from gpsmith._forecasting.recipe import Recipe, on_given_time
 from gpsmith._forecasting.roles import as_table, find_roles, from_wide, read_keys
 from gpsmith._forecasting.saving import from_file, to_file
@@ -525,7 +525,7 @@ class Forecaster(LoneSeries, BaseEstimator):
         lacking = {name for each in fits for j, name in each.covariates.items() if is_blank[j]}
         return replace(inputs, roles=inputs.roles.without_future(lacking)) if lacking else inputs
 
-    def _prospect(self, horizon: int, future: Any) -> Prospect:
+    def _prospect(self, horizon: int, future: Any) -> PanelProspect:
         if check_count("horizon", horizon) > MAX_HORIZON:
             raise ValueError(f"horizon is {horizon:,}. Use {MAX_HORIZON:,} at most.")
         fitted, futures = self._panel, self._futures(future)
@@ -547,7 +547,7 @@ class Forecaster(LoneSeries, BaseEstimator):
             if old is None or old.inputs.roles.past_only != inputs.roles.past_only:
                 old = FittedPanel.empty(inputs)
             fitted = self._by_past = old.taking(fitted.ledger, inputs, fit, "forecast", self.n_jobs)
-        return Prospect.of(fitted, futures, horizon, self.n_jobs)
+        return PanelProspect.of(fitted, futures, horizon, self.n_jobs)
 
 
 def read_forecaster(content: bytes, path: PathLike) -> Forecaster:

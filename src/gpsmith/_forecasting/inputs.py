@@ -13,7 +13,7 @@ from gpsmith._data.columns import NO_LEVEL, UNSEEN, Column
 from gpsmith._data.dataset import Dataset
 from gpsmith._data.schema import Schema
 from gpsmith._forecasting import features
-from gpsmith._forecasting.delays import History, delayed_columns
+from gpsmith._forecasting.delays import CovariateHistory, delayed_columns
 from gpsmith._forecasting.holiday_evidence import by_strength, departures
 from gpsmith._forecasting.holidays import Holidays
 from gpsmith._forecasting.series import Roles, Series
@@ -130,7 +130,7 @@ class Inputs:
         self, columns: Sequence[Column], rows: Series, series: Series, clock: Clock
     ) -> list[np.ndarray]:
         late = {c.name for c in columns if c.name in self.delayed and not c.ignored}
-        history = History(series, rows, clock) if late else None
+        history = CovariateHistory(series, rows, clock) if late else None
         return [
             history.earlier(*self.delayed[c.name], is_category=c.kind == "category")
             if history and c.name in late

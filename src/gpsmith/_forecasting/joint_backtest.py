@@ -21,7 +21,7 @@ from gpsmith._forecasting.fitted_panel import FitAll, FittedPanel
 from gpsmith._forecasting.inputs import Inputs
 from gpsmith._forecasting.ledger import Ledger
 from gpsmith._forecasting.naive import best_season, seasonal_naive
-from gpsmith._forecasting.prospect import Prospect
+from gpsmith._forecasting.prospect import PanelProspect
 from gpsmith._forecasting.series import Series, distinct_times
 from gpsmith._runtime.cautions import SeriesWarning
 
@@ -59,7 +59,7 @@ def backtest_jointly(
             if fitted.interrupted:
                 raise KeyboardInterrupt
             started = started if i else time.time()
-            ahead = Prospect.of(fitted, futures, split.horizon, n_jobs).summaries(levels)
+            ahead = PanelProspect.of(fitted, futures, split.horizon, n_jobs).summaries(levels)
         for (name, stamps), values in zip(ahead.times.items(), ahead.values, strict=True):
             found[name].append((origin, stamps, values))
     results = {

@@ -16,7 +16,7 @@ from gpsmith._forecasting.backtest import Backtest, covariate_lines, summary_of_
 from gpsmith._forecasting.describing import of_many
 from gpsmith._forecasting.hierarchy import total_series
 from gpsmith._forecasting.naming import title
-from gpsmith._forecasting.prospect import Prospect
+from gpsmith._forecasting.prospect import PanelProspect
 from gpsmith._forecasting.series import ALL, spell
 from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._report.charts.drawing import PLAIN, Chart, Panel, short
@@ -47,13 +47,13 @@ def _axis(stamps: Any) -> np.ndarray:
 class _Outlook(NamedTuple):
     """Each series' times and its mean, lower and upper bound; or why there are none."""
 
-    prospect: Prospect
+    prospect: PanelProspect
     level: float
     bands: dict[Any, tuple[Any, Floats]]
     fault: str
 
     @classmethod
-    def of(cls, prospect: Prospect, level: float) -> Self:
+    def of(cls, prospect: PanelProspect, level: float) -> Self:
         try:
             times, values = prospect.summaries([(1 - level) / 2, (1 + level) / 2])
         except ValueError as error:

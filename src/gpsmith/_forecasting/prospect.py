@@ -49,7 +49,7 @@ class Forecasts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Prospect:
+class PanelProspect:
     """`panel` has every series in the order of the output, whether or not it has a model."""
 
     panel: dict[Any, Series]
