@@ -11,6 +11,9 @@ from gpsmith._model.windows.layout import Driver
 from gpsmith._runtime.arrays import Floats, Ints
 
 _MOST_GAPS = 0.2  # for each row; with more, the windows would mostly learn how gaps are filled
+# Of a covariate's range so far. A record heat wave lies within it; further out, slopes that were
+# fitted to the range are no guide.
+_BEYOND = 0.5
 _COMMON = 0.05  # the share of the rows that a label needs, to be an input of its own
 
 
@@ -62,6 +65,9 @@ def drivers_of(dataset: Dataset, past: Floats, future: Floats, n_ahead: int) -> 
             common = labels[counts >= _COMMON * len(past)]
             common = common[-1:] if len(labels) == 2 else common
             values = np.where(np.isnan(values), np.nan, values == common)
+        elif len(known := past[~np.isnan(past[:, j]), j]):
+            beyond = _BEYOND * np.ptp(known)
+            values = np.clip(values, known.min() - beyond, known.max() + beyond)
         if column.role != "time" and values.size:
             drivers.append(Driver(column.name, values, column.role != "past"))
     return drivers
