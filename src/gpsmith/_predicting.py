@@ -36,8 +36,8 @@ class Predictor:
 
     predict_proba = predict_mean
 
-    def predict_quantiles(self, X: pd.DataFrame, quantiles: Sequence[float]) -> Floats:
-        return self._model.quantiles(self._model.inputs(X), quantiles)
+    def predict_quantiles(self, X: pd.DataFrame, quantiles: Sequence[float], *, of: str) -> Floats:
+        return self._model.quantiles(self._model.inputs(X), quantiles, of_mean=of == "mean")
 
 
 def open_for_prediction(path: PathLike) -> Any:

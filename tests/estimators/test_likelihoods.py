@@ -131,7 +131,7 @@ def test_a_day_that_has_closed_is_forecast_near_zero():
 
 
 def test_a_share_gets_a_hint_without_bounds():
-    share = pd.Series(KINDS["link"][0] * 0.7, name="share_percent")
+    share = pd.Series(KINDS["link"][0] * 0.7, name="share")
     assert "--bounds 0,100" in GPRegressor("PER").fit(T, share).describe()
     assert "--bounds" not in GPRegressor("PER", bounds=(0, 100)).fit(T, share).describe()
 

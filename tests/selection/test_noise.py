@@ -163,3 +163,37 @@ def test_numbers_that_name_subjects_are_labels(kind, rng):
     model = reopened(search(X, y))
     assert model.summary_.inputs == {"subject": "category", "x": "number", "size": "number"}
     assert np.std(model.predict(X) - y) < 0.25
+
+
+@pytest.mark.parametrize("spelling", ["cells", "name"])
+def test_a_percentage_stays_within_0_to_100_until_a_value_leaves(spelling, rng):
+    X, later = pd.DataFrame({"t": np.arange(30.0)}), pd.DataFrame({"t": [60.0]})
+    share = pd.Series(30 + 2 * X.t + rng.normal(size=30), name="share")
+    y = share.map("{:.1f}%".format) if spelling == "cells" else share.rename("share (%)")
+    assert search(X, y, bounds=(None, None)).predict_interval(later)[1] > 100
+    model = reopened(search(X, y))
+    assert model.predict_interval(later)[1] <= 100
+    assert "stay within 0 to 100" in model.describe()
+    model.update(pd.DataFrame({"t": [38.0]}), [106.0])
+    assert model.predict(later) > 100
+    assert "stay within 0 to 100" not in model.describe()
+
+
+@pytest.mark.parametrize("n_series", [1, 2])
+def test_a_forecast_of_percentages_stays_within_0_to_100_until_one_leaves(n_series, rng):
+    shares = [f"{40 + 2.2 * t + rng.normal():.1f}%" for _ in range(n_series) for t in range(24)]
+    frame = pd.DataFrame({"year": np.tile(np.arange(2000, 2024), n_series), "online": shares})
+    keys = {"unique_id": np.repeat(["a", "b"], 24)} if n_series > 1 else {}
+    frame = pd.concat([pd.DataFrame(keys), frame], axis=1)
+    assert Forecaster(bounds=(None, None)).fit(frame).forecast(20)["mean"].max() > 100
+    model = reopened(Forecaster().fit(frame))
+    assert model.forecast(20)["upper"].max() <= 100
+    model.update(frame.tail(1).assign(year=2024, online="103%"))
+    assert model.forecast(20)["upper"].max() > 100
+
+
+def test_counts_with_blanks_are_read(rng):
+    X = rng.normal(size=(80, 2))
+    y = rng.poisson(np.exp(X[:, 0]))
+    X[:20, 1] = np.nan
+    assert search(X, y).predict(X).sum() == pytest.approx(y.sum(), rel=0.15)

@@ -56,6 +56,7 @@ def read_history(
     frame = frame.assign(
         **{name: frame[name].astype("category") for name in data.X.select_dtypes("category")}
     )
+    frame.attrs = data.y.attrs  # which say whether it was written in percent
     noise = None if data.errors is None else str(data.errors.name)
     named: dict[str, Any] = {"target": data.y.name, "noise": noise}
     time = time and data.input_named(time)

@@ -22,16 +22,23 @@ def predict(
     file: options.File,
     level: options.Level = 0.95,
     quantiles: options.Quantiles = None,
+    of: Annotated[
+        str, typer.Option(help="observation, or mean for the band of the curve without the noise.")
+    ] = "observation",
     *,
     reading: Reading,
 ) -> None:
     """Predict each row of a file. Prints CSV: mean, lower, upper; or the label and each chance."""
     from gpsmith._predicting import open_for_prediction
+    from gpsmith._runtime.checks import check_choice
     from gpsmith._tables import KnownColumn, prediction_inputs, write_csv
 
     check_level(level)
     levels = read_quantiles(quantiles)
+    of_mean = check_choice("--of", of, ("observation", "mean")) == "mean"
     estimator = open_for_prediction(model)
+    if of_mean and (hasattr(estimator, "ask") or hasattr(estimator, "classes_")):
+        raise ValueError(f"--of mean needs a model of numbers, and {model} is none. Leave it out.")
     if hasattr(estimator, "ask"):
         predict_from_study(model, reading.table(file), level, levels)
         return
@@ -52,12 +59,12 @@ def predict(
         )
     for line in notes:
         note(line)
-    table = prediction_table(estimator, frame, level, levels).set_axis(frame.index)
+    table = prediction_table(estimator, frame, level, levels, of).set_axis(frame.index)
     write_csv(table.reindex(range(n_rows)), sys.stdout)
 
 
 def prediction_table(
-    estimator: Any, inputs: "pd.DataFrame", level: float, quantiles: Sequence[float] = ()
+    estimator: Any, inputs: "pd.DataFrame", level: float, quantiles: Sequence[float], of: str
 ) -> "pd.DataFrame":
     """Predict from a frame of the columns in use, which may leave out those that are ignored."""
     import pandas as pd
@@ -73,7 +80,7 @@ def prediction_table(
         table = pd.DataFrame(chances, columns=[f"p_{label}" for label in estimator.classes_])
         table.insert(0, "label", estimator.classes_[chances.argmax(axis=1)].astype(str))
         return table
-    values = estimator.predict_quantiles(X, [(1 - level) / 2, (1 + level) / 2, *quantiles])
+    values = estimator.predict_quantiles(X, [(1 - level) / 2, (1 + level) / 2, *quantiles], of=of)
     table = pd.DataFrame(values, columns=["lower", "upper", *(f"q{q}" for q in quantiles)])
     table.insert(0, "mean", estimator.predict_mean(X))
     return table

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
 _PARALLEL_ROWS = 250  # with fewer, starting the workers costs more than they save
 _REPORT = typer.Option(metavar="HTML", help="Write a report in this file.")
+_TIME = typer.Option(
+    metavar="COL|none", help="The input that is time; none makes a table or curve."
+)
 
 
 @reads_files
@@ -42,6 +45,7 @@ def search(
     batch_size: options.BatchSize = None,
     likelihood: options.Likelihood = None,
     bounds: options.Bounds = None,
+    time: Annotated[str | None, _TIME] = None,
     *,
     reading: TrainingReading,
 ) -> None:
@@ -53,8 +57,8 @@ def search(
     labels = None if likelihood in (None, "auto") and limits is None else likelihood == "class"
     data = reading.training(file, target, columns, labels=labels)
     is_labelled = data.y.dtype == "category"
-    if is_labelled and (limits is not None or reading.noise):
-        raise ValueError("The target holds labels, so leave out --bounds and --noise.")
+    if is_labelled and (limits is not None or reading.noise or time):
+        raise ValueError("The target holds labels, so leave out --bounds, --noise and --time.")
     model = make_searcher(
         len(data.y),
         strategy=strategy,
@@ -68,6 +72,9 @@ def search(
         likelihood="class" if is_labelled else likelihood,
         bounds=limits,
     )
+    if time is not None:
+        is_none = time.lower() == "none" and time not in data.X
+        model.set_params(time=False if is_none else data.input_named(time))
     if data.n_dropped:
         note("Row numbers below count only the rows that were kept.")
     with cluster(scheduler):

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 from gpsmith._data.columns import Column, own_columns
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import suggestion
-from gpsmith._tables.frames import as_kind
+from gpsmith._tables.frames import IN_PERCENT, as_kind, is_percentage
 
 
 def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
@@ -66,12 +66,15 @@ def as_column(y: Any, n_rows: int) -> pd.Series:
     values = pd.Series(column_or_1d(y, warn=True))
     if len(values) != n_rows:
         raise ValueError(f"X has {n_rows} rows and y has {len(values)}. Give one target per row.")
-    return values.rename(name if isinstance(name, str) and name else "y")
+    values.name = name if isinstance(name, str) and name else "y"
+    values.attrs = dict(y.attrs) if isinstance(y, pd.Series | pd.DataFrame) else {}
+    return values
 
 
 def as_target(y: Any, n_rows: int) -> pd.Series:
     values = as_column(y, n_rows)
-    numbers = pd.to_numeric(values, errors="coerce").astype(float)
+    numbers = pd.to_numeric(as_kind(values, "number"), errors="coerce").astype(float)
+    numbers.attrs = {IN_PERCENT: [values.name]} if is_percentage(values) else {}
     bad = (numbers.isna() & values.notna()) | (numbers.abs() > 1e150)
     if values.dtype.kind in "Mm" or bad.any():
         raise ValueError(

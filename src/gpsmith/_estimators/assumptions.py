@@ -11,6 +11,8 @@ from gpsmith._gp.likelihoods.registry import LIKELIHOODS
 from gpsmith._runtime.checks import check_choice
 from gpsmith._selection.request import Assumptions
 
+_OF_CLASSES = ("class", "indicators")
+
 
 def read_assumptions(likelihood: Any, warping: Any, bounds: Any) -> Assumptions:
     if isinstance(likelihood, str) and likelihood == "class":
@@ -19,7 +21,9 @@ def read_assumptions(likelihood: Any, warping: Any, bounds: Any) -> Assumptions:
             "GPClassifier."
         )
     check_choice(
-        "likelihood", likelihood, ["auto", *(name for name in LIKELIHOODS if name != "class")]
+        "likelihood",
+        likelihood,
+        ["auto", *(name for name in LIKELIHOODS if name not in _OF_CLASSES)],
     )
     if not isinstance(warping, str | None) or warping not in ("auto", "log", "sqrt", "link", None):
         raise ValueError(f"warping is {warping!r}. Use 'auto', 'log', 'sqrt' or None.")
@@ -32,6 +36,13 @@ def read_assumptions(likelihood: Any, warping: Any, bounds: Any) -> Assumptions:
     if warping == "link" and limits == (None, None):
         raise ValueError("warping is 'link', which needs bounds. Give them, as in bounds=(0, 100).")
     return Assumptions(likelihood, warping, *limits)
+
+
+def within_percent(assumed: Assumptions, y: np.ndarray) -> Assumptions:
+    """Bound a target that is written in percent, unless its values show that it is no share."""
+    y = y[~np.isnan(y)]
+    is_share = len(y) and y.min() >= 0 and y.max() <= 100
+    return assumed._replace(low=0.0, high=100.0, are_implied=True) if is_share else assumed
 
 
 def _read_bounds(bounds: Any) -> tuple[float | None, float | None]:

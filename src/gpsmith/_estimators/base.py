@@ -50,8 +50,13 @@ class GPEstimator(HasModel, BaseEstimator):
         frame, named = as_frame(X)
         X = typed_frame(frame)[0] if named else X
         dataset, named = self._read(X, y, noise, **read_rows_for(request))
+        request = self._request_for(request, y, dataset)
         with threads_for(len(dataset.rows)):
             return self._adopt(select_model(dataset, request, started), named)
+
+    def _request_for(self, request: Request, y: Any, dataset: Dataset) -> Request:
+        """Add what the way in which `y` is written says of it."""
+        return request
 
     def _assumptions(self) -> Assumptions:
         raise NotImplementedError

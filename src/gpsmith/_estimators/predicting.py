@@ -101,7 +101,7 @@ class PredictsNumbers(HasModel):
             return mean, self._model.covariance(_few(inputs))
         return (mean, self._model.std(inputs, of_mean=True)) if return_std else mean
 
-    def predict_quantiles(self, X: Any, quantiles: Any) -> Floats:
+    def predict_quantiles(self, X: Any, quantiles: Any, *, of: str = "observation") -> Floats:
         """Return quantiles of a new observation, as (rows, quantiles).
 
         Parameters
@@ -109,9 +109,11 @@ class PredictsNumbers(HasModel):
         X : array or data frame of shape (n, columns)
         quantiles : list of float
             Probabilities between 0 and 1, such as [0.1, 0.5, 0.9].
+        of : "observation" or "mean"
+            "mean" gives those of the curve, without the noise.
         """
         levels, inputs = as_quantiles(quantiles), self._inputs(X)
-        return self._model.quantiles(inputs, levels)
+        return self._model.quantiles(inputs, levels, of_mean=_is_of_mean(of))
 
     def predict_interval(
         self, X: Any, level: float = 0.95, *, of: str = "observation", noise: Any = None

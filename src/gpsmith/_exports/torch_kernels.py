@@ -36,6 +36,11 @@ class CategoryKernel(_Fitted):
         return torch.exp(-0.5 * ((x != z) / self.closeness**2).sum(-1))
 
 
+class LaplacianKernel(_Fitted):
+    def pair(self, x: torch.Tensor, z: torch.Tensor) -> torch.Tensor:
+        return torch.exp(-((x - z) / self.lengthscale_by_column).abs().sum(-1))
+
+
 class MappedKernel(_Fitted):
     """RQ on a linear map of the columns."""
 
@@ -99,6 +104,8 @@ def _factor(fitted: FittedFactor) -> gpytorch.kernels.Kernel:
         values["width"] = -values["width"]
     if name == "LIN":
         values.setdefault("offset", np.zeros(1))
+    if name == "LAP":  # GPyTorch keeps the name `lengthscale` for itself
+        return LaplacianKernel(columns, lengthscale_by_column=values["lengthscale"])
     if name == "MAP":
         matrix = linear_map(values["lengthscale"], values["mixing"])
         return MappedKernel(columns, matrix=matrix, alpha=values["alpha"])

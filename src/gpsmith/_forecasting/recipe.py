@@ -12,7 +12,7 @@ import pandas as pd
 from gpsmith._data.calendar.clock import Calendar
 from gpsmith._data.calendar.numbers import Numbers
 from gpsmith._data.dataset import Dataset
-from gpsmith._estimators.assumptions import check_target, read_assumptions
+from gpsmith._estimators.assumptions import check_target, read_assumptions, within_percent
 from gpsmith._estimators.requests import read_rows_for, search_request
 from gpsmith._forecasting import features
 from gpsmith._forecasting.inputs import Inputs
@@ -37,6 +37,7 @@ class Recipe:
     periods: list[float] | None  # the user's, or None for the calendar's
     by_parts: bool  # or else by a kernel search or a given kernel, on the time as it is
     deadline: float  # on the clock of `time.time`
+    in_percent: bool  # whether a series that lies within 0 to 100 is to stay there
 
     @classmethod
     def of(cls, settings: dict[str, Any], inputs: Inputs, share: float, given: Any) -> Self:
@@ -60,7 +61,9 @@ class Recipe:
                 "periods and holidays need the forecaster's own search. Leave them out, or leave "
                 "out strategy and base_kernels and give data, not a model."
             )
-        return cls(inputs, request, periods, by_parts, deadline)
+        return cls(
+            inputs, request, periods, by_parts, deadline, inputs.roles.in_percent and bounds is None
+        )
 
     def fit(self, series: Series, shared: SharedPriors | None = None) -> SeriesModel:
         started, request, roles = time.time(), self.request, self.inputs.roles
@@ -69,6 +72,8 @@ class Recipe:
             request = replace(request, assumed=request.assumed._replace(low=floor, high=None))
         else:
             self.check(series)
+            if self.in_percent:
+                request = replace(request, assumed=within_percent(request.assumed, series.y))
         if math.isfinite(self.deadline):
             request = replace(request, seconds=max(self.deadline - started, 1e-3))
         if not self.by_parts:
@@ -109,6 +114,7 @@ class Recipe:
             **({"windows": holidays.windows} if holidays and holidays.windows else {}),
             **({"leads": holidays.leads} if holidays and holidays.leads else {}),
             **({"past only": roles.past_only} if roles.past_only else {}),
+            **({"in_percent": True} if self.in_percent else {}),
             "periods": self.periods,
             "likelihood": request.assumed.likelihood,
             "bounds": (request.assumed.low, request.assumed.high),

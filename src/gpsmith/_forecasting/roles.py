@@ -15,7 +15,7 @@ from gpsmith._forecasting.series import Roles
 from gpsmith._runtime.checks import suggestion
 from gpsmith._tables.cells import listed
 from gpsmith._tables.columns import TypedColumn
-from gpsmith._tables.frames import frame_table, typed_frame
+from gpsmith._tables.frames import as_kind, frame_table, is_percentage, typed_frame
 from gpsmith._tables.numeric_time import are_years, default_target, is_counter, numeric_time
 from gpsmith._tables.times import JOINT, joined_time, part_named
 from gpsmith._tables.wide import SERIES, TIME, VALUE, header_times, naming_columns, telling_columns
@@ -112,7 +112,7 @@ def find_roles(
     is_settled = covariates is not None and time is not None and target is not None
     unread = [name for role, name in named if role in ("time", "covariates")]
     typed, notes = typed_frame(frame[unread + free * (not is_settled)])
-    frame = frame.assign(**typed)
+    written, frame = frame, frame.assign(**typed)
     parts = free[:-1] if target is None else free
     if time is None and "ds" not in free and (joined := _joined_time(frame, parts)) is not None:
         frame = frame.assign(**{joined.name: joined})
@@ -157,10 +157,11 @@ def find_roles(
         notes.append(f"Columns not used: {', '.join(map(repr, unused[:20]))}.")
     if bounds:
         notes.append(f"The target is kept within its {' and '.join(limits)}.")
+    in_percent = all(_is_share(written[name]) for name in wide or [target])
     inputs = tuple(read_column(str(c), frame[str(c)]) for c in covariates)
     return (
         frame,
-        Roles(clock, target, (SERIES,) if wide else keys, inputs, noise, wide, bounds),
+        Roles(clock, target, (SERIES,) if wide else keys, inputs, noise, wide, bounds, in_percent),
         notes,
     )
 
@@ -173,6 +174,12 @@ def _joined_time(frame: pd.DataFrame, names: list[str]) -> pd.Series | None:
     columns = [TypedColumn(table, j) for j in range(len(table.names))]
     joined = joined_time(columns, {column.name: column.infer_kind() for column in columns})
     return joined[1].set_axis(frame.index) if joined else None
+
+
+def _is_share(values: pd.Series) -> bool:
+    if not is_percentage(values):
+        return False
+    return pd.to_numeric(as_kind(values, "number"), "coerce").dropna().between(0, 100).all()
 
 
 def _mostly_numbers(values: pd.Series) -> pd.Series | None:

@@ -38,6 +38,7 @@ def to_file(settings: dict[str, Any], fitted: FittedPanel, notes: list[str]) -> 
         holiday_leads=list(holidays.leads),
         holidays_verbatim=holidays.verbatim,
         bounds=roles.bounds,
+        in_percent=roles.in_percent,
         notes=notes,
         interrupted=fitted.interrupted,
         series=[
@@ -82,7 +83,7 @@ def from_file(body: ForecasterV2) -> FittedPanel:
     roles = Roles(time, body.target, keys, tuple(covariates), body.noise, tuple(body.wide))
     gathering = {name: getattr(body, name) for name in ("aggregate", "absent", "freq")}
     roles = with_gathering(roles, {"totals": body.totals or None, **gathering})
-    roles = roles._replace(bounds=body.bounds)
+    roles = roles._replace(bounds=body.bounds, in_percent=body.in_percent)
     if body.holidays is not None:
         given = body.holidays
         holidays = dataclasses.replace(

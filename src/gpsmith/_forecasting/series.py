@@ -25,6 +25,7 @@ class Roles(NamedTuple):
     noise: str | None = None
     wide: tuple[str, ...] = ()  # the columns that are a series each, if any are
     bounds: tuple[float | None, float | None] | None = None  # from Prophet's `floor` and `cap`
+    in_percent: bool = False  # whether the target is written so, and all of it lay within 0 to 100
     totals: tuple[tuple[str, ...], ...] = ()  # the keys that each level of totals keeps
     aggregate: str | None = None
     absent: str | None = None

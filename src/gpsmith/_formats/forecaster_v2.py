@@ -43,6 +43,7 @@ class ForecasterFields(msgspec.Struct, kw_only=True):
     holiday_leads: list[tuple[int, Offset]] = []
     holidays_verbatim: bool = True  # as they are in version 1
     bounds: tuple[Number | None, Number | None] | None = None  # that the table gave
+    in_percent: bool = False
     notes: list[str]
 
 

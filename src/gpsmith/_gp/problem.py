@@ -67,11 +67,11 @@ class Problem:
         return type(self)(self.observed.take(rows), self.likelihood, sites, inference)
 
     def condition(self, cov: Covariance, theta: Floats) -> list[Posterior]:
-        return [engine.condition(cov, theta) for engine in self.engines]
+        return list(Stacked(self.engines).conditions(cov, theta))
 
     def cavity(self, cov: Covariance, theta: Floats) -> Latent:
         """Return the belief about each row from all the others."""
-        one_at_a_time = (engine.condition(cov, theta) for engine in self.engines)
+        one_at_a_time = Stacked(self.engines).conditions(cov, theta)
         return self.left_out(cov, theta, one_at_a_time, limit=None)[1]
 
     def left_out(

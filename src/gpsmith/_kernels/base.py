@@ -56,7 +56,7 @@ class Base:
     @property
     def can_tie(self) -> bool:
         """Say whether one value of each parameter can serve for all columns."""
-        return self.feature_map in (codes.SCALED, codes.CENTRED, codes.LEVEL)
+        return self.feature_map in (codes.SCALED, codes.ALONG, codes.CENTRED, codes.LEVEL)
 
 
 def _distance(x: Floats, z: Floats, lengthscale: Floats) -> Floats:
@@ -102,6 +102,11 @@ def _mat12(x: Floats, z: Floats, lengthscale: Floats) -> Floats:
     return np.exp(-_distance(x, z, lengthscale))
 
 
+def _lap(x: Floats, z: Floats, lengthscale: Floats) -> Floats:
+    """The Laplacian kernel, a product of one MAT12 for each column. It follows the axes."""
+    return np.exp(-np.abs((x - z) / lengthscale).sum(-1))
+
+
 def _mat32(x: Floats, z: Floats, lengthscale: Floats) -> Floats:
     r = np.sqrt(3) * _distance(x, z, lengthscale)
     return (1 + r) * np.exp(-r)
@@ -138,6 +143,7 @@ BASES = {
     "MAT52": Base(_mat52, codes.MATERN_52, codes.SCALED, ("lengthscale",)),
     "MAT32": Base(_mat32, codes.MATERN_32, codes.SCALED, ("lengthscale",)),
     "MAT12": Base(_mat12, codes.MATERN_12, codes.SCALED, ("lengthscale",)),
+    "LAP": Base(_lap, codes.MANHATTAN, codes.ALONG, ("lengthscale",)),
     "CAT": Base(_cat, codes.MISMATCH, codes.LEVEL, ("closeness",)),
     "C": Base(_one),
     "WN": Base(_one, white=True),

@@ -20,18 +20,21 @@ FALLING = 5  # one minus that sigmoid
 OWN = 6  # x/ℓ, to which other columns are then added
 MIXED = 7  # no feature of its own: it adds b·x/ℓ to another column's
 OFFSET = 8  # exp(a), whatever the row
+ALONG = 9  # x/ℓ, for MANHATTAN
 
 FEATURES_PER_MAP = {SCALED: 1, CENTRED: 1, CIRCLE: 2, LEVEL: 0, RISING: 1, FALLING: 1, OWN: 1}
+FEATURES_PER_MAP[ALONG] = 1
 
 # Profiles. Each is exp(e) of a statistic s, and from MATERN_32 on that times a polynomial.
 # Unless it says otherwise, s = |u − v|².
 GAUSSIAN = 0  # exp(−s/2)
-MISMATCH = 1  # exp(−s/2), where s sums 1/ℓ² over the columns that differ
-RATIONAL = 2  # (1 + s/2α)^−α
-MATERN_12 = 3
-MATERN_32 = 4
-MATERN_52 = 5
-DOT = 6  # s = u·v
+MANHATTAN = 1  # exp(−s/2), where s = 2 Σ|u − v|
+MISMATCH = 2  # exp(−s/2), where s sums 1/ℓ² over the columns that differ
+RATIONAL = 3  # (1 + s/2α)^−α
+MATERN_12 = 4
+MATERN_32 = 5
+MATERN_52 = 6
+DOT = 7  # s = u·v
 
 # How the weights of a derivative are laid out.
 FULL = 0  # W[i, j]

@@ -8,6 +8,7 @@ import math
 from typing import Any
 
 from gpsmith._kernels.codes import (
+    ALONG,
     BY_ROW,
     BY_SET,
     CENTRED,
@@ -27,7 +28,7 @@ from gpsmith._kernels.codes import (
     UPPER,
 )
 from gpsmith._kernels.compiler import compiled, inlined
-from gpsmith._kernels.lanes import WIDTH, differ, full, load, load_clipped, maximum, store
+from gpsmith._kernels.lanes import WIDTH, absolute, differ, full, load, load_clipped, maximum, store
 from gpsmith._kernels.tiles import (
     EXPONENT,
     FACTORS,
@@ -94,6 +95,10 @@ def _map_derivatives(
         for i in rows:
             difference = row_feature(pairs, f, i) - v0
             da += load(ds, i, 0) * difference * difference
+        return -2.0 * da, db
+    if kind == ALONG:
+        for i in rows:
+            da += load(ds, i, 0) * absolute(row_feature(pairs, f, i) - v0)
         return -2.0 * da, db
     if kind in (OWN, MIXED):
         for i in rows:

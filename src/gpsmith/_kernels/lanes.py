@@ -120,6 +120,11 @@ def differ(b: Any, x: Any, y: Any) -> Any:
 
 
 @_elementwise
+def absolute(b: Any, x: Any) -> Any:
+    return _call(b, f"llvm.fabs.v{WIDTH}f64", _REAL, x)
+
+
+@_elementwise
 def sqrt(b: Any, x: Any) -> Any:
     return _call(b, f"llvm.sqrt.v{WIDTH}f64", _REAL, x)
 

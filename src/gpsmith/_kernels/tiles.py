@@ -7,9 +7,9 @@ long that it runs out of registers. `values` is exp(theta).
 
 from typing import Any
 
-from gpsmith._kernels.codes import DOT, MATERN_12, MATERN_32, MISMATCH, RATIONAL
+from gpsmith._kernels.codes import DOT, MANHATTAN, MATERN_12, MATERN_32, MISMATCH, RATIONAL
 from gpsmith._kernels.compiler import inlined
-from gpsmith._kernels.lanes import differ, exp, full, load, log, maximum, sqrt, store
+from gpsmith._kernels.lanes import absolute, differ, exp, full, load, log, maximum, sqrt, store
 from gpsmith._runtime.arrays import Floats, Ints
 
 ROWS = 16
@@ -51,6 +51,10 @@ def _fill_statistic(factor: Ints, maps: Ints, values: Floats, pairs: Pairs, s: F
             for f in features:
                 a += row_feature(pairs, f, i) * load(v, f, 0)
                 b += row_feature(pairs, f, i + 1) * load(v, f, 0)
+        elif profile == MANHATTAN:
+            for f in features:
+                a += absolute(row_feature(pairs, f, i) - load(v, f, 0)) * 2.0
+                b += absolute(row_feature(pairs, f, i + 1) - load(v, f, 0)) * 2.0
         elif profile == MISMATCH:
             for m in range(factor[4], factor[5]):
                 f, weight = maps[m, 1], 1 / values[maps[m, 3]] ** 2

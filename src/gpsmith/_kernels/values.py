@@ -3,6 +3,7 @@
 import math
 
 from gpsmith._kernels.codes import (
+    ALONG,
     BY_SET,
     CENTRED,
     CIRCLE,
@@ -53,7 +54,7 @@ def embed(maps: Ints, theta: Floats, X: Floats, U: Floats) -> None:
         for block in range(U.shape[0]):
             u = U[block]
             x = load(u, maps[m, 1], 0)
-            if kind in (SCALED, OWN):
+            if kind in (SCALED, OWN, ALONG):
                 store(u, f, 0, x * inverse_a)
             elif kind == MIXED:
                 store(u, f, 0, load(u, f, 0) + x * (b * inverse_a))

@@ -16,6 +16,7 @@ from gpsmith._gp.inference.protocol import Effort, Inference, Posterior
 from gpsmith._gp.inference.rolling import forecast_rolling
 from gpsmith._gp.inference.toeplitz import Toeplitz
 from gpsmith._gp.likelihoods.gaussian import Gaussian
+from gpsmith._gp.likelihoods.indicators import Indicators
 from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
 from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._gp.problem import Problem
@@ -105,8 +106,20 @@ class GP:
         return fitted_noise(self.cov, self.theta, X)
 
     def latent(self, X: Floats, *, variance: bool = True) -> Latent:
-        parts = np.array([each.predict(X, variance=variance) for each in self.posteriors])
-        return Latent(parts[:, 0], parts[:, 1], self.noise(X))
+        own = len(self.posteriors) if self.problem.needs_refining else 1  # else they share it
+        parts = [p.predict(X, variance=variance and k < own) for k, p in enumerate(self.posteriors)]
+        mean, spread = np.array(parts).transpose(1, 0, 2)
+        return Latent(mean, spread[np.arange(len(parts)) % own], self.noise(X))
+
+    def calibrated(self, left_out: tuple[Ints, Latent] | None = None) -> Self:
+        """Learn how a classifier's functions give probabilities, and keep the factorisations."""
+        if not isinstance(self.likelihood, Indicators):
+            return self
+        rows, latent = left_out or self.left_out
+        likelihood = self.likelihood.learnt(self.problem.observed.take(rows), latent)
+        gp = replace(self, problem=replace(self.problem, likelihood=likelihood))
+        vars(gp).update({k: vars(self)[k] for k in {"posteriors", "left_out"} & vars(self).keys()})
+        return gp
 
     @cached_property
     def left_out(self) -> tuple[Ints, Latent]:

@@ -72,6 +72,8 @@ class Noise(msgspec.Struct, frozen=True, omit_defaults=True):
     log_level: _Log = 0.0
     humps: tuple[Hump, ...] = ()  # the bulk first
     weights: "Noise | None" = None  # under whose effects the GP was conditioned
+    # The largest left-out error. Effects and humps multiply, and could together far pass it.
+    reach: Annotated[float, msgspec.Meta(gt=0, le=1e150)] | None = None
 
     def factor(self, places: Places) -> Floats:
         """Return the bulk's variance at each row, over the GP's fitted noise."""
@@ -91,6 +93,8 @@ class Noise(msgspec.Struct, frozen=True, omit_defaults=True):
         varied, shares, parts = latent.noise * self.factor(places), [], []
         for hump, k in product(self.humps or [Hump(1.0, 0.0, 1.0)], known):
             unit = varied if hump.follows_effects else latent.noise
+            if self.reach:
+                unit = np.minimum(unit, self.reach**2 / (hump.shift**2 + hump.variance))
             mean = latent.mean + hump.shift * np.sqrt(unit)
             parts.append(Latent(mean, scale * (latent.variance + k), scale * hump.variance * unit))
             shares.append(hump.share / len(known))

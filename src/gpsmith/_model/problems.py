@@ -6,6 +6,7 @@ from typing import Any
 from gpsmith._data.dataset import Dataset
 from gpsmith._gp.data import Data
 from gpsmith._gp.fitting.geometry import Geometry
+from gpsmith._gp.inference.batches import Batches
 from gpsmith._gp.inference.choice import choose_inference
 from gpsmith._gp.inference.exact import Exact
 from gpsmith._gp.inference.protocol import Needs
@@ -15,6 +16,7 @@ from gpsmith._kernels.covariance import Covariance
 from gpsmith._runtime.arrays import Floats, Ints
 
 PILOT_ROWS = 500  # of a quick fit
+_PILOT_BATCH = 250
 
 
 def scaled(likelihood: Likelihood, dataset: Dataset) -> Likelihood:
@@ -46,11 +48,18 @@ def exact_on(problem: Problem, rows: Ints) -> Problem:
     return problem.take(rows, Exact(problem.inference.data.take(rows)))
 
 
+def for_pilot(dataset: Dataset, problem: Problem, rows: Ints) -> Problem:
+    """Return the problem on some rows; for a table in batches, which take a third of the time."""
+    data = problem.inference.data.take(rows)
+    is_batched = dataset.schema.axis is None and len(rows) > _PILOT_BATCH
+    return problem.take(rows, Batches.at_random(data, _PILOT_BATCH) if is_batched else Exact(data))
+
+
 def geometry_of(dataset: Dataset, whole: Problem, rows: Ints) -> Geometry:
     """Describe some rows, for priors and starts. A series' periods are sought in all of them."""
     likelihood, data = whole.likelihood, whole.inference.data
     X, y = data.X, likelihood.outline(data.y)
-    fixed_noise = None if likelihood.fits_noise else likelihood.noise_variance
+    fixed_noise = likelihood.noise_variance if likelihood.fixes_noise else None
     if dataset.schema.axis is not None:
         return Geometry(X, y, fixed_noise).thinned(rows)
     return Geometry(X[rows], y[rows], fixed_noise)

@@ -32,6 +32,7 @@ _FLAT_ODDS = 2.0  # for "no structure", which faces the luckiest of all the othe
 # short last step, it took a third off the time on eight tables, and added 0.6% to their error.
 _TOLERANCE = 0.005
 _DENSE_ROWS = 1000
+_TABLE_STEPS = 12  # a fit that needs more is creeping along a ridge
 _MAP_STEPS = 8  # each costs twice the usual; a map's edits go on from where it stopped
 _STOP_MARGIN = 2.0  # a fit that can come this near its parent's evidence is worth finishing
 _PARENT_SWEEPS, _KEPT_PARENTS = 6, 50
@@ -65,6 +66,8 @@ class GPScorer:
                 bar = inherited.evidence - _STOP_MARGIN
         tolerance = _TOLERANCE * math.sqrt(len(problem.observed.y))
         effort = Effort(tolerance=tolerance, bar=bar, deadline=job.deadline)
+        if self.grammar.maps_and_ties:
+            effort = effort._replace(max_iter=_TABLE_STEPS)
         if any(parameter.role == "mixing" for parameter in cov.parameters):
             effort = effort._replace(max_iter=_MAP_STEPS)
         if self.problem.inference.suits(cov) or len(self.problem.observed.y) <= _DENSE_ROWS:

@@ -152,6 +152,6 @@ def _column_changes(cov: Covariance, theta: Floats, grammar: Grammar) -> Iterato
             kernel = with_term(terms, t, (*rest, changed))
             yield Edit(kernel, move, (changed,), term, factor, (name,))
         if factor.columns and "lengthscale" in cov.slots[t][k]:
-            for name in ("SE", "MAT52", "MAT32", "MAT12", "RQ", "LIN"):
+            for name in ("SE", "MAT52", "MAT32", "MAT12", "LAP", "RQ", "LIN"):
                 changed = factor._replace(name=name)
                 yield Edit(with_term(terms, t, (*rest, changed)), "swap", (changed,), term, factor)

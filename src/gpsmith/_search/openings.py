@@ -51,7 +51,8 @@ def _table_kernels(n_numeric: int, n_categorical: int, is_wide: bool) -> list[Ke
         return [Kernel(ridge)]
     kinds = [Factor("CAT")] if n_categorical else []
     scales = Kernel([line, [Factor("SE"), *kinds], [Factor("MAT12"), *kinds]])
-    return [*[scales] * (not is_wide), Kernel(ridge), Kernel([*ridge, curve + levels])]
+    rough = Kernel([[Factor("LAP"), *kinds]])
+    return [*[scales] * (not is_wide), rough, Kernel(ridge), Kernel([*ridge, curve + levels])]
 
 
 def _on_leads(leads: tuple[str, ...], categorical: tuple[str, ...], rest: Kernel) -> list[Kernel]:

@@ -18,17 +18,15 @@ _FEW_ROWS = 300
 _FINAL_STEPS, _MOST_FINAL_ROWS = 20, 4000  # of all the final fits; more rows get a cheaper method
 
 
-def count_fits(problem: Problem, seconds: float, is_table: bool, is_large: bool) -> int:
+def count_fits(problem: Problem, seconds: float, is_table: bool, is_sample: bool) -> int:
     """Return the default number of candidates. With a time limit, the search uses its time."""
     if math.isfinite(seconds):
         return 10_000
     fits = _TABLE_FITS if is_table else _SERIES_FITS
-    # A large table's error rests on its final fits. Counts and heavy tails take turns for each fit.
-    if is_large or (is_table and problem.needs_refining and not problem.likelihood.n_classes):
+    # A sampled table's error rests on its final fits. Counts and heavy tails slow each fit.
+    if is_table and (is_sample or problem.needs_refining):
         return fits[1]
-    count = np.interp(len(problem.observed.y), [_FEW_ROWS, SEARCH_ROWS], fits)
-    # Each of several classes costs a factorisation. This shares the loss between time and breadth.
-    return max(int(count / math.sqrt(len(problem.sites))), fits[1])
+    return int(np.interp(len(problem.observed.y), [_FEW_ROWS, SEARCH_ROWS], fits))
 
 
 class Schedule(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpsmith._data.dataset import Dataset
 from gpsmith._gp.data import sample_rows
+from gpsmith._gp.inference.exact import Exact
 from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.likelihoods.protocol import Likelihood
 from gpsmith._gp.problem import Problem
@@ -20,6 +21,7 @@ from gpsmith._runtime.arrays import Ints
 from gpsmith._search.gp_scorer import GPScorer
 from gpsmith._search.openings import openings
 from gpsmith._search.trials import Evaluation, rank_trials
+from gpsmith._selection.batch_refit import on_batches
 from gpsmith._selection.budget import SEARCH_ROWS, Schedule
 from gpsmith._selection.large_tables import best_refit, fine_members, held_out_score, local_method
 from gpsmith._selection.measuring import Start, measure_all
@@ -48,12 +50,17 @@ class Setup(NamedTuple):
     scorer: GPScorer
     chosen: Likelihood  # by the pilots
     others: list[Likelihood]  # of a table, since one pilot must not settle the warping
-    is_large: bool
 
     @property
     def is_final(self) -> bool:
         """Whether the search's own fits serve all the rows."""
         return len(self.rows) == len(self.dataset.rows) and self.whole.inference.is_exact
+
+    @property
+    def has_batches(self) -> bool:
+        """Whether the finalists are validated and refitted on batches of all the rows."""
+        is_table = self.dataset.schema.axis is None
+        return is_table and isinstance(self.whole.inference, Exact) and not self.is_final
 
 
 def finalists(
@@ -66,6 +73,8 @@ def finalists(
     offers = _of_table(setup, ranked, schedule.validated, request.n_jobs)
     if setup.is_final:
         return offers
+    if setup.has_batches:
+        return on_batches(offers, setup.scorer.geometry, schedule.refitted)
     refits = len(setup.dataset.rows) > _NEARLY_ALL * len(setup.rows)
     offers = with_noise(offers, request)
     kept = [Offer(member) for member in mix(offers, _FEW if refits else _MANY).members]
@@ -99,7 +108,7 @@ def _of_table(
 
     The best one and the best two general ones are offered under the other likelihoods too.
     """
-    dataset, whole, rows, scorer, chosen, others, _ = setup
+    dataset, whole, rows, scorer, chosen, others = setup
     searched, skips_rows = whole.likelihood, len(scorer.problem.observed.y) < len(rows)
     general = [  # a period is picked from hundreds, so a cycle is no general kernel
         kernel

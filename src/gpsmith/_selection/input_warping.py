@@ -17,7 +17,7 @@ from gpsmith._gp.fitting.sites import fit_problem
 from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.linalg import FitError
 from gpsmith._gp.problem import Problem
-from gpsmith._model.problems import PILOT_ROWS, exact_on, geometry_of
+from gpsmith._model.problems import PILOT_ROWS, for_pilot, geometry_of
 from gpsmith._selection.vocabulary import general_kernel, is_wide, periodic_columns
 
 _SHAPE_ROWS = 5000  # on which a column's skew is measured
@@ -35,7 +35,9 @@ def with_warped_inputs(dataset: Dataset, whole: Problem, deadline: float) -> Dat
         cyclic = periodic_columns(dataset, geometry_of(dataset, whole, rows))
         options = {j: option for j, option in options.items() if option[0].name not in cyclic}
     try:
-        chosen = _choose(dataset, exact_on(whole, rows), options, deadline) if options else {}
+        chosen = (
+            _choose(dataset, for_pilot(dataset, whole, rows), options, deadline) if options else {}
+        )
     except FitError:
         chosen = {}
     return _with_columns(dataset, chosen)
@@ -70,7 +72,7 @@ def _choose(
         values = dataset.inputs[j].restore(plain[:, j])
         warped[:, j] = (column.warp(values) - column.centre) / column.scale
     effort = Effort(30, tolerance=0.3, deadline=deadline)
-    noise = None if likelihood.fits_noise else likelihood.noise_variance
+    noise = likelihood.noise_variance if likelihood.fixes_noise else None
     found, problem = fit_problem(problem, cov, Geometry(plain, None, noise), effort)
     skewed = {j for j in options if options[j][1]}
     singles = [{j} for j in sorted(options, key=lambda j: j not in skewed)[:_SINGLED_OUT]]

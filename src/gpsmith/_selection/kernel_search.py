@@ -23,17 +23,16 @@ from gpsmith._selection.budget import SEARCH_ROWS, Schedule, count_fits
 from gpsmith._selection.column_readings import with_labels, with_telling_blanks
 from gpsmith._selection.finalists import Setup, finalists
 from gpsmith._selection.input_warping import with_skew_evened, with_warped_inputs
-from gpsmith._selection.large_tables import local_method
 from gpsmith._selection.likelihood import Pilot, likelihood_options, settle_likelihood
 from gpsmith._selection.request import Assumptions, Request
 from gpsmith._selection.stacking import Offer
 from gpsmith._selection.vocabulary import make_grammar
 
-# A large table's error rests on its final fits, and hardly on the kernel that a few rows suggest.
-_LARGE_ROWS = 500
+# A table's error rests on its final fits, and hardly on the kernel that a few more rows suggest.
+_TABLE_ROWS = 400
 _HOLDOUT_SHARE = 0.2
 _FAR = 2.0  # spreads of the target, by which a value must miss its prediction to mislead a search
-_SCORES = 1  # raise it when a candidate's score changes, so that checkpoints become warm starts
+_SCORES = 2  # raise it when a candidate's score changes, so that checkpoints become warm starts
 
 
 class Searched(NamedTuple):
@@ -57,7 +56,7 @@ def search_kernels(dataset: Dataset, request: Request, started: float) -> Search
     schedule = Schedule.of(started, request.seconds, 0 if setup.is_final else len(dataset.rows))
     plan = Plan(
         max_evaluations=request.max_evaluations
-        or count_fits(scorer.problem, request.seconds, is_table, setup.is_large),
+        or count_fits(scorer.problem, request.seconds, is_table, not setup.is_final),
         seed=checkpoint.seed if checkpoint else request.seed,
         deadline=schedule.searched,
         batch_size=request.batch_size,
@@ -83,9 +82,8 @@ def prepare(dataset: Dataset, request: Request, deadline: float = math.inf) -> S
     if is_table and chosen.fits_noise:
         searched, others, far = _rivals(dataset, assumed, chosen, pilot)
     whole = pose(dataset, searched, request.n_inducing)
-    is_large = request.is_default and bool(local_method(dataset, whole, request.n_inducing))
 
-    most = _LARGE_ROWS if is_large else SEARCH_ROWS
+    most = _TABLE_ROWS if dataset.schema.axis is None and request.is_default else SEARCH_ROWS
     size = int(np.clip(200 * math.sqrt(min(request.seconds, 1e6)), 300, most))
     effort = Effort(deadline=time.time() + request.seconds)
     rows = (
@@ -103,7 +101,7 @@ def prepare(dataset: Dataset, request: Request, deadline: float = math.inf) -> S
     )
     scored = None if held_out is None else dataset.observed.take(held_out)
     scorer = GPScorer(problem, grammar, geometry, request.criterion, scored)
-    return Setup(dataset, whole, rows, scorer, chosen, others, is_large)
+    return Setup(dataset, whole, rows, scorer, chosen, others)
 
 
 def _read_table(

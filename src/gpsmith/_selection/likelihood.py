@@ -14,10 +14,12 @@ from gpsmith._data.dataset import Dataset
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.fitting.inheritance import Parent
 from gpsmith._gp.fitting.sites import fit_problem
+from gpsmith._gp.inference.exact import Exact
 from gpsmith._gp.inference.protocol import Effort
 from gpsmith._gp.likelihoods.count import Count
 from gpsmith._gp.likelihoods.distributions import Distribution
 from gpsmith._gp.likelihoods.gaussian import Gaussian
+from gpsmith._gp.likelihoods.indicators import Indicators
 from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
 from gpsmith._gp.likelihoods.registry import LIKELIHOODS
 from gpsmith._gp.likelihoods.student import Student
@@ -26,7 +28,7 @@ from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.expression import Factor, Kernel
 from gpsmith._model.gp import GP
 from gpsmith._model.noise import Places
-from gpsmith._model.problems import PILOT_ROWS, exact_on, geometry_of, pose, scaled
+from gpsmith._model.problems import PILOT_ROWS, for_pilot, geometry_of, pose, scaled
 from gpsmith._runtime.arrays import Floats, Ints
 from gpsmith._selection.noise_variance import fit_effects
 from gpsmith._selection.request import Assumptions
@@ -85,7 +87,9 @@ class Pilot:
 
     @property
     def errors(self) -> Floats:
-        """On the standardised scale."""
+        """On the standardised scale; for counts, in their own standard deviations."""
+        if not self.option.fits_noise:
+            return (self.y - self.predictive.mean()) / np.sqrt(self.predictive.variance())
         warping = self.member.warping
         return warping.standardise(warping.within_reach(self.y)) - self.left_out.mean[0]
 
@@ -99,7 +103,8 @@ def likelihood_options(
     in place of heavy tails or large counts.
     """
     y, noise = dataset.observed.y, dataset.observed.noise
-    kind = Gaussian if assumed.likelihood == "auto" else LIKELIHOODS[assumed.likelihood]
+    kinds: dict[str, type[Likelihood]] = {**LIKELIHOODS, "auto": Gaussian, "class": Indicators}
+    kind = kinds[assumed.likelihood]
     own_link = Warping(low=assumed.low, high=assumed.high)
     if not kind.fits_noise:
         return [kind(replace(own_link, transform="log") if kind is Count else own_link)]
@@ -181,7 +186,10 @@ def fit_pilot(
     rows = sample_rows(len(dataset.rows), PILOT_ROWS)
     parent = Parent(cov, start.member.theta) if start and dataset.schema.axis is None else None
     geometry, effort = geometry_of(dataset, whole, rows), Effort(tolerance=0.2, deadline=deadline)
-    found, problem = fit_problem(exact_on(whole, rows), cov, geometry, effort, parent=parent)
+    found, problem = fit_problem(
+        for_pilot(dataset, whole, rows), cov, geometry, effort, parent=parent
+    )
+    problem = replace(problem, inference=Exact(problem.inference.data))
     return GP.of(dataset, cov, found.theta, problem, rows=rows, log_evidence=found.log_evidence)
 
 

@@ -21,11 +21,12 @@ from gpsmith._selection.request import Request
 from gpsmith._selection.stacking import Offer, crps, mix
 
 _TURNS = 2  # of fitting the variance and conditioning under it (Kersting et al. 2007)
+_MOST_REWEIGHED = 1000  # rows; with more, those turns would double the time of a whole fit
 
 
 def counting_copies(gp: GP, n_inducing: Any = "auto") -> GPMember:
     """Return the GP as a member, with its likelihood's noise, in which every row counts."""
-    member = GPMember(gp, Noise())
+    member = GPMember(gp.calibrated(), Noise())
     return member.conditioned(gp.dataset, n_inducing) if gp.dataset.copies else member
 
 
@@ -41,7 +42,7 @@ def with_noise(offers: list[Offer], request: Request, deadline: float = math.inf
         gp = member.gp
         if gp.dataset.copies and gp.rows is None:
             gp, left_out = counting_copies(gp, request.n_inducing).gp, None
-        member = GPMember(gp, Noise(), is_modest=True)
+        member = GPMember(gp.calibrated(left_out), Noise(), is_modest=True)
         is_table = isinstance(validation_for(member.dataset), LeaveOneOut)
         if is_plain or (found and not left_out and time.time() > deadline):
             found.append(Offer(member, offer.prior))
@@ -77,6 +78,8 @@ def fitted(member: GPMember, residuals: LeftOutRows, *, shapes: bool) -> GPMembe
         own = likelihood.degrees if isinstance(likelihood, Student) else None
         humps = fit_humps(errors, doubt, varied, base, own, is_needed=needs_humps)
         noise = changed(noise, humps=humps)
+    if noise.effects:
+        noise = changed(noise, reach=float(np.abs(errors).max()))
     return replace(member, noise=changed(noise, weights=member.noise and member.noise.weights))
 
 
@@ -87,7 +90,8 @@ def reweighed(model: Model, request: Request, deadline: float) -> Model:
     """
     lead, shapes = model.lead_member, request.assumed.likelihood == "auto"
     effects = lead.noise.effects if lead.noise else ()
-    may_weigh = lead.gp.inference.is_exact and not is_toeplitz(lead.gp.problem)
+    is_quick = lead.n_rows <= _MOST_REWEIGHED and not is_toeplitz(lead.gp.problem)
+    may_weigh = lead.gp.inference.is_exact and is_quick
     if not may_weigh or all(effect.kind == "mean" for effect in effects) or time.time() > deadline:
         return model
 

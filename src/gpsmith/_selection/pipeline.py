@@ -36,6 +36,16 @@ _SAME_PERIOD = 0.02
 
 def select_model(dataset: Dataset, request: Request, started: float) -> Selection:
     """Return the model that `request` asks for. Its time limit began at `started`."""
+    selection = _select(dataset, request, started)
+    if request.assumed.are_implied:
+        selection.notes.append(
+            f"{dataset.target_name} is in percent, so predictions stay within 0 to 100. To lift "
+            "that, give --bounds none,none or bounds=(None, None)."
+        )
+    return selection
+
+
+def _select(dataset: Dataset, request: Request, started: float) -> Selection:
     if request.parts is not None:
         return _by_parts(dataset, request, started + request.seconds)
     if request.kernel is not None:

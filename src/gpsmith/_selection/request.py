@@ -19,6 +19,7 @@ class Assumptions(NamedTuple):
     warping: str | None = "auto"
     low: float | None = None
     high: float | None = None
+    are_implied: bool = False  # whether the bounds come from a percent sign, and not from the user
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -53,17 +54,20 @@ def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
         held_out.append(held)
         scales.append(scale)
     priors = np.array([offer.prior for offer in offers])
-    if isinstance(validation, LeaveOneOut):  # a series' priors already follow its evidence
+    if is_table := isinstance(
+        validation, LeaveOneOut
+    ):  # a series' priors already follow its evidence
         priors = priors * _relative_odds(held_out)
     n_independent = validation.n_independent(held_out[0].errors.shape[1]) * _evenness(held_out)
-    kept, weights = list(range(len(offers))), stack(held_out, priors, n_independent)
+    weigh = partial(stack, n_independent=n_independent, scores_mean=is_table)
+    kept, weights = list(range(len(offers))), weigh(held_out, priors)
     if most is not None:
         ranked = np.argsort(-weights, kind="stable").tolist()
         lead = next(i for i in ranked if isinstance(offers[i].member, GPMember))
         kept = [lead, *(i for i in ranked if i != lead and weights[i] >= _LEAST_WEIGHT)][:most]
         weights = weights[kept]
         if len(kept) < len(offers):
-            weights = stack([held_out[i] for i in kept], priors[kept], n_independent)
+            weights = weigh([held_out[i] for i in kept], priors[kept])
     entries = (
         Weighted(offers[i].member, float(weight), scales[i], offers[i].prior)
         for i, weight in zip(kept, weights, strict=True)
@@ -132,11 +136,14 @@ def calibrate(held: HeldOut, validation: Validation, fitted_share: float) -> tup
     return held._replace(errors=errors, sd=sd), float(scale)
 
 
-def stack(held_out: Sequence[HeldOut], prior: Floats, n_independent: float) -> Floats:
+def stack(
+    held_out: Sequence[HeldOut], prior: Floats, n_independent: float, *, scores_mean: bool = False
+) -> Floats:
     """Return the mixture weights that minimise the CRPS of the held-out predictions.
 
     Its logarithm is traded against the weights' divergence from `prior`, so with few independent
-    predictions they stay near that. For classes the score is Brier's.
+    predictions they stay near that. For classes the score is Brier's. The CRPS hardly sees a thin
+    tail that carries the mean away, so `scores_mean` gives half the say to the mean's RMSE.
     """
     if len(held_out) == 1:
         return np.ones(1)
@@ -144,18 +151,23 @@ def stack(held_out: Sequence[HeldOut], prior: Floats, n_independent: float) -> F
     unit = np.nan_to_num(np.abs(errors), nan=np.inf).max(axis=1).min() or 1.0
     errors, sd = (np.nan_to_num(np.clip(x / unit, -1e30, 1e30), nan=1e30) for x in (errors, sd))
     shares = block_diag(*(held.shares for held in held_out))
-    Q = shares @ (_crps_form(errors, sd) if sd.size else errors @ errors.T) @ shares.T
-    strength = _ROW_WEIGHT * n_independent * (1.0 if sd.size else 0.5)  # Brier's is a square
+    squares = shares @ errors @ errors.T @ shares.T
+    forms = [(shares @ _crps_form(errors, sd) @ shares.T, 1.0)] if sd.size else []
+    forms += [(squares, 0.5)] if scores_mean or not sd.size else []  # a root halves a logarithm
+    strength = _ROW_WEIGHT * n_independent / len(forms)
     log_prior = np.log(prior / prior.sum() + 1e-300)
 
     def loss(logits: Floats) -> tuple[float, Floats]:
         logs = log_softmax(logits)
         w, divergence = np.exp(logs), logs - log_prior
-        score = max(w @ Q @ w, 0.0) + 1e-300
-        slope = 2 * strength * Q @ w / score + divergence
-        return strength * math.log(score) + w @ divergence, w * (slope - w @ slope)
+        value, slope = w @ divergence, divergence
+        for Q, power in forms:
+            score = max(w @ Q @ w, 0.0) + 1e-300
+            value += strength * power * math.log(score)
+            slope = slope + 2 * strength * power * Q @ w / score
+        return value, w * (slope - w @ slope)
 
-    start = log_prior - 2 * np.log(np.abs(Q.diagonal()) + 1e-300)
+    start = log_prior - 2 * sum(np.log(np.abs(Q.diagonal()) + 1e-300) for Q, _ in forms)
     return np.exp(log_softmax(minimize(loss, start, jac=True, method="L-BFGS-B").x))
 
 

@@ -15,7 +15,7 @@ from gpsmith._search.grammar import PAPER_FACTORS, Grammar, parse_factors
 from gpsmith._selection.screening import screen_columns
 
 _SERIES = ("SE", "LIN", "PER", "MAT12", "MAT32", "RQ", "C", "WN", "AFTER")
-_TABLE = ("SE", "LIN", "MAT12", "MAT32", "MAT52", "RQ", "C")
+_TABLE = ("SE", "LIN", "MAT12", "MAT32", "MAT52", "RQ", "LAP", "C")
 _CLEAR_PEAK = 25.0  # well above what noise reaches
 _MANY_REPEATS = 0.1  # of the rows; fewer cannot show what equal inputs have in common
 # A table is wide if it has under so many rows for each column, but never below the first count of

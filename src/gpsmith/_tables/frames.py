@@ -4,16 +4,20 @@ Nobody sees a note at once in Python, so a column with an unreadable cell is lef
 to refuse.
 """
 
+import re
+
 import pandas as pd
 import pyarrow as pa
 
 from gpsmith._data.columns import converted, without_arrow
 from gpsmith._tables.cells import tidy
 from gpsmith._tables.columns import Kind, TypedColumn
+from gpsmith._tables.numbers import shared_symbol
 from gpsmith._tables.table import Source, Table, table_of
 
 # A number that spells a date has from five digits, as in 20201 for a quarter, to eight.
 _LEAST_DATE, _GREATEST_DATE = 1e4, 1e8
+IN_PERCENT = "in percent"  # the key of `attrs` that lists the columns whose cells had the sign
 
 
 def frame_table(frame: pd.DataFrame) -> Table:
@@ -37,6 +41,16 @@ def as_kind(values: pd.Series, kind: Kind) -> pd.Series:
     """Read a column that a model knows. If it is not of that kind, it is returned as it is."""
     column = _column(values) if kind == "date" or values.dtype.kind == "O" else None
     return _read(column, values, kind) if column else values
+
+
+def is_percentage(values: pd.Series) -> bool:
+    """Say whether a column is written in percent: in its name, or in its cells."""
+    if values.name in values.attrs.get(IN_PERCENT, ()):
+        return True
+    if re.search(r"%|per ?cent(age)?(?![a-z])|(?<![a-z])pct(?![a-z])", str(values.name).lower()):
+        return True
+    column = _column(values) if values.dtype.kind == "O" else None
+    return bool(column and shared_symbol(column.cells) == "%")
 
 
 def _read(column: TypedColumn, values: pd.Series, kind: Kind) -> pd.Series:

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
+from gpsmith._data.time_role import is_even
 from gpsmith._tables.cells import listed
 
-_MOSTLY, _ROUNDING = 0.75, 0.05  # the share of the gaps that are alike, and how nearly
+_MOSTLY = 0.75  # of a counter's steps are 1
 _YEARS = 1700, 2100  # of records; an index that lies within them is no count of rows
 
 
@@ -51,7 +51,7 @@ def numeric_time(frame: pd.DataFrame, numbers: list[str], labels: list[str]) -> 
         return numbers[0] if x.is_monotonic_increasing else None
     groupings = [[x], *([run for _, run in x.groupby(rows[n], observed=True)] for n in labels)]
     is_ordered = any(map(_in_order, groupings))
-    return numbers[0] if not labels or is_ordered or _is_even(x) else None
+    return numbers[0] if not labels or is_ordered or is_even(pd.to_numeric(x)) else None
 
 
 def _in_order(runs: list[pd.Series]) -> bool:
@@ -59,8 +59,3 @@ def _in_order(runs: list[pd.Series]) -> bool:
     return max(map(len, runs)) > 2 and all(
         run.is_monotonic_increasing or run.is_monotonic_decreasing for run in runs
     )
-
-
-def _is_even(x: pd.Series) -> bool:
-    gaps = np.diff(np.unique(pd.to_numeric(x)))
-    return len(gaps) < 2 or np.isclose(gaps, np.median(gaps), rtol=_ROUNDING).mean() > _MOSTLY

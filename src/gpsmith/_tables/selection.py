@@ -9,8 +9,9 @@ from gpsmith._data.columns import read_column
 from gpsmith._runtime.arrays import Floats
 from gpsmith._tables.cells import listed, quoted
 from gpsmith._tables.columns import Kind, TypedColumn
+from gpsmith._tables.frames import IN_PERCENT
 from gpsmith._tables.names import find
-from gpsmith._tables.numbers import parse_numbers
+from gpsmith._tables.numbers import parse_numbers, shared_symbol
 from gpsmith._tables.numeric_time import are_years, default_target
 from gpsmith._tables.table import Table
 from gpsmith._tables.times import JOINT, joined_time
@@ -118,9 +119,11 @@ def training_data(
         + f"Rows dropped: {dropped or 'none'}."
     )
     notes += dict.fromkeys(note for c in (*inputs, output, errors) if c for note in c.notes)
+    y_kept = _rows(y.to_frame(), kept)[y.name]
+    y_kept.attrs = {IN_PERCENT: [y.name]} if shared_symbol(output.cells) == "%" else {}
     return TrainingData(
         X=_rows(X, kept),
-        y=_rows(y.to_frame(), kept)[y.name],
+        y=y_kept,
         errors=sizes[kept].reset_index(drop=True) if errors else None,
         unknown=_rows(X, y.isna() & ~is_undated),
         n_dropped=int((~kept).sum()),

@@ -1,11 +1,11 @@
 """What columns move: the target, or the chance of one class."""
 
 import numpy as np
-from scipy.special import ndtr
 
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.words import about, from_to, level
 from gpsmith._gp.likelihoods.classes import Classes
+from gpsmith._gp.likelihoods.indicators import Indicators
 from gpsmith._runtime.arrays import Floats
 
 
@@ -44,8 +44,9 @@ class ClassResponse(Response):
         self.name = f"the chance of “{classes[self.of_class]}”"
 
     def restore(self, z: Floats) -> Floats:
-        likelihood: Classes = self.analysis.member.likelihood  # type: ignore[assignment]
-        return ndtr(likelihood.offsets[self.analysis.function] + likelihood.warping.scale * z)
+        likelihood = self.analysis.member.likelihood
+        assert isinstance(likelihood, Classes | Indicators)
+        return likelihood.chance(self.analysis.function, z)
 
     def average(self, columns: list[int], points: Floats, rows: int) -> Floats:
         assert self.influence

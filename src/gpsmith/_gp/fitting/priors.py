@@ -8,7 +8,7 @@ import numpy as np
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.likelihoods.protocol import LEAST_NOISE
 from gpsmith._kernels.covariance import Covariance
-from gpsmith._kernels.expression import is_flat
+from gpsmith._kernels.expression import is_flat, terms_of
 from gpsmith._kernels.layout import Parameter
 from gpsmith._runtime.arrays import Floats
 
@@ -65,6 +65,9 @@ def _hyperprior(
     if p.column < 0:  # tied
         gap = geometry.resolution.min()
     match p.role:
+        case "lengthscale" if terms_of(cov.kernel)[p.term][p.factor].name == "LAP":
+            # Its distances add up. With a spread of 1.5, classes had up to 10% more error.
+            return 2 * wide + 1, 1.0, log(min(gap / 2, 0.1)), log(1e4)
         case "lengthscale":
             return wide, 2.0, log(min(gap / 2, 0.1)), log(1e3)
         case "roughness":

@@ -13,6 +13,7 @@ from gpsmith._gp.fitting.priors import Prior
 from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.base import Role
 from gpsmith._kernels.covariance import Covariance
+from gpsmith._kernels.expression import terms_of
 from gpsmith._runtime.arrays import Floats
 
 # The entries of theta that a choice sets, and one row of values per option, the default first.
@@ -95,7 +96,7 @@ def _choices(cov: Covariance, geometry: Geometry, inherited: Floats) -> Iterator
     for role in ("period", "place", "origin", "lengthscale"):
         for t, term in enumerate(cov.slots):
             n_cycles = 0
-            for slots in term:
+            for k, slots in enumerate(term):
                 indices = slots.get(role, [])
                 n_cycles += bool(indices)
                 if not indices or not fresh[indices].all() or indices[0] in steps_seen:
@@ -110,8 +111,10 @@ def _choices(cov: Covariance, geometry: Geometry, inherited: Floats) -> Iterator
                     origins = [0.0] if len(term) == 1 or len(columns) > 1 else [-3.0, 0.0, 3.0]
                     yield indices, np.outer(origins, np.ones(len(columns)))
                 else:
+                    is_lap = terms_of(cov.kernel)[t][k].name == "LAP" and len(columns) > 1
                     modulates = len(term) > 1 or not fresh[cov.variances[t]]
                     options = _lengthscales(columns, geometry, long_first=modulates)
+                    options += is_lap * math.log(len(columns)) / 2
                     # Equal terms that start equal would stay equal.
                     yield indices, np.roll(options, 0 if modulates else n_plain, axis=0)
                     n_plain += not modulates

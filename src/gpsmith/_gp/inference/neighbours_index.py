@@ -48,7 +48,8 @@ class NeighbourIndex:
         self._corners = {j: _corners(X[:, j], metric[j, j]) for j in categorical}
         sample = self._spread(X[sample_rows(len(X), _SAMPLE)])
         self._axes = np.linalg.svd(sample - sample.mean(0), full_matrices=False)[2][:_AXES].T
-        self._tree = KDTree(self._place(X), leafsize=32, balanced_tree=False)
+        self.places = self._place(X)
+        self._tree = KDTree(self.places, leafsize=32, balanced_tree=False)
 
     def _spread(self, X: Floats) -> Floats:
         parts = [X[:, self._numeric] @ self._root]

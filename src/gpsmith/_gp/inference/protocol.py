@@ -68,6 +68,22 @@ class Score(Protocol):
         raise NotImplementedError
 
 
+class ScoreSum:
+    """The score of independent parts that share theta."""
+
+    def __init__(self, scores: Sequence[Score]):
+        self._scores, self.theta = scores, scores[0].theta
+        self.value = sum(score.value for score in scores)
+
+    def gradient(self) -> Floats:
+        return np.sum([score.gradient() for score in self._scores], axis=0)
+
+    def gradient_and_information(self) -> tuple[Floats, Floats]:
+        pairs = [score.gradient_and_information() for score in self._scores]
+        gradient, information = (np.sum(each, axis=0) for each in zip(*pairs, strict=True))
+        return gradient, information
+
+
 class Posterior(ABC):
     """A conditioned GP: near any point, a weighted sum of kernels. Variances leave out noise."""
 

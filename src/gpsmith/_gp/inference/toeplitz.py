@@ -50,10 +50,14 @@ class ToeplitzPosterior(ExactPosterior):
             return None
         return Exact(self.data).condition(self.cov, self.theta).whole()
 
-    def _precision_and_innovations(self) -> tuple[Floats, Floats]:
+    @cached_property
+    def _precision(self) -> Floats:
         score = self._score
         precision = score.T.inverse_diagonal() - np.einsum("ij,ij->j", score.R, score.R)
-        return precision[score.grid.slots], score.innovations()
+        return precision[score.grid.slots]
+
+    def _innovations(self) -> Floats:
+        return self._score.innovations()
 
 
 @dataclass(frozen=True, eq=False)

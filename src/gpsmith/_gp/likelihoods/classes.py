@@ -62,6 +62,7 @@ def _contest(mean: Floats, sd: Floats, winner: np.ndarray) -> tuple[Floats, Floa
 class Classes(Likelihood):
     name = "class"
     fits_noise = is_symmetric = False
+    fixes_noise = True
 
     offsets: tuple[float, ...] = (0.0,)  # each function's probit far from the data
 
@@ -81,6 +82,10 @@ class Classes(Likelihood):
         winners = (np.full(mean.shape[1], k) for k in range(len(mean)))
         chances = np.array([np.exp(_contest(mean, sd, k)[2]).sum(axis=0) for k in winners])
         return Chances((chances / chances.sum(axis=0)).T)
+
+    def chance(self, function: int, z: Floats) -> Floats:
+        """Return roughly the chance of one function's class, where that function is z."""
+        return ndtr(self.offsets[function] + self.warping.scale * z)
 
     def describe(self) -> str:
         return "classes (the probit)"

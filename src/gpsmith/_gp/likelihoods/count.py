@@ -102,6 +102,7 @@ class Count(Likelihood):
 
     name = "count"
     fits_noise = is_symmetric = False
+    fixes_noise = True
 
     size: float = 10.0
 

@@ -69,6 +69,7 @@ class Likelihood(ABC):
 
     name: ClassVar[str]
     fits_noise: ClassVar[bool] = True  # or else its Gaussian noise is only a yardstick
+    fixes_noise: ClassVar[bool] = False  # whether that yardstick stays where it is
     is_symmetric: ClassVar[bool] = True  # on the warped scale, about the function
     weighs_rows: ClassVar[bool] = False  # by how far they lie, in units of the fitted noise
 
