@@ -24,6 +24,9 @@ _REPORT = typer.Option(metavar="HTML", help="Write a report in this file.")
 _TIME = typer.Option(
     metavar="COL|none", help="The input that is time; none makes a table or curve."
 )
+_INCLUDE = typer.Option(
+    metavar="KERNEL", help="Terms that every candidate has, as in 'PER(t, period=7)'."
+)
 
 
 @reads_files
@@ -46,6 +49,7 @@ def search(
     likelihood: options.Likelihood = None,
     bounds: options.Bounds = None,
     time: Annotated[str | None, _TIME] = None,
+    include: Annotated[str | None, _INCLUDE] = None,
     *,
     reading: TrainingReading,
 ) -> None:
@@ -71,6 +75,7 @@ def search(
         batch_size=batch_size,
         likelihood="class" if is_labelled else likelihood,
         bounds=limits,
+        include=include,
     )
     if time is not None:
         is_none = time.lower() == "none" and time not in data.X

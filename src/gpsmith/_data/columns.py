@@ -61,6 +61,13 @@ class Column:
         """The length of one standardised unit; under a warping, at the column's centre."""
         return self.scale * (self.knee * math.cosh(self.centre) if self.knee else 1.0)
 
+    def locate(self, point: float | str) -> float:
+        """Standardise one number, or one date in ISO text."""
+        if isinstance(point, str) != (self.kind == "date"):
+            example = 'a date such as "2020-03-15"' if self.kind == "date" else "a number"
+            raise ValueError(f"Column {self.name!r} holds {self.kind}s, so give {example}")
+        return float((self.warp(self.encode(pd.Series([point])))[0] - self.centre) / self.scale)
+
     def encode(self, values: pd.Series) -> Floats:
         if self.kind == "category":
             labels = _labels(values)

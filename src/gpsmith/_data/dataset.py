@@ -164,7 +164,8 @@ class Dataset:
 
     def bind(self, kernel: Kernel) -> Covariance:
         """Return the kernel as a covariance function of these inputs."""
-        return Covariance(kernel, [column.name for column in self.inputs], self.schema.categorical)
+        names = [column.name for column in self.inputs]
+        return Covariance(kernel, names, self.schema.categorical, self.inputs)
 
     def kinds(self) -> dict[str, str]:
         return {column.name: column.kind for column in own_columns(self.inputs)}

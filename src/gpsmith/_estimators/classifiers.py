@@ -121,6 +121,7 @@ class KernelSearchClassifier(KernelSearch, Classification):
         strategy: str | DTERGENS = "auto",
         criterion: str = "auto",
         base_kernels: Sequence[Kernel | str] | None = None,
+        include: Kernel | str | None = None,
         max_evaluations: int | str = "auto",
         max_time: float | None = None,
         n_inducing: int | str | None = "auto",
@@ -133,6 +134,7 @@ class KernelSearchClassifier(KernelSearch, Classification):
         self.strategy = strategy
         self.criterion = criterion
         self.base_kernels = base_kernels
+        self.include = include
         self.max_evaluations = max_evaluations
         self.max_time = max_time
         self.n_inducing = n_inducing

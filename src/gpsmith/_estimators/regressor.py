@@ -18,6 +18,7 @@ class GPRegressor(OneKernel, Regression):
     ----------
     kernel : Kernel or str
         Such as "LIN(t) * PER(t) + SE". Array columns are named x0, x1, …. Noise is always added.
+        "PER(t, period=7)" fixes a parameter, and "SE(x, lengthscale=2..10)" bounds it.
     n_inducing : int, None or "auto"
         None is the exact GP, and a number the sparse one. "auto" is exact up to a few thousand
         rows; beyond, it is sparse on a table and windowed on a series.

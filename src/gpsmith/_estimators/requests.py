@@ -33,10 +33,12 @@ def search_request(settings: Mapping[str, Any], assumed: Assumptions) -> Request
     if batch_size > MAX_BATCH:
         raise ValueError(f"batch_size is {batch_size:,}. Use {MAX_BATCH:,} at most.")
     factors, n_inducing = settings["base_kernels"], settings.get("n_inducing", "auto")
+    include = settings.get("include")
     return Request(
         strategy=strategy,
         criterion=check_choice("criterion", settings.get("criterion", "auto"), CRITERIA),
         base_kernels=None if factors is None else [Kernel([[f]]) for f in parse_factors(factors)],
+        include=None if include is None else as_kernel(include),
         max_evaluations=_count_or_auto("max_evaluations", settings["max_evaluations"]),
         seconds=check_seconds("max_time", settings["max_time"]),
         n_inducing=int(n_inducing) if isinstance(n_inducing, np.integer) else n_inducing,
@@ -52,7 +54,8 @@ def search_request(settings: Mapping[str, Any], assumed: Assumptions) -> Request
 
 def read_rows_for(request: Request) -> dict[str, Any]:
     """Return the options of `Dataset.read`. A column that a kernel names is never ignored."""
-    kernels = [request.kernel] if request.kernel else request.base_kernels or []
+    kernels = [request.kernel] if request.kernel else [*(request.base_kernels or [])]
+    kernels += [request.include] if request.include else []
     factors = [factor for kernel in kernels for term in terms_of(kernel) for factor in term]
     needed = {name for factor in factors for name in factor.columns}
     return {"needed": needed, "drop_identifiers": request.kernel is None}

@@ -27,6 +27,8 @@ class KernelSearchRegressor(KernelSearch, Regression):
     base_kernels : list of str or Kernel, optional
         The factors to combine, such as ["SE", "PER(t)"]. By default "auto" uses all that suit the
         data, and the other strategies SE, RQ, LIN and PER, with CAT for categories.
+    include : Kernel or str, optional
+        Terms that every candidate has, such as "PER(t, period=4.785) + LIN(dose)".
     max_evaluations : int or "auto"
         How many candidates to fit. "auto" is 24 to 60, or as many as `max_time` allows.
     max_time : float, optional
@@ -71,6 +73,7 @@ class KernelSearchRegressor(KernelSearch, Regression):
         strategy: str | DTERGENS = "auto",
         criterion: str = "auto",
         base_kernels: Sequence[Kernel | str] | None = None,
+        include: Kernel | str | None = None,
         max_evaluations: int | str = "auto",
         max_time: float | None = None,
         n_inducing: int | str | None = "auto",
@@ -87,6 +90,7 @@ class KernelSearchRegressor(KernelSearch, Regression):
         self.strategy = strategy
         self.criterion = criterion
         self.base_kernels = base_kernels
+        self.include = include
         self.max_evaluations = max_evaluations
         self.max_time = max_time
         self.n_inducing = n_inducing

@@ -38,6 +38,8 @@ from gpsmith._runtime.arrays import Floats
 
 _SMOOTHNESS = {"MAT12": 0.5, "MAT32": 1.5, "MAT52": 2.5}
 _BLOCK_ROWS = 64
+_UNREAD = 1e100  # the lengthscale of a column that a factor does not read
+_USUAL_BOUNDS = 1e-5, 1e5  # scikit-learn's
 
 
 class MeanRegressor(RegressorMixin, BaseEstimator):
@@ -134,20 +136,36 @@ def _factor(fitted: FittedFactor, origin: Floats) -> kernels.Kernel:
     if not columns:
         return kernels.ConstantKernel(1.0, "fixed")
     if name == "SE" or name in _SMOOTHNESS:
-        lengths = np.full(len(origin), 1e100)  # a column that the factor does not read
+        lengths = np.full(len(origin), _UNREAD)
         lengths[columns] = values["lengthscale"]
-        return (
-            kernels.RBF(lengths) if name == "SE" else kernels.Matern(lengths, nu=_SMOOTHNESS[name])
-        )
+        bounds = _bounds(fitted, "lengthscale")
+        if np.ndim(bounds) == 2:
+            bounds, own = np.full((len(origin), 2), _UNREAD), bounds
+            bounds[columns] = own
+        if name == "SE":
+            return kernels.RBF(lengths, bounds)
+        return kernels.Matern(lengths, bounds, nu=_SMOOTHNESS[name])
     if len(origin) == 1:  # these kernels of scikit-learn's cannot tell columns apart
         one = {role: float(value[0]) for role, value in values.items()}
         if name == "RQ":
-            return kernels.RationalQuadratic(one["lengthscale"], one["alpha"])
+            limits = _bounds(fitted, "lengthscale"), _bounds(fitted, "alpha")
+            return kernels.RationalQuadratic(one["lengthscale"], one["alpha"], *limits)
         if name == "PER":
-            return kernels.ExpSineSquared(one["roughness"], one["period"])
+            limits = _bounds(fitted, "roughness"), _bounds(fitted, "period")
+            return kernels.ExpSineSquared(one["roughness"], one["period"], *limits)
         if name == "LIN" and one["origin"] == 0 and one["scale"] == 1:
             return kernels.DotProduct(one.get("offset", 0.0), "fixed")
     return FixedFactor(name, columns, values)
+
+
+def _bounds(fitted: FittedFactor, role: str) -> Any:
+    """Return the user's limits, so that they hold if scikit-learn fits the kernel again."""
+    if (ends := fitted.limits.get(role)) is None:
+        return _USUAL_BOUNDS
+    if (ends[:, 0] == ends[:, 1]).all():
+        return "fixed"
+    widest = np.outer(fitted.values[role], _USUAL_BOUNDS)
+    return np.where((ends > 0) & np.isfinite(ends), ends, widest)
 
 
 def _step(forward: Callable[..., Any] | None, back: Callable[..., Any] | None = None) -> Any:

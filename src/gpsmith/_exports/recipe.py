@@ -24,6 +24,7 @@ class FittedFactor(NamedTuple):
     factor: Factor
     columns: list[int]
     values: dict[str, Floats]
+    limits: dict[str, Floats]  # where the user set some: (values, 2), with 0 or ∞ for none
 
 
 def fitted_terms(member: GP) -> Iterator[tuple[float, list[FittedFactor]]]:
@@ -36,7 +37,12 @@ def fitted_terms(member: GP) -> Iterator[tuple[float, list[FittedFactor]]]:
                 role: theta[i] if role in LINEAR_ROLES else np.exp(theta[i])
                 for role, i in slots.items()
             }
-            factors.append(FittedFactor(factor, cov.columns_of(factor), values))
+            limits: dict[str, Floats] = {}
+            for role, indices in slots.items():
+                if cov.limits.keys() & indices:
+                    ends = np.array([cov.limits.get(i, (-np.inf, np.inf)) for i in indices])
+                    limits[role] = ends if role in LINEAR_ROLES else np.exp(ends)
+            factors.append(FittedFactor(factor, cov.columns_of(factor), values, limits))
         yield math.exp(theta[cov.variances[t]]), factors
 
 

@@ -78,6 +78,7 @@ _STOCK: dict[str, tuple[type, dict[str, float]]] = {
     "MAT32": (kernels.MaternKernel, {"nu": 1.5}),
     "MAT52": (kernels.MaternKernel, {"nu": 2.5}),
 }
+_RENAMED = {"roughness": "lengthscale", "period": "period_length"}
 _OWN = {
     "LIN": CentredLinearKernel,
     "CAT": CategoryKernel,
@@ -88,7 +89,7 @@ _OWN = {
 
 def product_kernel(variance: float, factors: list[FittedFactor]) -> kernels.Kernel:
     """Return one term. WN counts as 1, so the diagonal of a term with it is its noise."""
-    parts = [_factor(f) for f in factors if f.columns]
+    parts = [_limited(_factor(f), f) for f in factors if f.columns]
     if not parts:
         constant = kernels.ConstantKernel().double()
         constant.constant = torch.tensor(variance, dtype=torch.float64)
@@ -96,6 +97,31 @@ def product_kernel(variance: float, factors: list[FittedFactor]) -> kernels.Kern
     scaled = kernels.ScaleKernel(kernels.ProductKernel(*parts) if parts[1:] else parts[0]).double()
     scaled.outputscale = torch.tensor(variance, dtype=torch.float64)
     return scaled
+
+
+def _limited(kernel: kernels.Kernel, fitted: FittedFactor) -> kernels.Kernel:
+    """Keep further training within the user's limits.
+
+    GPyTorch's own kernels take a constraint. A parameter of ours is frozen where it was fitted.
+    """
+    for role, ends in fitted.limits.items():
+        name = _RENAMED.get(role, role)
+        if isinstance(kernel, _Fitted):
+            own = dict(kernel.named_parameters())
+            held = next(own[n] for n in (role, f"{role}_by_column", "matrix") if n in own)
+            held.requires_grad_(False)
+        elif (ends[:, 0] == ends[:, 1]).all():
+            getattr(kernel, f"raw_{name}").requires_grad_(False)
+        else:
+            value = getattr(kernel, name).detach()
+            ends = torch.tensor(ends ** (2 if role == "roughness" else 1))
+            low, high = ends[:, 0], torch.where(ends[:, 1].isinf(), 1e6 * value, ends[:, 1])
+            # A value on its bound would have an infinite raw parameter.
+            limits = gpytorch.constraints.Interval(0.0, 1.0).double()
+            limits.lower_bound, limits.upper_bound = low * (1 - 1e-9), high * (1 + 1e-9)
+            kernel.register_constraint(f"raw_{name}", limits)
+            setattr(kernel, name, value)
+    return kernel
 
 
 def _factor(fitted: FittedFactor) -> gpytorch.kernels.Kernel:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gpsmith._kernels.factor import Factor, Term, check_length, multiply
+from gpsmith._kernels.factor import Factor, Order, Term, check_length, multiply
 from gpsmith._kernels.parser import parse_terms
 
 
@@ -36,8 +36,9 @@ class Kernel:
     def parse(cls, text: str) -> "Kernel":
         """Read an expression such as `LIN(t) * PER(t) + SE(a, "b (mm)")`.
 
-        A base kernel without columns spans them all. A mistake raises a ValueError that points at
-        the place.
+        A base kernel without columns spans them all. `PER(t, period=7)` fixes a parameter in the
+        column's own units, and `SE(x, lengthscale=2..10)` bounds it. A mistake raises a ValueError
+        that points at the place.
         """
         if not isinstance(text, str):
             raise TypeError(f"The kernel is {text!r}. Give text such as 'LIN + PER', or a Kernel.")
@@ -64,7 +65,7 @@ class Kernel:
         return " + ".join(r" \times ".join(f.to_latex() for f in term) for term in self._terms)
 
 
-def term_order(term: Term) -> list[tuple[int, tuple[str, ...], int, bool]]:
+def term_order(term: Term) -> list[Order]:
     return [factor.order() for factor in term]
 
 

@@ -1,6 +1,7 @@
 """A kernel bound to columns: what each of its parameters means, and the evaluator's tables."""
 
 import itertools
+import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ import numpy as np
 from gpsmith._kernels import codes
 from gpsmith._kernels.base import BASES, Role
 from gpsmith._kernels.expression import Factor, Kernel, terms_of
+from gpsmith._kernels.factor import pin_text, pointing
+from gpsmith._kernels.pins import Pin, Units, roles_by_name, theta_limits
 from gpsmith._runtime.arrays import Ints
 from gpsmith._runtime.checks import suggestion
 
@@ -32,14 +35,21 @@ class KernelLayout:
     """Translates an expression into the arrays that one compiled evaluator interprets.
 
     A factor without columns spans all of `columns`; if `categorical` names some of them, CAT spans
-    those and the other kernels the rest.
+    those and the other kernels the rest. `units` turn the values in its text into `limits`.
     """
 
-    def __init__(self, kernel: Kernel, columns: Sequence[str], categorical: Collection[str] = ()):
+    def __init__(
+        self,
+        kernel: Kernel,
+        columns: Sequence[str],
+        categorical: Collection[str] = (),
+        units: Sequence[Units] = (),
+    ):
         self.kernel, self.columns, self.categorical = kernel, tuple(columns), tuple(categorical)
         self.parameters: list[Parameter] = []
         # For each term and factor, the entries of theta that hold each role.
         self.slots: list[list[dict[Role, list[int]]]] = []
+        self.limits: dict[int, tuple[float, float]] = {}  # the user's, by entry of theta
         self._position = {name: i for i, name in enumerate(self.columns)}
         self._steps: dict[tuple[int, int], list[int]] = {}
         self._maps: list[tuple[int, ...]] = []
@@ -50,6 +60,9 @@ class KernelLayout:
             first, variance = len(self._factors), self._add(Parameter(t, -1, "variance", -1))
             self.slots.append([self._add_factor(t, k, factor) for k, factor in enumerate(term)])
             terms.append((first, len(self._factors), variance))
+            for factor, slots in zip(term, self.slots[t], strict=True):
+                for pin in factor.pins:
+                    self._limit(factor, pin, slots, units)
         self.size = len(self.parameters)
         self.is_white = np.array([any(BASES[f.name].white for f in t) for t in terms_of(kernel)])
         self._term_table = np.array(terms, dtype=np.int64)
@@ -101,6 +114,29 @@ class KernelLayout:
             (base.profile, first, self._n_features, alpha, first_map, len(self._maps))
         )
         return slots
+
+    def _limit(
+        self, factor: Factor, pin: Pin, slots: dict[Role, list[int]], units: Sequence[Units]
+    ) -> None:
+        """A pin on one column overrides the one on all. The two sides of a step must agree."""
+        role = roles_by_name(factor.name, factor.tied)[pin.name]
+        columns = {i: self.parameters[i].column for i in slots[role]}
+        named = {other.column for other in factor.pins if other.name == pin.name}
+        try:
+            if pin.column not in (None, *(self.columns[j] for j in columns.values())):
+                raise ValueError(f"{factor.name} does not read {pin.column!r}")
+            for i, j in columns.items():
+                if pin.column != (self.columns[j] if self.columns[j] in named else None):
+                    continue
+                low, high = theta_limits(pin, role, units[j] if units and j >= 0 else None)
+                before = self.limits.get(i, (-math.inf, math.inf))
+                self.limits[i] = low, high = max(low, before[0]), min(high, before[1])
+                if low > high:
+                    raise ValueError(f"The step already has another {pin.name}")
+        except ValueError as error:
+            text = str(self.kernel)
+            place = text.index(pin_text(pin), text.index(str(factor)))
+            raise pointing(f"{error},", text, place) from None
 
     def columns_of(self, factor: Factor) -> list[int]:
         """Return the positions of the columns that a factor reads."""

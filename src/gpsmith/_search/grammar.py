@@ -13,6 +13,7 @@ from gpsmith._kernels.base import BASES
 from gpsmith._kernels.codes import DOT
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Factor, Kernel, Term, as_kernel, length, terms_of
+from gpsmith._kernels.pins import Units
 from gpsmith._runtime.arrays import Floats
 
 PAPER_FACTORS = ("SE", "RQ", "LIN", "PER")
@@ -37,9 +38,11 @@ class Grammar:
     leads: tuple[str, ...] | None = None  # of a wide table: the only columns that edits single out
     penalises_columns: bool = False  # whether the rows say too little to single columns out freely
     starts: tuple[Kernel, ...] = ()  # further openings, which the data suggest
+    units: tuple[Units, ...] = ()  # of the columns, for the values in a factor's text
+    required: Kernel | None = None  # whose terms `including` adds to every proposal
 
     def bind(self, kernel: Kernel) -> Covariance:
-        return Covariance(kernel, self.columns, self.categorical)
+        return Covariance(kernel, self.columns, self.categorical, self.units)
 
     def column_penalty(self, kernel: Kernel) -> float:
         """Return minus the log prior of the columns that a kernel singles out."""

@@ -16,6 +16,8 @@ from gpsmith._kernels.expression import Kernel
 from gpsmith._model.gp import GP
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.problems import pose
+from gpsmith._search.gp_scorer import GPScorer
+from gpsmith._search.including import completed
 from gpsmith._selection.stacking import Offer, mix
 
 _WORK = 2e8  # rows × (rows of a batch)², so 580 rows are one batch, and 3,000 are twelve
@@ -23,7 +25,7 @@ _FINALISTS = 4
 _STEPS, _TOLERANCE, _SWEEPS = 12, 0.5, 4
 
 
-def on_batches(offers: list[Offer], geometry: Geometry, deadline: float) -> list[Offer]:
+def on_batches(offers: list[Offer], scorer: GPScorer, deadline: float) -> list[Offer]:
     """Return a few of the offers, which a sample of the rows has fitted, as exact GPs on them all.
 
     They are the weightiest kernels, as validated on batches, and the one that follows the axes.
@@ -41,17 +43,17 @@ def on_batches(offers: list[Offer], geometry: Geometry, deadline: float) -> list
         firsts: dict[Kernel, GP] = {}
         for gp in ranked:
             firsts.setdefault(gp.kernel, gp)
-        rough = [gp for kernel, gp in firsts.items() if _is_rough(kernel)][:1]
+        rough = [gp for kernel, gp in firsts.items() if _is_rough(kernel, scorer)][:1]
         for gp in dict.fromkeys([ranked[0], *rough, *firsts.values()]):
             if len(fitted) < _FINALISTS and (not fitted or time.time() < deadline):
-                fitted.append(_refitted(gp, geometry, deadline))
+                fitted.append(_refitted(gp, scorer.geometry, deadline))
     except KeyboardInterrupt:  # keep those that are done, or the search's own hyperparameters
         fitted = fitted or [gps[0].conditioned(gps[0].dataset, None)]
     return [Offer(GPMember(gp)) for gp in fitted]
 
 
-def _is_rough(kernel: Kernel) -> bool:
-    return kernel in (Kernel.parse("LAP"), Kernel.parse("LAP * CAT"))
+def _is_rough(kernel: Kernel, scorer: GPScorer) -> bool:
+    return kernel in (completed(Kernel.parse(k), scorer.grammar) for k in ("LAP", "LAP * CAT"))
 
 
 def _batches(problem: Problem, gp: GP) -> Batches:

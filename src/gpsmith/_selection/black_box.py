@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array
 
+from gpsmith._data.columns import Column
 from gpsmith._formats.search import Checkpoint, fingerprint
 from gpsmith._gp.data import split
 from gpsmith._gp.fitting.geometry import Geometry
@@ -152,7 +153,9 @@ def search_kernel(
     columns = tuple(name if isinstance(name, str) else f"x{i}" for i, name in enumerate(names))
     centre, scale = rows.mean(axis=0), np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1.0)
     factors = parse_factors(PAPER_FACTORS if base_kernels is None else base_kernels)
-    grammar = Grammar(factors, (rows - centre) / scale, columns)
+    scalings = zip(columns, centre, scale, strict=True)
+    units = tuple(Column(name, "number", centre=c, scale=s) for name, c, s in scalings)
+    grammar = Grammar(factors, (rows - centre) / scale, columns, units=units)
     for factor in factors:
         grammar.bind(Kernel([[factor]]))  # refuses a column that X lacks
     journal = None

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Collection
 from contextlib import suppress
 
 import numpy as np
@@ -44,7 +45,9 @@ def with_telling_blanks(dataset: Dataset, pilot: Pilot | None) -> Dataset:
     return dataset.with_entries(sorted(np.flatnonzero(dataset.schema.used)[telling].tolist()))
 
 
-def with_labels(dataset: Dataset, likelihood: Likelihood, deadline: float) -> Dataset:
+def with_labels(
+    dataset: Dataset, likelihood: Likelihood, deadline: float, kept: Collection[str] = ()
+) -> Dataset:
     """Read as categories those columns of repeated whole numbers whose order means nothing."""
     if is_wide(dataset) or dataset.schema.is_curve or dataset.schema.classes:
         return dataset
@@ -55,7 +58,9 @@ def with_labels(dataset: Dataset, likelihood: Likelihood, deadline: float) -> Da
     suspects = [
         column.name
         for j, (column, x) in enumerate(zip(dataset.inputs, encoded.T, strict=True))
-        if _may_label(column, x) and _is_rough(x, y, X[:, numeric & (np.arange(len(numeric)) != j)])
+        if column.name not in kept
+        and _may_label(column, x)
+        and _is_rough(x, y, X[:, numeric & (np.arange(len(numeric)) != j)])
     ]
 
     def evidence(each: Dataset) -> float:

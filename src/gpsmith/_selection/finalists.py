@@ -19,6 +19,7 @@ from gpsmith._model.model import Model
 from gpsmith._model.problems import geometry_of, pose
 from gpsmith._runtime.arrays import Ints
 from gpsmith._search.gp_scorer import GPScorer
+from gpsmith._search.including import completed
 from gpsmith._search.openings import openings
 from gpsmith._search.trials import Evaluation, rank_trials
 from gpsmith._selection.batch_refit import on_batches
@@ -74,7 +75,7 @@ def finalists(
     if setup.is_final:
         return offers
     if setup.has_batches:
-        return on_batches(offers, setup.scorer.geometry, schedule.refitted)
+        return on_batches(offers, setup.scorer, schedule.refitted)
     refits = len(setup.dataset.rows) > _NEARLY_ALL * len(setup.rows)
     offers = with_noise(offers, request)
     kept = [Offer(member) for member in mix(offers, _FEW if refits else _MANY).members]
@@ -111,7 +112,7 @@ def _of_table(
     dataset, whole, rows, scorer, chosen, others = setup
     searched, skips_rows = whole.likelihood, len(scorer.problem.observed.y) < len(rows)
     general = [  # a period is picked from hundreds, so a cycle is no general kernel
-        kernel
+        completed(kernel, scorer.grammar)
         for kernel in openings(scorer.grammar)
         if all(factor.name != "PER" for term in terms_of(kernel) for factor in term)
     ]
@@ -166,7 +167,7 @@ def _on_all_rows(
         if local := local_method(dataset, first.problem, request.n_inducing):
             third = effort._replace(deadline=began + (deadline - began) / 3)
             likelihoods = [setup.whole.likelihood, *setup.others] if request.is_default else []
-            fine = fine_members(first, likelihoods, local, geometry, third)
+            fine = fine_members(first, likelihoods, local, geometry, third, request.include)
             alike = (each for each in fine if each.warping == first.warping)
             threshold = max(map(held_out_score, alike), default=-math.inf)
             fitted.append(best_refit(first, local, geometry, effort, threshold))

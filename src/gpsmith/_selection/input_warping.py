@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -25,12 +26,15 @@ _WARP_PENALTY = 1.0  # minus the log prior odds of warping a column
 _SINGLED_OUT = 10  # columns that are tried one by one
 
 
-def with_warped_inputs(dataset: Dataset, whole: Problem, deadline: float) -> Dataset:
+def with_warped_inputs(
+    dataset: Dataset, whole: Problem, deadline: float, kept: Collection[str] = ()
+) -> Dataset:
     """Return the data set with those columns warped whose warping raises the evidence.
 
     Skew is no reason in itself: the target may well be straight in a skewed column.
     """
     rows, options = sample_rows(len(dataset.rows), PILOT_ROWS), _options(dataset)
+    options = {j: option for j, option in options.items() if option[0].name not in kept}
     if options and not is_wide(dataset):  # a warping would bend a cycle
         cyclic = periodic_columns(dataset, geometry_of(dataset, whole, rows))
         options = {j: option for j, option in options.items() if option[0].name not in cyclic}

@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from gpsmith._runtime import time_shares
 from gpsmith._runtime.arrays import Ints
 from gpsmith._runtime.workers import one_thread
 from gpsmith._search.gp_scorer import GPScorer
+from gpsmith._search.including import including
 from gpsmith._search.loop import Plan, Run, get_ready, run_search
 from gpsmith._search.rows import on_rows, search_rows
 from gpsmith._selection.budget import SEARCH_ROWS, Schedule, count_fits
@@ -26,7 +28,7 @@ from gpsmith._selection.input_warping import with_skew_evened, with_warped_input
 from gpsmith._selection.likelihood import Pilot, likelihood_options, settle_likelihood
 from gpsmith._selection.request import Assumptions, Request
 from gpsmith._selection.stacking import Offer
-from gpsmith._selection.vocabulary import make_grammar
+from gpsmith._selection.vocabulary import columns_read, make_grammar
 
 # A table's error rests on its final fits, and hardly on the kernel that a few more rows suggest.
 _TABLE_ROWS = 400
@@ -64,7 +66,7 @@ def search_kernels(dataset: Dataset, request: Request, started: float) -> Search
         checkpoint=checkpoint,
         verbose=request.verbose,
     )
-    run = run_search(request.strategy.propose, scorer, scorer.grammar, plan, scorer)
+    run = run_search(including(request.strategy.propose), scorer, scorer.grammar, plan, scorer)
     if run.ending == "interrupt":
         schedule = schedule.ending_now()
     return Searched(finalists(setup, run.trials, request, schedule), run, scorer, plan.seed)
@@ -73,9 +75,9 @@ def search_kernels(dataset: Dataset, request: Request, started: float) -> Search
 def prepare(dataset: Dataset, request: Request, deadline: float = math.inf) -> Setup:
     """Settle all that the candidates share."""
     assumed, is_table = request.assumed, not dataset.schema.is_series
-    dataset = dataset.without_copies()
+    dataset, kept = dataset.without_copies(), columns_read(dataset, request.include)
     if is_table and request.is_default:
-        dataset, chosen, pilot = _read_table(dataset, assumed, deadline)
+        dataset, chosen, pilot = _read_table(dataset, assumed, deadline, kept)
     else:
         chosen, pilot = settle_likelihood(dataset, assumed, None, deadline)
     searched, others, far = chosen, list[Likelihood](), np.empty(0, dtype=np.int64)
@@ -99,19 +101,23 @@ def prepare(dataset: Dataset, request: Request, deadline: float = math.inf) -> S
     grammar = make_grammar(
         dataset, whole, problem.observed.X, geometry, request.base_kernels, rich=is_rich
     )
+    grammar = replace(grammar, units=tuple(dataset.inputs), required=request.include)
     scored = None if held_out is None else dataset.observed.take(held_out)
     scorer = GPScorer(problem, grammar, geometry, request.criterion, scored)
     return Setup(dataset, whole, rows, scorer, chosen, others)
 
 
 def _read_table(
-    dataset: Dataset, assumed: Assumptions, deadline: float
+    dataset: Dataset, assumed: Assumptions, deadline: float, kept: set[str]
 ) -> tuple[Dataset, Likelihood, Pilot | None]:
-    """Settle how the columns are read, and the likelihood, each of which depends on the other."""
+    """Settle how the columns are read, and the likelihood, each of which depends on the other.
+
+    The columns in `kept` are read as they were given.
+    """
     first = with_skew_evened(dataset)
     chosen, pilot = settle_likelihood(first, assumed, None, deadline)
-    dataset = with_labels(with_telling_blanks(dataset, pilot), chosen, deadline)
-    dataset = with_warped_inputs(dataset, pose(dataset, chosen), deadline)
+    dataset = with_labels(with_telling_blanks(dataset, pilot), chosen, deadline, kept)
+    dataset = with_warped_inputs(dataset, pose(dataset, chosen), deadline, kept)
     # What looked like heavy tails may have been the misfit of a misread column.
     is_heavy = assumed.likelihood == "auto" and isinstance(chosen, Student)
     is_reordered = dataset.kinds() != first.kinds()
@@ -158,6 +164,7 @@ def _open_checkpoint(dataset: Dataset, request: Request) -> Checkpoint | None:
         "rows": len(rows),
         "data": fingerprint(X, dataset.y[rows], noise if noise is None else noise[rows]),
         "base_kernels": [str(k) for k in request.base_kernels] if request.base_kernels else None,
+        "include": request.include and str(request.include),
         "strategy": request.strategy.name,
         **{name: getattr(request, name) for name in ("criterion", "n_inducing", "batch_size")},
         "warping": request.assumed.warping,

@@ -84,6 +84,7 @@ def fine_members(
     local: Inference,
     geometry: Geometry,
     effort: Effort,
+    required: Kernel | None = None,
 ) -> list[GP]:
     """Fit a linear map plus a rough part, for the detail that a search on few rows cannot see.
 
@@ -97,7 +98,8 @@ def fine_members(
     levels = [Factor("CAT")] if dataset.schema.categorical else []
     mapped = tuple(sorted(ranked[:MAPPED_COLUMNS])) if len(ranked) > MAPPED_COLUMNS else ()
     rough = Factor("MAT12", tied=is_wide(dataset))
-    cov = dataset.bind(Kernel([[Factor("MAP", mapped), *levels], [rough, *levels]]))
+    kernel = Kernel([[Factor("MAP", mapped), *levels], [rough, *levels]])
+    cov = dataset.bind(kernel + required if required else kernel)
     few = exact_on(best.problem, sample_rows(len(dataset.rows), _START_ROWS))
     theta = fit(few.engine, cov, geometry, effort._replace(max_iter=2), parent=parent).theta
     quick = [each for each in likelihoods if not each.needs_refining(dataset.observed.y)]

@@ -54,7 +54,8 @@ def _select(dataset: Dataset, request: Request, started: float) -> Selection:
             Model.of(counting_copies(gp, request.n_inducing)), request.seed, n_steps=n_steps
         )
     if np.ptp(dataset.observed.y) == 0:
-        member, _ = fit_kernel(dataset, replace(request, kernel=Kernel.parse("C"), max_iter=0))
+        kernel = request.include or Kernel.parse("C")
+        member, _ = fit_kernel(dataset, replace(request, kernel=kernel, max_iter=0))
         trial = Evaluation(
             member.kernel, Outcome(0.0, tuple(member.theta.tolist())), time.time() - started
         )
@@ -114,7 +115,7 @@ def _parts_beside(offers: list[Offer], request: Request, deadline: float) -> lis
     is_series = (
         dataset.schema.is_series and dataset.schema.is_curve and len(dataset.rows) >= _LEAST_TIMES
     )
-    if not is_series or is_flat(best.kernel) or best.problem.needs_refining:
+    if not is_series or request.include or is_flat(best.kernel) or best.problem.needs_refining:
         return []
     known = Knowledge(_distinct_periods(best), seeks_periods=False)
     plain = Request(assumed=Assumptions(best.likelihood.name), seed=request.seed, parts=known)

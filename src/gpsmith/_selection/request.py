@@ -40,6 +40,7 @@ class Request:
     strategy: Method = STRATEGIES["auto"]
     criterion: str = "auto"
     base_kernels: Sequence[Kernel] | None = None
+    include: Kernel | None = None
     max_evaluations: int | None = None  # None for "auto"
     checkpoint: PathLike | None = None
     batch_size: int = 1

@@ -9,7 +9,7 @@ from gpsmith._data.dataset import Dataset
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.problem import Problem
 from gpsmith._kernels.base import BASES
-from gpsmith._kernels.expression import Factor, Kernel
+from gpsmith._kernels.expression import Factor, Kernel, terms_of
 from gpsmith._runtime.arrays import Floats
 from gpsmith._search.grammar import PAPER_FACTORS, Grammar, parse_factors
 from gpsmith._selection.screening import screen_columns
@@ -77,6 +77,15 @@ def _class_openings(X: Floats, numeric: list[str], levels: Sequence[str]) -> tup
         return (rough,)
     same = Factor("CAT", tuple(sorted([*numeric, *levels])), tied=True)
     return rough, Kernel([[Factor("MAT12"), *kinds], [same]])
+
+
+def columns_read(dataset: Dataset, kernel: Kernel | None) -> set[str]:
+    """Return the columns that a kernel reads as amounts. One that the data lacks is refused."""
+    if kernel is None:
+        return set()
+    cov = dataset.bind(kernel)
+    factors = (f for term in terms_of(kernel) for f in term if f.name != "CAT")
+    return {cov.columns[j] for factor in factors for j in cov.columns_of(factor)}
 
 
 def is_wide(dataset: Dataset) -> bool:

@@ -57,6 +57,10 @@ class Geometry:
             places.append(float(x[i - 1] + x[i]) / 2)
         return places
 
+    def along(self, column: int) -> tuple[Floats, Floats] | None:
+        """Return a column and the target, if there is one."""
+        return None if self._y is None else (self._X[:, column], self._y)
+
     def quantiles(self, column: int, levels: Floats) -> Floats:
         return np.quantile(self._X[:, column], levels)
 

@@ -1,6 +1,6 @@
 """Weak Gaussian priors and bounds for the hyperparameters theta, on standardised data."""
 
-from math import log, sqrt
+from math import isfinite, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -36,11 +36,27 @@ class Prior(NamedTuple):
 
 def make_prior(cov: Covariance, geometry: Geometry) -> Prior:
     rows = [_hyperprior(cov, parameter, geometry) for parameter in cov.parameters]
+    for i, limits in cov.limits.items():
+        rows[i] = _within(rows[i], *limits)
     noise = _NOISE
     if geometry.fixed_noise is not None:
         fixed = log(geometry.fixed_noise)
         noise = (fixed, 1.0, fixed, fixed)
     return Prior(*np.array([*rows, noise]).T)
+
+
+def _within(
+    usual: tuple[float, float, float, float], low: float, high: float
+) -> tuple[float, float, float, float]:
+    """Put the user's limits in place of the usual ones. An open end keeps a spread of room."""
+    centre, spread, lower, upper = usual
+    if low == high:
+        return low, 1.0, low, low
+    if isfinite(high - low):
+        return (low + high) / 2, (high - low) / 2, low, high
+    lower = low if isfinite(low) else min(lower, high - spread)
+    upper = high if isfinite(high) else max(upper, low + spread)
+    return min(max(centre, lower), upper), spread, lower, upper
 
 
 def _hyperprior(
@@ -106,4 +122,5 @@ def natural_steps(cov: Covariance, geometry: Geometry, theta: Floats) -> Floats:
 
 def count_parameters(cov: Covariance) -> int:
     """Count the free parameters: the noise, but not the scale that a LIN shares with its term."""
-    return cov.size + 1 - sum("scale" in slots for term in cov.slots for slots in term)
+    n_fixed = sum(low == high for low, high in cov.limits.values())
+    return cov.size + 1 - n_fixed - sum("scale" in slots for term in cov.slots for slots in term)

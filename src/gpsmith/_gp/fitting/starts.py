@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from gpsmith._gp.data import NOISE
+from gpsmith._gp.fitting.bounded_starts import with_bounded_starts
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.inheritance import Parent, inherit, log_gains
 from gpsmith._gp.fitting.priors import Prior
@@ -58,6 +59,7 @@ def screened_start(
         choices = list(_choices(cov, geometry, inherited))
         if rng is not None:
             choices = [_drawn(choice, cov, rng) for choice in choices]
+        choices = [with_bounded_starts(*choice, cov, geometry, prior) for choice in choices]
         draft = _fill(inherited, choices, prior)
         if len(known) == 1 and not choices:
             return settle(draft)
