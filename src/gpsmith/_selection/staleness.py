@@ -4,25 +4,29 @@ from dataclasses import replace
 
 import numpy as np
 from msgspec.structs import replace as changed
+from numpy.lib.stride_tricks import sliding_window_view
 
 from gpsmith._data.dataset import Dataset
 from gpsmith._kernels.expression import terms_of
-from gpsmith._model.gp_member import GPMember
+from gpsmith._model.gp import GP
 from gpsmith._model.model import Model
-from gpsmith._model.validation import RollingOrigins, validation_for
 from gpsmith._runtime.arrays import Floats
 from gpsmith._search.result import Selection
 from gpsmith._search.strategies.parts.diagnostics import SETTLED
 from gpsmith._selection.far_rows import far_among_latest
 from gpsmith._selection.update import update_model
+from gpsmith._stats.robust import robust_std
 
 # The rows have grown by this share since the search; counted from the latest jump or episode, as
 # the rows before it say little of what is new. Searches then cost about 9 times the last, in all.
 _GROWTH = 1 / 8
-# Times the 98% quantile of the earlier one-step errors, which is 4.7 standard deviations if they
-# are normal; and times their mean size, for a run of them.
-_FAR, _RAISED = 2.0, 2.0
-_RUN = 5  # rows; normal errors are twice their mean size over so many about 1 time in 130
+# New rows surprise if they set a record among so many times their number, and at least so many
+# rows. Whatever the noise's tails, each of three records then falls by chance in 1 update of 100.
+_COMPARED, _LEAST_COMPARED = 100, 300
+_RUN = 5  # rows
+# Lower records mean nothing. In robust standard deviations: a row's size, a run's mean, and a run's
+# mean size. Normal errors reach each less than 1 time in 1,000.
+_LEAST_RECORDS = 3.5, 1.5, 1.8
 _DIGITS = 7  # of a time, which tell days apart to a hundredth of a second
 
 
@@ -45,11 +49,12 @@ def carried_on(selection: Selection, dataset: Dataset) -> Selection | None:
             return None
         if not model.lead_member.takes(dataset.observed.y).all():
             return None
-        if _is_surprised(lead := model.lead_member.conditioned(dataset), n_new):
+        lead = model.lead.conditioned(dataset)
+        if old.outliers and len(far := far_among_latest(lead, n_new + 1)):  # as the search chose to
+            dataset = replace(dataset, outliers=tuple(np.union1d(outliers, far).tolist()))
+            lead = lead.conditioned(dataset)
+        if _is_surprised(lead, n_new):
             return None
-        if old.outliers:  # which the search found it best to leave out
-            outliers = np.union1d(outliers, far_among_latest(lead.gp, n_new + 1))
-            dataset = replace(dataset, outliers=tuple(outliers.tolist()))
     return replace(selection, model=update_model(model, dataset), profile=profile)
 
 
@@ -73,17 +78,19 @@ def _has_outgrown(model: Model, times: Floats, searched: float) -> bool:
     return np.sum(times > searched) >= _GROWTH * np.sum((since < times) & (times <= searched))
 
 
-def _is_surprised(member: GPMember, n_new: int) -> bool:
-    """Say whether the last `n_new` rows were forecast far worse than those before them.
+def _is_surprised(gp: GP, n_new: int) -> bool:
+    """Say whether the last `n_new` rows hold a far row, a jump or a noise beyond any before them.
 
     A far row is in doubt until a few more have come, so those just before count as new too.
     """
-    validation = validation_for(member.dataset)
-    assert isinstance(validation, RollingOrigins)
-    held, is_next = member.held_out(validation), validation.forecasts[1] == 1
-    sizes = (np.abs(held.errors[0]) / (held.sd[0] + 1e-300))[is_next]
-    old, new = sizes[: -n_new - SETTLED], sizes[-n_new - SETTLED :]
-    if len(old) < _RUN:
+    errors, n_new = gp.posterior.left_out().innovations, n_new + SETTLED
+    if errors is None or len(errors) < n_new + 2 * _RUN:
         return True
-    is_raised = len(new) >= _RUN and new.mean() > _RAISED * old.mean()
-    return bool(is_raised or new.max() > _FAR * np.quantile(old, 0.98))
+    errors = errors[-max(_COMPARED * n_new, _LEAST_COMPARED) :]
+    errors = errors / (robust_std(errors[:-n_new], 0.8) + 1e-150)
+    runs = sliding_window_view(errors, _RUN)
+    measures = np.abs(errors), np.abs(runs.mean(axis=1)), np.abs(runs).mean(axis=1)
+    return any(
+        sizes[-n_new:].max() > max(sizes[:-n_new].max(), least)
+        for sizes, least in zip(measures, _LEAST_RECORDS, strict=True)
+    )

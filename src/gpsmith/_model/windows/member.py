@@ -7,8 +7,8 @@ from typing import Annotated, Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
+from scipy.linalg import toeplitz
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import lfilter
 
 from gpsmith._data.dataset import Dataset
 from gpsmith._gp.likelihoods.distributions import Distribution, Mixture
@@ -29,6 +29,7 @@ _MOST_BLOCKS = 8  # a week of days and one more; each costs a factorisation
 _WINDOWS_A_BLOCK = 10  # so that a few forecasts of the last block fit end to end
 _SCORED_WINDOWS, _SCORED_STEPS = 60, 1400  # the latest; the other members factorise so many rows
 _WHOLE = 0.01  # of a step, within which a period is a whole number of them
+_FAINT = 0.2  # of the greatest cycle's swing, as the hour's is beside the day's
 _STRAIGHT = 2.0  # robust standard deviations, within which asinh leaves the target as it is
 # Half-lives, in windows, of the memory of how large the errors have been: at each lead, and lately.
 _BY_LEAD, _LATELY = 60.0, 4.0
@@ -211,14 +212,23 @@ class WindowMember(Forecasting):
 
 
 def _layout(best: GP, lattice: Lattice) -> Layout:
-    """The main cycle is the shortest that is a whole number of steps."""
+    """The main cycle is the shortest that is a whole number of steps, unless it is faint."""
     periods = sorted({round(period / lattice.step, 6) for period in best.periods()})
-    cycle = next((round(p) for p in periods if abs(p - round(p)) < _WHOLE), 1)
+    whole = [round(period) for period in periods if abs(period - round(period)) < _WHOLE] or [1]
+    often = [each for each in whole if _LEAST_WINDOWS * each < len(lattice.y)] or whole[:1]
+    swings = np.array([_swing(lattice, each) for each in often])
+    cycle = often[np.argmax(swings >= _FAINT * swings.max())]
     others = tuple(period for period in periods if abs(period - cycle) >= _WHOLE)
     layout = Layout(cycle, cycle, others)
     if len(layout.origins(len(lattice.y))) < _LEAST_WINDOWS:
         return Layout(cycle, 1, others)
     return layout
+
+
+def _swing(lattice: Lattice, cycle: int) -> float:
+    """Return the standard deviation of the means at each phase."""
+    phases = np.unique(lattice.slots % cycle, return_inverse=True)[1]
+    return float(np.std(np.bincount(phases, lattice.y[lattice.slots]) / np.bincount(phases)))
 
 
 def _warping(best: GP) -> Warping:
@@ -244,8 +254,6 @@ def _sizes(errors: Floats, ended: Ints) -> Floats:
 
 
 def _running_mean(values: Floats, half_life: float) -> Floats:
-    fading = [1.0, -(0.5 ** (1 / half_life))]
-    return (
-        lfilter([1.0], fading, values, axis=0)
-        / lfilter([1.0], fading, np.ones(len(values)))[:, None]
-    )
+    ages = np.arange(len(values))
+    weights = toeplitz(0.5 ** (ages / half_life), ages == 0)
+    return weights @ values / weights.sum(axis=1, keepdims=True)
