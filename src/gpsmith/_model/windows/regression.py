@@ -19,6 +19,7 @@ from gpsmith._runtime.arrays import Floats
 _SPREAD = 1.5  # of theta's prior
 _INDEPENDENT = 3  # leads that a window counts for, as its neighbouring leads say much the same
 _STEPS = 15  # 6 gave 2% more error
+_SHRINKAGE = 25  # windows; with 1, series of 30 to 40 windows had 5% more error
 _ROUNDING = 1e-9  # of standardised values
 
 
@@ -82,7 +83,7 @@ def loss_and_gradient(theta: Floats, groups: list[Floats], Y: Floats) -> tuple[f
 
 def fit(groups: list[Floats], basis: Floats, Y: Floats, deadline: float) -> Floats:
     """Return the most probable `theta` for what the basis leaves of the outputs."""
-    Y = Y - basis @ _slopes(basis - basis.mean(axis=0), Y - Y.mean(axis=0))
+    Y = Y - basis @ _slopes(basis - basis.mean(axis=0), Y - Y.mean(axis=0))[-1]
     Y = Y - Y.mean(axis=0)
     Y = Y / (Y.std(axis=0) + 1e-12)
     centre, count = prior_centre(len(groups)), min(_INDEPENDENT, Y.shape[1])
@@ -104,11 +105,16 @@ def fit(groups: list[Floats], basis: Floats, Y: Floats, deadline: float) -> Floa
 
 
 def _slopes(basis: Floats, Y: Floats) -> Floats:
-    """Return the slopes that all leads share. Each is drawn to 0 as by one more window."""
-    H = basis.reshape(-1, basis.shape[-1])
-    gram = H.T @ H
-    ridge = gram.diagonal() / len(basis) + 1e-12
-    return np.asarray(np.linalg.solve(gram + np.diag(ridge), H.T @ Y.ravel()), dtype=np.float64)
+    """Return the slopes that all leads share, given no window, the first, the first two, and so on.
+
+    Each is drawn to 0 as by some more windows.
+    """
+    grams = np.cumsum(basis.swapaxes(1, 2) @ basis, axis=0)
+    counts = 1 + np.arange(len(Y))[:, None]
+    ridges = grams.diagonal(axis1=1, axis2=2) * _SHRINKAGE / counts + 1e-12
+    products = np.cumsum(basis.swapaxes(1, 2) @ Y[..., None], axis=0)
+    slopes = np.linalg.solve(grams + ridges[..., None] * np.eye(basis.shape[-1]), products)
+    return np.vstack([np.zeros(basis.shape[-1]), slopes[..., 0]])
 
 
 def forecast_rolling(
@@ -118,14 +124,14 @@ def forecast_rolling(
 
     Y has the outputs of the first windows. With K = LLᵀ and the innovations e = L⁻¹y, the first m
     windows give window i the mean Σ L[i, k]·e[k] over k < m, and leave it the variance Σ L[i, k]²
-    over the other k.
+    over the other k. The same goes for each feature of the basis, whose slopes explain the rest.
     """
     L, m = cholesky(_covariance(*_side_by_side(groups), theta)[0])[0], len(Y)
     both = np.concatenate([basis[:m], Y[..., None]], axis=-1)
     white = solve_triangular(L[:m, :m], both.reshape(m, -1), lower=True, check_finite=False)
-    white = white.reshape(both.shape)
-    slopes = _slopes(white[..., :-1], white[..., -1])
-    innovations = white[..., -1] - white[..., :-1] @ slopes
     is_known = np.arange(len(L)) < ended[:, None]
-    mean = basis @ slopes + (L * is_known)[:, :m] @ innovations
+    foreseen = ((L * is_known)[:, :m] @ white).reshape(len(L), *both.shape[1:])
+    white = white.reshape(both.shape)
+    slopes = _slopes(white[..., :-1], white[..., -1])[ended, :, None]
+    mean = foreseen[..., -1] + ((basis - foreseen[..., :-1]) @ slopes)[..., 0]
     return Rolling(mean, np.sum((np.tril(L) * ~is_known) ** 2, axis=1))
