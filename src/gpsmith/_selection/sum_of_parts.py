@@ -146,7 +146,8 @@ def _first_spec(
     """Return the parts that are taken for granted, under the likelihood that suits them best."""
     parts, (style, likelihood) = catalogue.core(), variants[0]
     if shared:
-        parts += [part for part in catalogue.options() if part.name in shared.parts]
+        optional = *catalogue.options(), *catalogue.slopes_by_hour()
+        parts += [part for part in optional if part.name in shared.parts]
         parts += map(catalogue.delay, catalogue.known.delayed)
         for i, period in enumerate(shared.periods):
             parts.append(catalogue.cycle(f"{FOUND_CYCLE} {i}", period * catalogue.unit))

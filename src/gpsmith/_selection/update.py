@@ -1,11 +1,18 @@
 """Take new rows into a model: the same path as a fit, from members that are already fitted."""
 
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from gpsmith._data.dataset import Dataset
 from gpsmith._model.gp_member import GPMember
+from gpsmith._model.member import Forecasting
 from gpsmith._model.model import Model
 from gpsmith._selection.stacking import Offer, mix, mix_by_lead
+
+# Weighing lead by lead is most of an update's cost, so it waits until this share of its rows is new.
+_RENEWED = 1 / 4
 
 
 def update_model(model: Model, dataset: Dataset, n_inducing: Any = "auto") -> Model:
@@ -32,4 +39,16 @@ def update_model(model: Model, dataset: Dataset, n_inducing: Any = "auto") -> Mo
     if entries[0].prior is None or dataset.has_rows_of(model.dataset):
         return Model(tuple(entries), tuple(by_lead))
     mixed = mix([Offer(entry.member, entry.prior or 0.0) for entry in entries])
+    if not any(_is_due(entry.member, model.dataset) for entry in by_lead):
+        return replace(mixed, by_lead=tuple(by_lead))
     return mix_by_lead(mixed, [Offer(entry.member, entry.prior) for entry in by_lead])
+
+
+def _is_due(member: Forecasting, before: Dataset) -> bool:
+    """Say whether a time at which the member is weighed again has passed since `before`.
+
+    Those times are fixed, so that it matters little whether rows come at once or one by one.
+    """
+    now, then = (each.observed.X[:, each.schema.time] for each in (member.dataset, before))
+    interval = _RENEWED * (now[-1] - now[-len(np.unique(member.validation.forecasts[0]))])
+    return bool(now[-1] // interval != then[-1] // interval)

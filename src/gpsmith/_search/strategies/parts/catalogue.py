@@ -179,8 +179,7 @@ class Catalogue:
             yield self._quick()
         for column in self.known.calendar:
             yield self._effect("calendar effect", column)
-        numeric = [c for c in self._covariates if self._n_values(c) > 2][:_MOST_COVARIATES]
-        numeric = [c for c in numeric if c not in self.dataset.schema.categorical]
+        numeric = [column for column in self._numbers if self._n_values(column) > 2]
         for column in numeric:
             bend = Normal(0.7, 0.7, -0.7, 4.0)
             yield _part("curve", [Factor("SE", (column,))], f"curve in {column}", lengthscale=bend)
@@ -206,14 +205,17 @@ class Catalogue:
             yield self.cycle(f"spells of the {name}", period, "spells", lengthscale=spell)
         for column in self.known.special_days if name == "day" else ():
             if column not in self.dataset.schema.categorical:
-                factors = [*self.on_time("PER"), Factor("LIN", (column,))]
-                shape = {"roughness": _roughness(0.0), "period": _length(period)}
-                yield _part("faint cycle", factors, f"{column}, by hour", **shape)
+                yield self._by_hour(column, period)
         if is_fine and not (name == "year" and self._days(self.step) < 1):
             sharp = _roughness(math.log(4 * self.step / period))  # neighbours hardly correlate
             if name == "year" and self._days(self.step) < 2:
                 period *= 52 * DAYS["week"] / DAYS["year"]  # the same weekday
             yield self.cycle(f"detail of the {name}", period, "faint cycle", roughness=sharp)
+
+    def slopes_by_hour(self) -> list[Part]:
+        """Return a slope in each covariate that follows the time of day."""
+        day = self.periods.get("day")
+        return [self._by_hour(column, day) for column in self._numbers] if day else []
 
     def cycle(self, name: str, length: float, kind: str = "cycle", /, **priors: Normal) -> Part:
         """Return a cycle whose shape drifts slowly, or spells in which it departs from that."""
@@ -262,6 +264,11 @@ class Catalogue:
         factors = [before._replace(step=MOST_SHIFTS + 2), after._replace(step=MOST_SHIFTS + 3)]
         return _part(EPISODE, factors, **fall)._replace(of_last=tuple(rise.items()))  # type: ignore[arg-type]
 
+    def _by_hour(self, column: str, day: float) -> Part:
+        factors = [*self.on_time("PER"), Factor("LIN", (column,))]
+        shape = {"roughness": _roughness(0.0), "period": _length(day)}
+        return _part("faint cycle", factors, f"{column}, by hour", **shape)
+
     def _quick(self) -> Part:
         length = _length(4 * self.step, 1.2)
         return _part("quick variation", self.on_time("MAT12"), lengthscale=length)
@@ -277,6 +284,11 @@ class Catalogue:
     def _covariates(self) -> list[str]:
         given = {*self.known.special_days, *self.known.calendar, *self.known.delayed}
         return [c.name for c in self.dataset.inputs if c.role == "input" and c.name not in given]
+
+    @cached_property
+    def _numbers(self) -> list[str]:
+        labels = self.dataset.schema.categorical
+        return [column for column in self._covariates if column not in labels][:_MOST_COVARIATES]
 
     def _n_values(self, name: str) -> int:
         place = [column.name for column in self.dataset.inputs].index(name)

@@ -50,6 +50,9 @@ class ForwardSelection:
                 break
         if seeks_periods and catalogue.periods:
             yield from self._add_cycles(context)
+        # These come last, since each makes every later fit on a lattice much slower.
+        for part in catalogue.slopes_by_hour() if self.explores else ():
+            yield from self._add(part, context)
 
     @property
     def _member(self) -> GP:
