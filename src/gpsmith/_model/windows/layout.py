@@ -16,6 +16,7 @@ _LEAST_MEMORY = 7  # steps that a window looks back, where the cycle is shorter
 _USUAL = 7  # cycles, whose mean is the usual one: a week of days
 _LONG_RUN = 28  # cycles, to whose mean the level may return; 2% less error a week ahead
 _ECHOES = 4  # of a longer cycle, such as the week, that are averaged
+_DELAYS = 7  # steps by which a column without a future may lead the target
 _DETAIL = 24  # values that stand for a cycle; finer steps are averaged
 _FADES = (1 / 12, 1 / 3, 1.0)  # in cycles, over which the latest surprise may fade
 
@@ -94,13 +95,16 @@ class Layout:
             groups[f"the past of {name}"] = _coarse(x[recent])
             if not has_future:
                 groups[f"the latest of {name}"] = _coarse(x[recent[:, -2:]])
+                for delay in range(1, _DELAYS + 1):
+                    late = x[np.minimum(slots - delay, len(z) - 1)]
+                    basis += _features(np.where((leads < delay)[:, None], late, 0))
                 continue
             known = ~np.isnan(x[slots[-1]]).any(axis=1)  # a forecast may end within the block
             ahead, before = x[slots[:, known]], x[slots[:, known] - self.stride]
             groups[f"the future of {name}"] = _coarse(ahead)
             groups[f"the change in {name}"] = _coarse(ahead - before)
-            for change in x[slots] - x[alike], x[slots] - _usual(x, alike, cycle):
-                basis += list(np.moveaxis(np.nan_to_num(change), -1, 0))
+            for f in (x, x**2) if len(np.unique(x[: len(z)])) > 2 else (x,):
+                basis += _features(f[slots] - f[alike]) + _features(f[slots] - _usual(f, alike, cycle))
         return Windows(origins, slots, baseline, groups, np.stack(basis, axis=-1))
 
 
@@ -114,6 +118,11 @@ def _long_run(z: Floats, origins: Ints, length: int) -> Floats:
     """Return the mean of so many slots before each origin, as a column."""
     sums, starts = np.append(0.0, z.cumsum()), np.maximum(origins - length, 0)
     return ((sums[origins] - sums[starts]) / (origins - starts))[:, None]
+
+
+def _features(values: Floats) -> list[Floats]:
+    """Split (windows, leads, features) into those of a basis. What is not known counts as 0."""
+    return list(np.moveaxis(np.nan_to_num(values), -1, 0))
 
 
 def _coarse(values: Floats) -> Floats:
