@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+from scipy.fft import dct
 
 from gpsmith._data.dataset import Dataset
 from gpsmith._gp.linalg import FitError
@@ -24,6 +25,8 @@ from gpsmith._search.strategies.parts.scorer import PartsScorer
 _MOST_EPISODES = 3  # where more stretches stand out, they are the series' nature
 _PENALTY = 3.0  # as for a jump; and the log of the number of places for each of its two ends
 _RECENT = 1 / 4  # of the span; a change that has lasted longer is taken to stay
+# The spectra that an episode may have. An exponent of 2 is a random walk's.
+_EXPONENTS, _HEIGHTS = np.arange(5.0), np.geomspace(1e-5, 1, 16)
 
 
 def without_episodes(
@@ -96,15 +99,15 @@ def _log_posterior(spec: Spec, gp: GP) -> float:
 
 
 def _log_density(gp: GP, X: Floats, y: Floats) -> float:
-    """Return that of an episode's rows under the better of two plain models of their own.
+    """Return that of an episode's rows, whose distance from the usual course has its own model.
 
-    In one, their distance from the usual course wanders. In the other it scatters about a level,
-    which costs a row.
+    That is a level and a power-law spectrum beside the usual noise, from white to very smooth. A
+    cosine transform makes its values about independent (Whittle 1953), and lets the ends be sudden.
     """
-    z = gp.warping.standardise(y)
-    distances = z - gp.latent(X, variance=False).mean[0]
-    walk = np.mean(np.diff(distances, prepend=0.0) ** 2)
-    scatter = max(distances.var(), gp.noise(X).mean())
-    level = math.log1p(len(y) * distances.mean() ** 2 / scatter)
-    misfit = min(len(y) * math.log(walk + 1e-300), len(y) * math.log(scatter) + level)
-    return gp.likelihood.log_jacobian(y) - (misfit + len(y) * math.log(2 * math.pi * math.e)) / 2
+    distances = gp.warping.standardise(y) - gp.latent(X, variance=False).mean[0]
+    powers, noise = dct(distances, norm="ortho") ** 2, gp.noise(X).mean()
+    shapes = np.arange(1, len(y)) ** -_EXPONENTS[:, None]
+    spectra = noise + powers.sum() * _HEIGHTS[:, None, None] * shapes
+    misfit = np.min(np.sum(np.log(spectra) + powers[1:] / spectra, axis=-1))
+    misfit += math.log(powers[0] + noise) + 1
+    return gp.likelihood.log_jacobian(y) - (misfit + len(y) * math.log(2 * math.pi)) / 2

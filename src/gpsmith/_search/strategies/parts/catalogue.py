@@ -22,6 +22,7 @@ from gpsmith._model.spec import Learnt, Normal, Part, Spec
 STYLES = ("drift", "damped")  # a trend that goes on, and one that fades
 FOUND_CYCLE = "other cycle"  # with a number, the name of one that the calendar did not give
 SHIFT, EPISODE = "shift", "episode"
+BY_HOUR = ", by hour"  # after a column's name
 MOST_SHIFTS = 8
 
 # For each kind of part: the prior of its log variance on the standardised target, and minus the log
@@ -267,7 +268,7 @@ class Catalogue:
     def _by_hour(self, column: str, day: float) -> Part:
         factors = [*self.on_time("PER"), Factor("LIN", (column,))]
         shape = {"roughness": _roughness(0.0), "period": _length(day)}
-        return _part("faint cycle", factors, f"{column}, by hour", **shape)
+        return _part("faint cycle", factors, column + BY_HOUR, **shape)
 
     def _quick(self) -> Part:
         length = _length(4 * self.step, 1.2)
