@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 from gpsmith import Forecaster, load
 
@@ -163,3 +164,12 @@ def test_mistakes_in_a_forecast(model):
             model.forecast(**{"horizon": 1, **arguments})
     with pytest.raises(NotFittedError):
         clone(model).forecast(1)
+
+
+def test_settings_follow_the_conventions_of_scikit_learn():
+    model = clone(Forecaster(holidays="DE").set_params(periods=[7]))
+    assert repr(model) == "Forecaster(holidays='DE', periods=[7])"
+    with pytest.raises(NotFittedError):
+        check_is_fitted(model)
+    with pytest.raises(ValueError, match="no setting 'holiday'"):
+        model.set_params(holiday="FR")

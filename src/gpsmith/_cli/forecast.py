@@ -23,7 +23,7 @@ from gpsmith._cli.forecast_reading import (
 from gpsmith._cli.predict import check_level, read_quantiles
 from gpsmith._cli.printing import note
 from gpsmith._cli.reading import TrainingReading, reads_files
-from gpsmith._cli.search import check_outputs, make_searcher, read_bounds
+from gpsmith._cli.search import check_outputs, read_bounds, search_settings
 from gpsmith._runtime.time_shares import FORECAST_ALONE, FORECAST_BEFORE_BACKTEST
 
 _LEAST_SHARE = 0.6  # of the time that the forecast took, without which a backtest would overrun
@@ -238,7 +238,7 @@ def _load(source: str, flags: list[str]) -> Any:
 
 def _settings(n_rows: int, strategy: str | None, flags: dict[str, Any]) -> dict[str, Any]:
     """Return the search's arguments that the flags set, and those that concern only this run."""
-    settings = make_searcher(n_rows, strategy=strategy or "auto", **flags).get_params()
+    settings = search_settings(n_rows, strategy=strategy or "auto", max_time=None, **flags)
     given = {"strategy": strategy, "random_state": flags["seed"], **flags}
     kept = [name for name in settings if given.get(name) is not None]
     return {name: settings[name] for name in (*kept, "n_jobs", "verbose", "checkpoint", "max_time")}

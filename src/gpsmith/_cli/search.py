@@ -130,7 +130,14 @@ def read_bounds(text: str | None) -> tuple[float | None, float | None] | None:
     return low, high
 
 
-def make_searcher(
+def make_searcher(n_rows: int, **flags: Any) -> Any:
+    from gpsmith import KernelSearchClassifier, KernelSearchRegressor
+
+    kind = KernelSearchClassifier if flags.get("likelihood") == "class" else KernelSearchRegressor
+    return kind(**search_settings(n_rows, **flags))
+
+
+def search_settings(
     n_rows: int,
     *,
     base_kernels: str | None,
@@ -141,13 +148,11 @@ def make_searcher(
     likelihood: str | None = None,
     bounds: tuple[float | None, float | None] | None = None,
     **same: Any,
-) -> Any:
+) -> dict[str, Any]:
     """Translate flags to the estimator's arguments; those in `same` need no translation."""
-    from gpsmith import KernelSearchClassifier, KernelSearchRegressor
-
     if likelihood != "class":
         same |= {"likelihood": likelihood or "auto", "bounds": bounds}
-    return (KernelSearchClassifier if likelihood == "class" else KernelSearchRegressor)(
+    return dict(
         base_kernels=None if base_kernels is None else re.split(r",(?![^(]*\))", base_kernels),
         max_evaluations=max_evaluations or "auto",
         batch_size=batch_size or "auto",

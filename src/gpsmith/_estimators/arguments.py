@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_array, column_or_1d
 
 from gpsmith._data.columns import Column, own_columns
 from gpsmith._runtime.arrays import Floats
@@ -21,6 +20,8 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
     elif hasattr(X, "to_pandas"):  # Polars and Arrow
         X = pd.DataFrame(X.to_pandas())
     if not isinstance(X, pd.DataFrame):
+        from sklearn.utils.validation import check_array  # slow to import
+
         X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False)).infer_objects()
         for _, values in X.select_dtypes(object, exclude="string").items():
             if not all(pd.api.types.is_scalar(value) for value in values):
@@ -63,7 +64,12 @@ def as_column(y: Any, n_rows: int) -> pd.Series:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     name = y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
-    values = pd.Series(column_or_1d(y, warn=True))
+    if isinstance(y, pd.Series) and isinstance(y.dtype, np.dtype) and y.dtype.kind in "if":
+        values = pd.Series(y.to_numpy())
+    else:
+        from sklearn.utils.validation import column_or_1d  # slow to import
+
+        values = pd.Series(column_or_1d(y, warn=True))
     if len(values) != n_rows:
         raise ValueError(f"X has {n_rows} rows and y has {len(values)}. Give one target per row.")
     values.name = name if isinstance(name, str) and name else "y"

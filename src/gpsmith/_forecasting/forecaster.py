@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
 from gpsmith._data.calendar.grid import MAX_HORIZON
 from gpsmith._estimators.arguments import as_level, as_quantiles
-from gpsmith._estimators.regression import Regression
+from gpsmith._estimators.predicting import PredictsNumbers
 from gpsmith._explain.account import Account
 from gpsmith._explain.findings import Finding
 from gpsmith._forecasting.backtest import Backtest, backtest_all, covariate_lines, summary_of_many
@@ -37,6 +35,7 @@ from gpsmith._forecasting.roles import as_table, find_roles, from_wide, read_key
 from gpsmith._forecasting.saving import from_file, to_file
 from gpsmith._forecasting.series import Series
 from gpsmith._forecasting.series_model import SeriesModel
+from gpsmith._forecasting.settings import Settings
 from gpsmith._formats.forecasts import read_forecaster_file, write_forecaster_file
 from gpsmith._formats.model import blaming, restore_settings
 from gpsmith._runtime import time_shares
@@ -51,7 +50,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Forecaster(LoneSeries, BaseEstimator):
+class Forecaster(LoneSeries, Settings):
     """Forecast one series or many, with their calendar, holidays and covariates.
 
     `forecaster[name]` is one series' own Forecaster, which also has a regressor's methods. It
@@ -183,7 +182,7 @@ class Forecaster(LoneSeries, BaseEstimator):
 
     def _fit(self, frame: Any, past_only: Collection[str]) -> Self:
         """The command knows beforehand which columns will have no future."""
-        if isinstance(frame, Regression):
+        if isinstance(frame, PredictsNumbers) and not isinstance(frame, Forecaster):
             roles, rows = learnt_by(frame._model.dataset)
             inputs = Inputs(roles, Holidays.read(self.holidays))
             Recipe.of(self.get_params(), inputs, 1.0, frame)  # which checks the settings
@@ -448,6 +447,8 @@ class Forecaster(LoneSeries, BaseEstimator):
     @property
     def _panel(self) -> FittedPanel:
         if not self.__sklearn_is_fitted__():
+            from sklearn.exceptions import NotFittedError
+
             raise NotFittedError("This Forecaster is not fitted yet. Call fit first.")
         return self._state
 

@@ -1,23 +1,23 @@
 """A Forecaster of one series answers as a regressor does, so that its file serves `predict`."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import r2_score
 
 from gpsmith._data.columns import Column
 from gpsmith._estimators.arguments import as_noise, as_target, matching_frame
-from gpsmith._estimators.fitting import select
 from gpsmith._estimators.predicting import PredictsNumbers
-from gpsmith._estimators.regressor import GPRegressor
 from gpsmith._estimators.summary import FitSummary, summarise
 from gpsmith._forecasting.frames import encode_covariates, read_times
 from gpsmith._forecasting.series import Roles, Series
 from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._search.result import Selection
 from gpsmith._search.trials import Candidate
+
+if TYPE_CHECKING:  # a forecast does not wait for scikit-learn to be imported
+    from gpsmith._estimators.regressor import GPRegressor
 
 
 class LoneSeries(PredictsNumbers):
@@ -57,12 +57,17 @@ class LoneSeries(PredictsNumbers):
     def candidates_(self) -> list[Candidate]:
         return self._selection.candidates()
 
-    def select(self, i: int | None = None) -> GPRegressor:
+    def select(self, i: int | None = None) -> "GPRegressor":
         """Return `candidates_[i]` as a fitted GPRegressor; by default the weightiest."""
+        from gpsmith._estimators.fitting import select
+        from gpsmith._estimators.regressor import GPRegressor
+
         return select(self._selection, i, GPRegressor, vars(self), named=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the R² of `predict`."""
+        from sklearn.metrics import r2_score
+
         return r2_score(y, self.predict(X), sample_weight=sample_weight)
 
     def _user_rows(self, X: Any) -> pd.DataFrame:

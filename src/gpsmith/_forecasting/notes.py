@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gpsmith._explain.words import counted, number, percent
 from gpsmith._forecasting.fitted_panel import FittedPanel
@@ -13,9 +14,10 @@ from gpsmith._forecasting.series import spell
 from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._forecasting.siblings import Loan
 from gpsmith._model.notes import bounds_hint, model_notes
-from gpsmith._search.strategies.parts.catalogue import EPISODE
+from gpsmith._search.strategies.parts.catalogue import BY_HOUR, EPISODE
 
 _NAMED, _EXAMPLES = 5, 3  # outliers, and series
+_LATEST = 336  # rows: two weeks of hours, or a day of five minutes
 _CHANCE = 0.01  # that any ordinary row of a series is called an outlier
 
 
@@ -49,6 +51,7 @@ def _by_topic(fitted: SeriesModel) -> dict[str, list[str]]:
     notes["with notes on holidays"] = _holiday_notes(fitted)
     notes["with far rows"] = _outlier_notes(fitted)
     notes["with an episode or a shock"] = _episode_notes(fitted)
+    notes["(slopes)"] = _slope_notes(fitted)
     notes["(windows)"] = _window_notes(fitted)
     own = {column.name for column in fitted.inputs.roles.covariates}
     for column, x in zip(dataset.columns, dataset.X.T, strict=True):
@@ -160,6 +163,24 @@ def _episode_notes(fitted: SeriesModel) -> list[str]:
             notes.append(
                 f"A shock began about {spell(series.stamps[min(row, len(places) - 1)])}. The "
                 f"forecast gives {percent(weight)} to its passing, and the rest to its lasting."
+            )
+    return notes
+
+
+def _slope_notes(fitted: SeriesModel) -> list[str]:
+    """Say when in the day a covariate's slope is greatest and least, over the latest rows."""
+    model, notes = fitted.model, []
+    rows = fitted.series.observed.take(slice(-_LATEST, None))
+    for j, column in enumerate(model.dataset.inputs):
+        if column.name + BY_HOUR in model.lead.names and column.name in fitted.covariates.values():
+            X = model.dataset.filled(fitted.at(rows))
+            half = (np.arange(X.shape[1]) == j) / 2
+            slopes = pd.Series((model.mean(X + half) - model.mean(X - half)) / column.scale)
+            slopes = slopes.groupby(rows.stamps.strftime("%H:%M")).mean()
+            notes.append(
+                f"The slope in {column.name!r} follows the time of day, from "
+                f"{number(slopes.min(), 2)} at {slopes.idxmin()} to {number(slopes.max(), 2)} at "
+                f"{slopes.idxmax()}."
             )
     return notes
 

@@ -1,7 +1,8 @@
 """Find the few columns of a wide table that stand out from chance."""
 
 import numpy as np
-from scipy.stats import f, rankdata
+import pandas as pd
+from scipy.special import fdtrc
 
 from gpsmith._gp.data import Data, sample_rows
 from gpsmith._runtime.arrays import Floats
@@ -20,7 +21,7 @@ def screen_columns(data: Data, is_category: list[bool]) -> list[int]:
     Each enters as a line and, in a second try, as a curve. The test allows for the many tries.
     """
     X, y = data.take(sample_rows(len(data.y), _ROWS))[:2]
-    ranks = 2 * rankdata(X, axis=0) / len(X) - 1
+    ranks = 2 * pd.DataFrame(X).rank().to_numpy() / len(X) - 1
     numeric = [j for j, category in enumerate(is_category) if not category]
     levels = [j for j, category in enumerate(is_category) if category]
     curves = np.stack([X, *(ranks**k for k in range(2, _DEGREE + 1))], axis=-1)[:, numeric]
@@ -52,7 +53,7 @@ def _chances(features: Floats, y: Floats, freedom: int) -> Floats:
     explained = (is_real * pulls**2 / np.maximum(sizes, _LEAST_SIZE)).sum(axis=1)
     count = np.maximum(is_real.sum(axis=1), 1)
     left = np.maximum(y @ y - explained, _LEAST_SIZE)
-    return f.sf(explained / count / (left / (freedom - count)), count, freedom - count)
+    return fdtrc(count, freedom - count, explained / count / (left / (freedom - count)))
 
 
 def _indicators(codes: Floats) -> Floats:

@@ -75,6 +75,9 @@ def best_readings(cells: Cells) -> dict[str, Dates]:
     coded = days.dictionary_encode(null_encoding="encode")
     plain, rows = _plain_days(coded.dictionary), np.asarray(coded.indices)
     counts = np.bincount(rows)
+    iso = strptime(plain, _FORMATS[0])
+    if not np.isnat(iso).any():  # then no other format reads a cell
+        return {_FORMATS[0]: iso[rows] + times}
     readings = {form: strptime(plain, form) for form in _FORMATS}
     n_read = {form: counts[~np.isnat(dates)].sum() for form, dates in readings.items()}
     most = max(n_read.values())

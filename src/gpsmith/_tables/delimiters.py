@@ -24,8 +24,6 @@ def check_delimiter(given: str) -> str:
 
 def find_delimiter(lines: list[str], decimal: str | None) -> str:
     """Return the character between cells: " " for any run of spaces, a tab for one column."""
-    from clevercsv import Detector  # slow to import, and a data frame has no use for it
-
     lines = [re.sub(r'"[^"]*"', "0", line)[:1000].replace("\0", "") for line in lines]
     values = [i for i, line in enumerate(lines) if _ONLY_VALUES.fullmatch(line)]
     header = lines[values[0] - 1] if values and values[0] else ""
@@ -39,14 +37,22 @@ def find_delimiter(lines: list[str], decimal: str | None) -> str:
     sample = [_WHOLE_CELL.sub("0", line) for line in lines[-_SNIFFED:]]
     data = [line for line in sample if re.search(r"\d", line)] or sample
     marks = [mark for mark in "\t;,|" if 2 * sum(mark in line for line in data) >= len(data) > 0]
-    dialect = Detector().detect("\n".join(sample), marks, method="consistency") if marks else None
     if marks:
         is_aligned = "\t\t" in "".join(sample) and _is_even(lines, _SPACE)
-        return " " if is_aligned else (dialect and dialect.delimiter) or marks[0]
+        return " " if is_aligned else _most_consistent(marks, sample)
     gapped = [i for i, line in enumerate(lines) if _GAPPED.search(re.sub(DATE, "0", line))]
     if 2 * len(gapped) < len(data) or not gapped:
         return "\t"
     return "\t" if gapped[0] and re.fullmatch(r"\w+", lines[gapped[0] - 1]) else " "
+
+
+def _most_consistent(marks: list[str], lines: list[str]) -> str:
+    if len(marks) == 1:
+        return marks[0]
+    from clevercsv import Detector  # slow to import
+
+    dialect = Detector().detect("\n".join(lines), marks, method="consistency")
+    return (dialect and dialect.delimiter) or marks[0]
 
 
 def gap_between_cells(lines: list[str]) -> re.Pattern[str]:

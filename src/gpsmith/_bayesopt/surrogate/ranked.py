@@ -4,7 +4,6 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.spatial.distance import cdist
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from gpsmith._gp.inference.exact import log_density
 from gpsmith._gp.linalg import cholesky
@@ -23,6 +22,8 @@ class Surrogate:
 
     def __init__(self, points: Floats, scores: Floats, correlation: Floats | float = 1.0):
         self._points = points
+        from scipy.stats import rankdata  # slow to import, and a forecast has no use for it
+
         y = ndtri((rankdata(scores) - 0.5) / len(scores))
         distances, options = cdist(points, points, "sqeuclidean"), []
         for lengthscale in _LENGTHSCALES:
