@@ -35,7 +35,9 @@ def test_a_slope_follows_the_time_of_day():
     table = pd.DataFrame({"ds": hours, "heat": heat, "y": truth + noise(len(hours), seed=1)})
     model, found = forecast_end(table, 48)
     assert_allclose(found["mean"], truth[-48:], atol=2.5)
-    assert re.search(r"slope in 'heat' follows the time of day.* to 4[.\d]* at 15:00", model.describe())
+    assert re.search(
+        r"slope in 'heat' follows the time of day.* to 4[.\d]* at 15:00", model.describe()
+    )
 
 
 def test_a_column_without_a_future_is_used_through_its_past():

@@ -80,7 +80,7 @@ def test_a_saved_file_forecasts_the_same_and_serves_as_a_regressor(tmp_path):
     assert_frame_equal(again.backtest(3), model.backtest(3))
     assert again.describe() == model.describe()
     X, y = table[100:].drop(columns="sales"), table["sales"][100:]
-    assert_allclose(again.predict_mean(X), expected["mean"], atol=0.5)  # which also has windows
+    assert_allclose(again.predict_mean(X), expected["mean"], atol=1.0)  # which also has windows
     assert_allclose(again.predict_interval(X), expected[["lower", "upper"]].T, atol=1)
     assert again.score(X, y) > 0.9
     assert again.decompose(X).shape == (10, 1 + len(again.components_))

@@ -25,7 +25,9 @@ class Settings:
     def __repr__(self) -> str:
         defaults = self._defaults()
         texts = {name: " ".join(repr(value).split()) for name, value in self.get_params().items()}
-        given = (f"{name}={text:.80}" for name, text in texts.items() if text != repr(defaults[name]))
+        given = (
+            f"{name}={text:.80}" for name, text in texts.items() if text != repr(defaults[name])
+        )
         return f"{type(self).__name__}({', '.join(given)})"
 
     def __sklearn_tags__(self) -> Any:

@@ -11,7 +11,7 @@ from gpsmith._model.member import Forecasting
 from gpsmith._model.model import Model
 from gpsmith._selection.stacking import Offer, mix, mix_by_lead
 
-# Weighing lead by lead is most of an update's cost, so it waits until this share of its rows is new.
+# Weighing lead by lead is most of the cost, so it waits until this share of its rows is new.
 _RENEWED = 1 / 4
 
 

@@ -104,7 +104,9 @@ class Layout:
             groups[f"the future of {name}"] = _coarse(ahead)
             groups[f"the change in {name}"] = _coarse(ahead - before)
             for f in (x, x**2) if len(np.unique(x[: len(z)])) > 2 else (x,):
-                basis += _features(f[slots] - f[alike]) + _features(f[slots] - _usual(f, alike, cycle))
+                basis += _features(f[slots] - f[alike]) + _features(
+                    f[slots] - _usual(f, alike, cycle)
+                )
         return Windows(origins, slots, baseline, groups, np.stack(basis, axis=-1))
 
 
