@@ -11,6 +11,12 @@ from gpsmith._kernels.expression import terms_of
 
 COLUMNS = ("a", "b", "level")
 quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
+EXEMPT = {  # from scikit-learn's checks
+    "check_sample_weight_equivalence_on_dense_data": (
+        "Weights equal repeats at given hyperparameters. They cannot in a fit, where exact repeats "
+        "would pass for proof that there is no noise."
+    )
+}
 
 _SMOOTH = [name for name, base in BASES.items() if base.column_roles and not base.is_step]
 LEAVES = [

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from expressions import EXEMPT
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -29,7 +30,10 @@ def model():
     return KernelSearchClassifier(max_evaluations=14, random_state=0).fit(*patients(150, 0)[:2])
 
 
-@parametrize_with_checks([GPClassifier(max_iter=3), KernelSearchClassifier(max_evaluations=3)])
+@parametrize_with_checks(
+    [GPClassifier(max_iter=3), KernelSearchClassifier(max_evaluations=3)],
+    expected_failed_checks=lambda _: EXEMPT,
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

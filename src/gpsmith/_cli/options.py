@@ -24,6 +24,11 @@ Categorical = Annotated[
     str | None, Option(help="Inputs, as A,B, whose numbers are codes rather than amounts.")
 ]
 Noise = Annotated[str | None, Option(help="The column of the target's standard errors.")]
+Groups = Annotated[
+    str | None,
+    Option(metavar="COL", help="Rows that belong together, which checks hold out whole."),
+]
+Weights = Annotated[str | None, Option(metavar="COL", help="How much each row counts.")]
 Level = Annotated[float, Option(help="The probability that an interval holds a new observation.")]
 Quantiles = Annotated[str | None, Option(help="Further columns of quantiles, as in 0.1,0.5.")]
 Likelihood = Annotated[

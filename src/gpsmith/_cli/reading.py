@@ -57,6 +57,8 @@ class TrainingReading(Reading):
         *,
         labels: bool | None = False,
         series: bool = False,
+        weights: str | None = None,
+        groups: str | None = None,
     ) -> "TrainingData":
         """Read the file as `training_data` does, and print its summary and notes."""
         from gpsmith._tables import training_data
@@ -67,6 +69,8 @@ class TrainingReading(Reading):
             columns=None if columns is None else split_names(columns),
             categorical=split_names(self.categorical or ""),
             noise=self.noise,
+            weights=weights,
+            groups=groups,
             labels=labels,
             series=series,
         )

@@ -50,6 +50,8 @@ def search(
     bounds: options.Bounds = None,
     time: Annotated[str | None, _TIME] = None,
     include: Annotated[str | None, _INCLUDE] = None,
+    groups: options.Groups = None,
+    weights: options.Weights = None,
     *,
     reading: TrainingReading,
 ) -> None:
@@ -59,7 +61,7 @@ def search(
     check_outputs(file, out, report, checkpoint)
     limits = read_bounds(bounds)
     labels = None if likelihood in (None, "auto") and limits is None else likelihood == "class"
-    data = reading.training(file, target, columns, labels=labels)
+    data = reading.training(file, target, columns, labels=labels, weights=weights, groups=groups)
     is_labelled = data.y.dtype == "category"
     if is_labelled and (limits is not None or reading.noise or time):
         raise ValueError("The target holds labels, so leave out --bounds, --noise and --time.")
@@ -83,7 +85,8 @@ def search(
     if data.n_dropped:
         note("Row numbers below count only the rows that were kept.")
     with cluster(scheduler):
-        model.fit(data.X, data.y, *([] if is_labelled else [data.noise]))
+        noise = {} if is_labelled else {"noise": data.noise}
+        model.fit(data.X, data.y, **noise, sample_weight=data.weights, groups=data.groups)
     try:
         if as_json:
             for line in model.summary_.notes:

@@ -19,6 +19,8 @@ def update(
     file: options.File,
     out: Annotated[Path | None, Option(help="Save it here. By default it is replaced.")] = None,
     noise: options.Noise = None,
+    groups: options.Groups = None,
+    weights: options.Weights = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     *,
@@ -31,14 +33,14 @@ def update(
     saved = load(model)
     if hasattr(saved, "ask"):
         raise ValueError(f"{model} is a study. Give it new trials with 'gpsmith add'.")
-    if not hasattr(saved, "update"):
-        raise ValueError(f"{model} holds a model that takes no new rows. Search again on them all.")
+    if isinstance(saved, Forecaster) and (groups or weights):
+        raise ValueError(f"{model} is a forecaster. Leave out --groups and --weights.")
     check_outputs(file, out := out or model, None)
     with cluster(scheduler), warnings_as_notes():
         if isinstance(saved, Forecaster):
             _update_forecaster(saved, file, reading, noise, jobs)
         else:
-            _update_model(saved, file, reading, noise)
+            _update_model(saved, file, reading, noise, groups, weights)
     saved.save(out)
     note(f"Saved the model in {out}.")
 
@@ -65,20 +67,37 @@ def _update_forecaster(
     note("\n".join([f"Took in {times.count():,} rows, from {span}.", *saved.notes_]))
 
 
-def _update_model(saved: Any, file: str, reading: Reading, noise: str | None) -> None:
+def _update_model(
+    saved: Any,
+    file: str,
+    reading: Reading,
+    noise: str | None,
+    groups: str | None,
+    weights: str | None,
+) -> None:
+    """By default the groups and the weights are in the columns that the fit had them from."""
     from gpsmith._tables import KnownColumn, prediction_inputs
 
     seen, has_classes = saved.summary_, hasattr(saved, "classes_")
     kinds = seen.inputs | {seen.target: "category" if has_classes else "number"}
     known = {name: KnownColumn(levels) for name, levels in seen.levels.items()}
-    frame, notes = prediction_inputs(
-        reading.table(file), kinds | {noise: "number"} if noise else kinds, known
-    )
+    if noise and has_classes:
+        raise ValueError("The target holds labels, so leave out --noise.")
+    groups, weights = groups or seen.groups, weights or seen.weights
+    roles = ((noise, "number"), (weights, "number"), (groups, "category"))
+    beside: dict[str, Any] = {name: kind for name, kind in roles if name}
+    frame, notes = prediction_inputs(reading.table(file), beside | kinds, known)
     for line in notes:
         note(line)
-    rows = frame.dropna(subset=[seen.target, *filter(None, [noise])])
+    rows = frame.dropna(subset=[seen.target, *beside])
     unnamed = [f"x{i}" for i in range(saved.n_features_in_)]
     X = rows.reindex(columns=getattr(saved, "feature_names_in_", unnamed))
-    saved.update(X, rows[seen.target], **({"noise": rows[noise] ** 2} if noise else {}))
+    saved.update(
+        X,
+        rows[seen.target],
+        **({"noise": rows[noise] ** 2} if noise else {}),
+        sample_weight=rows[weights] if weights else None,
+        groups=rows[groups] if groups else None,
+    )
     dropped = f" Rows without a target: {len(frame) - len(rows):,}." * (len(rows) < len(frame))
     note(f"Took in {len(rows):,} rows. The model now has {saved.summary_.n_rows:,}.{dropped}")

@@ -12,6 +12,7 @@ import pandas as pd
 from gpsmith._data.columns import MAX_COLUMNS, Column, encode_frame, own_columns, read_column
 from gpsmith._data.copies import find_copies
 from gpsmith._data.donors import complete
+from gpsmith._data.row_roles import RowGroups, RowWeights
 from gpsmith._data.schema import Schema
 from gpsmith._gp.likelihoods.protocol import Observed
 from gpsmith._kernels.covariance import Covariance
@@ -31,10 +32,23 @@ class Dataset:
     noise: Floats | None  # known variances, in the target's units
     outliers: tuple[int, ...] = ()  # far rows, which are kept from bending the curve
     copies: tuple[int, ...] = ()  # of other rows, which stand for them
+    weights: RowWeights | None = None
+    groups: RowGroups | None = None
 
     @classmethod
-    def read(cls, frame: pd.DataFrame, y: pd.Series, noise: Floats | None, **roles: Any) -> Self:
-        """Learn the columns; `roles` are the options of `Schema.learn`."""
+    def read(
+        cls,
+        frame: pd.DataFrame,
+        y: pd.Series,
+        noise: Floats | None,
+        weights: pd.Series | None = None,
+        groups: pd.Series | None = None,
+        **roles: Any,
+    ) -> Self:
+        """Learn the columns; `roles` are the options of `Schema.learn`.
+
+        The target must be missing where the weight is 0.
+        """
         if len(frame) > MAX_ROWS or frame.shape[1] > MAX_COLUMNS:
             raise ValueError(
                 f"X has shape {frame.shape}, and the limits are {MAX_ROWS:,} rows and "
@@ -49,7 +63,16 @@ class Dataset:
                 "that is not NaN. Give at least 2."
             )
         schema = Schema.learn(columns, X[usable], y[usable], **roles)
-        dataset = cls(schema, X, values, noise)
+        dataset = cls(
+            schema,
+            X,
+            values,
+            noise,
+            weights=None if weights is None else RowWeights.of(weights, usable),
+            groups=None if groups is None else RowGroups.of(groups),
+        )
+        if dataset.n_groups == 1:
+            raise ValueError("groups puts every row in one group. Give at least 2, or none.")
         needed = roles.get("needed", ())  # a kernel that a search found may name such entries
         return dataset.with_entries([i for i, c in enumerate(columns) if _entry(c) in needed])
 
@@ -87,14 +110,42 @@ class Dataset:
     def n_usable(self) -> int:
         return len(self.rows) + len(self.outliers) + len(self.copies)
 
-    def extended(self, frame: pd.DataFrame, y: pd.Series, noise: Floats | None) -> Self:
-        """Add rows, keeping the scaling."""
+    @property
+    def n_groups(self) -> int:
+        return 0 if self.groups is None else len(np.unique(self.groups.codes[self.rows]))
+
+    def names_groups(self, j: int) -> bool:
+        """Say whether most values of an input occur in one group only, as no new one's will."""
+        if self.groups is None:
+            return False
+        pairs = np.unique([self.observed.X[:, j], self.groups.codes[self.rows]], axis=1)
+        return bool(np.median(np.unique(pairs[0], return_counts=True)[1]) == 1)
+
+    def extended(
+        self,
+        frame: pd.DataFrame,
+        y: pd.Series,
+        noise: Floats | None,
+        weights: pd.Series | None = None,
+        groups: pd.Series | None = None,
+    ) -> Self:
+        """Add rows, keeping the scaling. Without `weights`, they have the usual one."""
+        if self.groups is None and groups is not None:
+            raise ValueError("The model was fitted without groups. Leave them out, or fit again.")
+        if self.groups is not None and groups is None:
+            raise ValueError("The model was fitted with groups. Give those of the new rows too.")
+        grouped = None if self.groups is None else self.groups.extended(groups)
+        weighed = self.weights
+        if weighed is None and weights is not None:
+            weighed = RowWeights(str(weights.name), np.ones(len(self.y)), 1.0)
+        weighed = weighed and weighed.extended(weights, len(y))
         schema, known = self.schema.with_levels_of(frame), None
         if noise is not None or self.noise is not None:
             parts = ((self.noise, len(self.y)), (noise, len(y)))
             known = np.concatenate([np.zeros(n) if part is None else part for part, n in parts])
         X = np.vstack([self.X, schema.encode(frame)])
-        return replace(self, schema=schema, X=X, y=np.append(self.y, y), noise=known)
+        both = replace(self, schema=schema, X=X, y=np.append(self.y, y), noise=known)
+        return replace(both, weights=weighed, groups=grouped)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -121,7 +172,11 @@ class Dataset:
     @cached_property
     def observed(self) -> Observed:
         X = self.filled(self.schema.standardise(self.X[self.rows]))
-        return Observed(X, self.y[self.rows], None if self.noise is None else self.noise[self.rows])
+        noise, factors = None if self.noise is None else self.noise[self.rows], None
+        if self.weights is not None:
+            weights = self._with_copies(self.weights.relative) / self.counts
+            factors = None if np.allclose(weights, 1, rtol=1e-12, atol=0) else 1 / weights
+        return Observed(X, self.y[self.rows], noise, factors)
 
     @cached_property
     def blanks(self) -> np.ndarray:
@@ -131,11 +186,17 @@ class Dataset:
     @cached_property
     def counts(self) -> Floats:
         """How many rows each of `observed` stands for: itself and its copies."""
+        return self._with_copies(np.ones(len(self.y)))
+
+    def _with_copies(self, values: Floats) -> Floats:
+        """Return, for each row in use, the sum of `values` over it and its copies."""
+        if not self.copies:
+            return values[self.rows]
         rows = np.append(self.rows, self.copies).astype(int)
         table = np.column_stack([self.X[rows][:, self.schema.used], self.y[rows]])
         groups = np.unique(np.nan_to_num(table, nan=np.inf), axis=0, return_inverse=True)[1].ravel()
         used = groups[: len(self.rows)]
-        return np.bincount(groups)[used] / np.bincount(used)[used]
+        return np.bincount(groups, values[rows])[used] / np.bincount(used)[used]
 
     def filled(self, X: Floats) -> Floats:
         """Return standardised rows with one value for each missing input."""
@@ -185,9 +246,12 @@ class Dataset:
     def notes(self) -> list[str]:
         """Say what was left out or filled in."""
         notes = []
-        if n := int(np.isnan(self.y).sum()):
+        n_lacking = int(np.isnan(self.y).sum())
+        if n_weightless := 0 if self.weights is None else int(np.sum(self.weights.values == 0)):
+            notes.append(f"Dropped {_rows(n_weightless)} with a weight of 0.")
+        if n := n_lacking - n_weightless:
             notes.append(f"Dropped {_rows(n)} with a missing target.")
-        if n := len(self.y) - self.n_usable - n:
+        if n := len(self.y) - self.n_usable - n_lacking:
             notes.append(f"Dropped {_rows(n)} with no input.")
         for column, x in zip(self.columns, self.X[self.rows].T, strict=True):
             if column.ignored == "identifier":
@@ -198,6 +262,15 @@ class Dataset:
                 notes.append(f"Filled in column {column.name!r} from similar rows, in {_rows(n)}.")
         if warped := [repr(column.name) for column in self.inputs if column.knee]:
             notes.append(f"Read these columns on a scale like a logarithm: {', '.join(warped)}.")
+        if self.groups is not None:
+            named = f" of {self.groups.name!r}" if self.groups.name else ""
+            notes.append(
+                f"Held out each of the {self.n_groups:,} groups{named} as a whole, so the accuracy "
+                "and the intervals are those for a new one."
+            )
+        if self.observed.noise_factor is not None:
+            worth = self.observed.weights.sum()
+            notes.append(f"Weighed the rows, which are worth {worth:,.0f} of equal weight.")
         if self.copies:
             notes.append(
                 f"Counted {_rows(len(self.copies))} once only in judging the noise, being exact "

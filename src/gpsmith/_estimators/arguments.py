@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,15 @@ from gpsmith._data.columns import Column, own_columns
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import suggestion
 from gpsmith._tables.frames import IN_PERCENT, as_kind, is_percentage
+
+
+class GivenRows(NamedTuple):
+    """What `fit` takes for each row beside its inputs, as the user gave it."""
+
+    y: Any
+    noise: Any = None
+    sample_weight: Any = None
+    groups: Any = None
 
 
 def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
@@ -101,6 +110,53 @@ def as_noise(noise: Any, y: pd.Series) -> Floats | None:
     if not (np.isfinite(variances) & (variances >= 0)).all():
         raise ValueError("noise holds a negative or missing value. Give variances of 0 or more.")
     return variances
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> pd.Series | None:
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.array(np.asarray(sample_weight), dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError("sample_weight holds something that is no number. Correct it.") from None
+    if weights.shape not in ((), (n_rows,)):
+        raise ValueError(f"sample_weight has shape {weights.shape}. Give {n_rows} weights, or one.")
+    weights = np.full(n_rows, weights)
+    if (is_wrong := ~((weights >= 0) & (weights <= 1e150))).any():
+        row = int(is_wrong.argmax())
+        raise ValueError(
+            f"In row {row + 1} (index {row}), sample_weight is {weights[row]:g}. Give a weight of "
+            "0 or more."
+        )
+    if n_rows and not weights.any():
+        raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
+    return pd.Series(weights, name=_name(sample_weight))
+
+
+def weighed(y: pd.Series, weights: pd.Series | None) -> pd.Series:
+    """Return the target, missing in the rows that have no weight."""
+    return y if weights is None else y.mask(weights == 0)
+
+
+def as_groups(groups: Any, y: pd.Series) -> pd.Series | None:
+    if groups is None:
+        return None
+    labels = np.asarray(groups, dtype=object)
+    if labels.shape not in ((len(y),), (len(y), 1)):
+        raise ValueError(
+            f"groups has shape {labels.shape}. Give one label for each of the {len(y)} rows, as in "
+            "groups=frame['patient']."
+        )
+    values = pd.Series(labels.ravel(), dtype=object, name=_name(groups))
+    if (is_lacking := values.isna() & y.notna()).any():
+        row = int(is_lacking.argmax())
+        raise ValueError(f"Row {row + 1} (index {row}) has no group. Give it one, even its own.")
+    return values
+
+
+def _name(values: Any) -> str:
+    name = getattr(values, "name", None)
+    return name if isinstance(name, str) else ""
 
 
 def as_quantiles(quantiles: Any) -> list[float]:

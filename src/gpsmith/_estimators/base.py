@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpsmith._data.columns import own_columns
 from gpsmith._data.dataset import Dataset
-from gpsmith._estimators.arguments import as_frame, matching_frame
+from gpsmith._estimators.arguments import GivenRows, as_frame, matching_frame
 from gpsmith._estimators.predicting import HasModel
 from gpsmith._estimators.requests import read_rows_for
 from gpsmith._estimators.summary import FitSummary, summarise
@@ -25,6 +26,7 @@ from gpsmith._runtime.workers import threads_for
 from gpsmith._search.result import Selection
 from gpsmith._selection.pipeline import select_model
 from gpsmith._selection.request import Assumptions, Request
+from gpsmith._selection.update import update_model
 from gpsmith._tables.frames import typed_frame
 
 if TYPE_CHECKING:
@@ -37,26 +39,30 @@ class GPEstimator(HasModel, BaseEstimator):
     n_inducing: Any
     _page: ClassVar[str]
 
-    def _read(self, X: Any, y: Any, noise: Any, **roles: Any) -> tuple[Dataset, bool]:
-        """Return the rows, and whether their columns came with names."""
+    def _read(self, frame: pd.DataFrame, given: GivenRows, **roles: Any) -> Dataset:
         raise NotImplementedError
 
     def _request(self, changes: Mapping[str, Any] = {}) -> Request:
         """Return the checked settings, with some `changes` to them."""
         raise NotImplementedError
 
-    def _fit(self, X: Any, y: Any, noise: Any = None) -> Self:
+    def _fit(self, X: Any, given: GivenRows) -> Self:
         started, request = time.time(), self._request()
         frame, named = as_frame(X)
-        X = typed_frame(frame)[0] if named else X
-        dataset, named = self._read(X, y, noise, **read_rows_for(request))
-        request = self._request_for(request, y, dataset)
+        frame = typed_frame(frame)[0] if named else frame
+        dataset = self._read(frame, given, **read_rows_for(request))
+        request = self._request_for(request, given.y, dataset)
         with threads_for(len(dataset.rows)):
             return self._adopt(select_model(dataset, request, started), named)
 
     def _request_for(self, request: Request, y: Any, dataset: Dataset) -> Request:
         """Add what the way in which `y` is written says of it."""
         return request
+
+    def _take_in(self, dataset: Dataset) -> Self:
+        model = update_model(self._model, dataset, self.n_inducing)
+        notes = list(self._selection.notes)
+        return self._adopt(replace(self._selection, model=model, notes=notes), self._named)
 
     def _assumptions(self) -> Assumptions:
         raise NotImplementedError

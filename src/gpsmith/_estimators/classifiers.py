@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from gpsmith._data.dataset import Dataset
-from gpsmith._estimators.arguments import as_frame
+from gpsmith._estimators.arguments import GivenRows, as_groups, as_weights, weighed
 from gpsmith._estimators.base import GPEstimator
 from gpsmith._estimators.fitting import KernelSearch, OneKernel
-from gpsmith._estimators.labels import as_labels, with_classes
+from gpsmith._estimators.labels import among, as_labels, with_classes
 from gpsmith._explain.classes import ClassAccount
 from gpsmith._kernels.expression import Kernel
 from gpsmith._runtime.arrays import Floats
@@ -26,10 +27,12 @@ class Classification(ClassifierMixin, GPEstimator):
     def _assumptions(self) -> Assumptions:
         return Assumptions("class")
 
-    def _read(self, X: Any, y: Any, noise: Any, **roles: Any) -> tuple[Dataset, bool]:
-        frame, named = as_frame(X)
-        positions, classes = as_labels(y, len(frame))
-        return with_classes(Dataset.read(frame, positions, None, **roles), classes), named
+    def _read(self, frame: pd.DataFrame, given: GivenRows, **roles: Any) -> Dataset:
+        positions, classes = as_labels(given.y, len(frame))
+        weights = as_weights(given.sample_weight, len(frame))
+        positions = weighed(positions, weights)
+        groups = as_groups(given.groups, positions)
+        return with_classes(Dataset.read(frame, positions, None, weights, groups, **roles), classes)
 
     def _explain(self, selection: Selection) -> ClassAccount:
         return ClassAccount(selection.model, selection.trials, selection.notes)
@@ -38,7 +41,7 @@ class Classification(ClassifierMixin, GPEstimator):
     def classes_(self) -> np.ndarray:
         return np.array(self._model.dataset.schema.classes)
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn the classes.
 
         Parameters
@@ -47,8 +50,19 @@ class Classification(ClassifierMixin, GPEstimator):
             Numbers, dates or categories. Missing values are filled in from similar rows.
         y : array of shape (n,)
             Labels: text, whole numbers or booleans. Rows without one are dropped.
+        sample_weight, groups
+            As in `GPRegressor.fit`.
         """
-        return self._fit(X, y)
+        return self._fit(X, GivenRows(y, None, sample_weight, groups))
+
+    def update(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Take new rows of the known classes. The kernels and their hyperparameters stay."""
+        frame, dataset = self._frame(X), self._model.dataset
+        weights = as_weights(sample_weight, len(frame))
+        positions = weighed(among(dataset.schema.classes, y, len(frame)), weights)
+        return self._take_in(
+            dataset.extended(frame, positions, None, weights, as_groups(groups, positions))
+        )
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's probability, as (n, classes), in the order of `classes_`."""

@@ -7,11 +7,11 @@ from typing import Any
 
 from gpsmith._estimators.base import GPEstimator
 from gpsmith._estimators.requests import kernel_request, search_request
-from gpsmith._model.model import Model
 from gpsmith._search.result import Selection
 from gpsmith._search.trials import Candidate
 from gpsmith._selection.finalists import promote
 from gpsmith._selection.request import Request
+from gpsmith._selection.stacking import alone
 
 
 class OneKernel(GPEstimator):
@@ -55,6 +55,4 @@ def select(
     names = set(kind._get_param_names()) - {"kernel", "max_iter", "random_state"}
     shared = {name: settings[name] for name in names & settings.keys()}
     single = kind(kernel=member.kernel, random_state=selection.seed, **shared)
-    return single._adopt(
-        Selection(Model.of(replace(member, is_modest=False)), selection.seed), named
-    )
+    return single._adopt(Selection(alone(replace(member, is_modest=False)), selection.seed), named)

@@ -1,5 +1,6 @@
 """Turn a target of labels into the positions of its classes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from gpsmith._data.dataset import Dataset
 from gpsmith._data.schema import Label
 from gpsmith._estimators.arguments import as_column
+from gpsmith._runtime.checks import suggestion
 
 MAX_CLASSES = 100  # each costs as much as a regression
 
@@ -36,6 +38,23 @@ def as_labels(y: Any, n_rows: int) -> tuple[pd.Series, list[Label]]:
         )
     column = pd.Series(positions, known.index, float, values.name)
     return column.reindex(values.index), classes.tolist()
+
+
+def among(known: Sequence[Label], y: Any, n_rows: int) -> pd.Series:
+    """Return the positions of new rows' labels among a model's classes."""
+    positions, classes = as_labels(y, n_rows)
+    return positions.map(dict(enumerate(position_of(label, known) for label in classes)))
+
+
+def position_of(label: Any, known: Sequence[Label]) -> int:
+    """Find a class, also by its spelling in a file."""
+    for i, each in enumerate(known):
+        if each == label or str(each) == str(label):
+            return i
+    raise ValueError(
+        f"{label!r:.80} is none of the model's classes, {list(known)!r:.200}."
+        f"{suggestion(label, map(str, known))} A new class needs a new fit."
+    )
 
 
 def with_classes(dataset: Dataset, classes: list[Label]) -> Dataset:

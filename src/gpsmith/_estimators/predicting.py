@@ -182,7 +182,7 @@ class PredictsNumbers(HasModel):
         """
         from gpsmith._exports.for_sklearn import to_sklearn
 
-        return to_sklearn(self._model.lead_member, self._named)
+        return to_sklearn(self._model.lead_member, self._named, self._model.group_scale)
 
     def to_gpytorch(self) -> Any:
         """Return the weightiest member as a GPyTorch model, in float64 and evaluation mode.

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from gpsmith._estimators.arguments import GivenRows
 from gpsmith._estimators.fitting import OneKernel
 from gpsmith._estimators.regression import Regression
 from gpsmith._kernels.expression import Kernel
@@ -81,7 +82,9 @@ class GPRegressor(OneKernel, Regression):
         self.time = time
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, noise: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, noise: Any = None, sample_weight: Any = None, groups: Any = None
+    ) -> Self:
         """Fit the kernel's parameters.
 
         Parameters
@@ -92,8 +95,14 @@ class GPRegressor(OneKernel, Regression):
             Rows where it is NaN are dropped.
         noise : float or array of shape (n,), optional
             Known variances of the observations, on top of which a common noise is fitted.
+        sample_weight : array of shape (n,), optional
+            A row of twice the weight counts as two. Only the ratios matter, and a row of weight 0
+            is dropped. For measurements of known precision, use `noise`.
+        groups : array of shape (n,), optional
+            Labels of the rows that belong together, such as one patient's. Checks then hold out
+            whole groups, so the stated accuracy and the intervals are those for a new group.
         """
-        return self._fit(X, y, noise)
+        return self._fit(X, GivenRows(y, noise, sample_weight, groups))
 
     @property
     def theta_(self) -> Floats:

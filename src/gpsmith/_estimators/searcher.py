@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
+from gpsmith._estimators.arguments import GivenRows
 from gpsmith._estimators.fitting import KernelSearch
 from gpsmith._estimators.regression import Regression
 from gpsmith._estimators.regressor import GPRegressor
@@ -104,9 +105,11 @@ class KernelSearchRegressor(KernelSearch, Regression):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, noise: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, noise: Any = None, sample_weight: Any = None, groups: Any = None
+    ) -> Self:
         """Search. The arguments are those of `GPRegressor.fit`."""
-        return self._fit(X, y, noise)
+        return self._fit(X, GivenRows(y, noise, sample_weight, groups))
 
     def select(self, i: int | None = None) -> GPRegressor:
         """Return `candidates_[i]` as a fitted GPRegressor; by default the weightiest."""

@@ -27,6 +27,8 @@ class FitSummary:
         Those of them that the fit left out or gave almost no weight, counted from 0.
     seed : int
         The seed that repeats the fit.
+    groups, weights : str or None
+        The names that the rows' groups and weights came with, if there are any; "" for no name.
     notes : list of str
         What was dropped, filled in or chosen, in words.
     """
@@ -39,6 +41,8 @@ class FitSummary:
     outliers: list[int]
     seed: int
     notes: list[str]
+    groups: str | None = None
+    weights: str | None = None
 
 
 def summarise(selection: Selection) -> FitSummary:
@@ -53,4 +57,6 @@ def summarise(selection: Selection) -> FitSummary:
         outliers=sorted([*dataset.outliers, *far_rows(model.lead)]),
         seed=selection.seed,
         notes=model_notes(model) + selection.notes,
+        groups=dataset.groups.name if dataset.groups else None,
+        weights=dataset.weights.name if dataset.weights else None,
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpsmith._explain.account import BaseAccount
 from gpsmith._explain.findings import Statement
+from gpsmith._explain.held_out import how_grouped
 from gpsmith._explain.narration.responses import ClassResponse
 from gpsmith._explain.narration.statements import in_order, statements
 from gpsmith._explain.summary import summary
@@ -43,6 +44,11 @@ class ClassAccount(BaseAccount):
 
     @cached_property
     def left_out(self) -> LeftOutClasses:
+        if self.dataset.groups is not None:
+            rows, latent = self.member.unseen
+            chances = self.member.likelihood.predictive(latent).mean()
+            actual = self.dataset.observed.y[rows].astype(np.int64)
+            return LeftOutClasses(actual, chances, how_grouped(self.dataset))
         parts = [posterior.left_out(LEFT_OUT_ROWS) for posterior in self.member.posteriors]
         observed = self.dataset.observed.take(parts[0].rows)
         mean, variance = (np.array([part[i] for part in parts]) for i in (1, 2))

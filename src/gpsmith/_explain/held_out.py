@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from gpsmith._data.dataset import Dataset
 from gpsmith._gp.likelihoods.distributions import Distribution, normal_scores
 from gpsmith._gp.likelihoods.protocol import Latent
 from gpsmith._gp.problem import LEFT_OUT_ROWS
@@ -32,8 +33,17 @@ class Check(NamedTuple):
 
 
 def leave_one_out(member: GPMember) -> Check:
+    if member.dataset.groups is not None:
+        rows, latent = member.gp.unseen
+        return _held_out(
+            member, rows, latent.mean[0], latent.variance[0], how_grouped(member.dataset)
+        )
     rows, mean, variance, how, innovations = member.gp.posterior.left_out(LEFT_OUT_ROWS)
     return _held_out(member, rows, mean, variance, how)._replace(innovations=innovations)
+
+
+def how_grouped(dataset: Dataset) -> str:
+    return f"Each of the {dataset.n_groups:,} groups is predicted without any of its own rows."
 
 
 def hold_out_end(member: GPMember) -> Check | None:

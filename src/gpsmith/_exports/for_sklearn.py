@@ -52,9 +52,10 @@ class MeanRegressor(RegressorMixin, BaseEstimator):
         noise: Noise,
         known: list[Floats | float],
         origin: Floats,
+        scale: float = 1.0,
     ):
         self.regressor, self.likelihood = regressor, likelihood
-        self.noise, self.known, self.origin = noise, known, origin
+        self.noise, self.known, self.origin, self.scale = noise, known, origin, scale
 
     def fit(self, X: Floats, y: Floats) -> Self:
         self.regressor_ = clone(self.regressor).fit(X, y)
@@ -65,7 +66,7 @@ class MeanRegressor(RegressorMixin, BaseEstimator):
         noise = np.full(len(mean), self.likelihood.noise_variance)
         variance = np.maximum(std**2 - noise * self.likelihood.fits_noise, 0.0)
         places, latent = Places(X + self.origin, mean), Latent(mean[None], variance[None], noise)
-        new = self.noise.observe(self.likelihood, places, latent, 1.0, self.known)
+        new = self.noise.observe(self.likelihood, places, latent, self.scale, self.known)
         return (new.mean(), np.sqrt(new.variance())) if return_std else new.mean()
 
 
@@ -94,7 +95,7 @@ class FixedFactor(kernels.Kernel):
         return f"{self.name}(columns={self.columns})"
 
 
-def to_sklearn(whole: GPMember, by_name: bool) -> Pipeline:
+def to_sklearn(whole: GPMember, by_name: bool, scale: float = 1.0) -> Pipeline:
     member, dataset = whole.gp, whole.dataset
     local = member.posterior if isinstance(member.posterior, NeighbourPosterior) else None
     terms, d = list(fitted_terms(member)), len(dataset.inputs)
@@ -110,13 +111,14 @@ def to_sklearn(whole: GPMember, by_name: bool) -> Pipeline:
     if member.likelihood.fits_noise:
         kernel += kernels.WhiteKernel(member.likelihood.noise_variance)
     noise, wrap = whole.noise or Noise(), None
-    if noise.effects or not whole.has_plain_mean:
+    if noise.effects or scale != 1 or not whole.has_plain_mean:
         wrap = partial(
             MeanRegressor,
             likelihood=member.likelihood,
             noise=noise,
             known=whole.usual_known,
             origin=origin,
+            scale=scale,
         )
     if local:
         regressor = _local_regressor(member, local, kernel, wrap)

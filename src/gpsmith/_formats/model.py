@@ -102,6 +102,7 @@ def restore_settings(saved: dict[str, Any]) -> dict[str, Any]:
 def save_selection(selection: Selection) -> model_v3.SavedSelection:
     """Of a column that is ignored, only the name and the kind are kept."""
     dataset = selection.model.dataset
+    weights, groups = dataset.weights, dataset.groups
     columns = (
         Column(c.name, c.kind, ignored=c.ignored) if c.ignored else c for c in dataset.columns
     )
@@ -125,6 +126,9 @@ def save_selection(selection: Selection) -> model_v3.SavedSelection:
         X=np.where(dataset.schema.used, dataset.X, np.nan).T.tolist(),  # JSON writes NaN as null
         y=dataset.y.tolist(),
         noise=plain(dataset.noise),
+        weights=weights
+        and model_v3.SavedWeights(weights.name, plain(weights.values), weights.usual),
+        groups=groups and model_v3.SavedGroups(groups.name, groups.labels, plain(groups.codes)),
     )
 
 

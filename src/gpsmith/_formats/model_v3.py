@@ -91,6 +91,18 @@ class SavedByLead(msgspec.Struct):
     state: dict[str, Any]
 
 
+class SavedWeights(msgspec.Struct):
+    name: str
+    values: list[Annotated[float, msgspec.Meta(ge=0, le=LARGEST)]]
+    usual: Annotated[float, msgspec.Meta(gt=0, le=LARGEST)]
+
+
+class SavedGroups(msgspec.Struct):
+    name: str
+    labels: tuple[str, ...]
+    codes: list[Annotated[int, msgspec.Meta(ge=-2, lt=2**31)]]  # negative in a row without one
+
+
 class SavedRun(msgspec.Struct, kw_only=True):
     """The rows and the search, as every version holds them. It may gain only optional fields."""
 
@@ -106,6 +118,8 @@ class SavedRun(msgspec.Struct, kw_only=True):
     X: list[list[Number | None]]  # by column; null where missing
     y: list[Number | None]
     noise: list[Variance] | None
+    weights: SavedWeights | None = None
+    groups: SavedGroups | None = None
 
 
 class SavedSelection(SavedRun, kw_only=True):

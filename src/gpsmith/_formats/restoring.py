@@ -1,6 +1,6 @@
 """Rebuild a model from its file's structs. Parts that do not fit together raise ValueError."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from gpsmith._data.columns import NO_LEVEL, UNSEEN, Column, is_zone, own_columns
 from gpsmith._data.dataset import MAX_ROWS, Dataset
+from gpsmith._data.row_roles import RowGroups, RowWeights
 from gpsmith._data.schema import Schema
 from gpsmith._formats.model_v3 import (
     LARGEST,
@@ -74,6 +75,18 @@ def restore_dataset(body: SavedRun) -> Dataset:
         if not (is_placed and _is_sound(column, values[~np.isnan(values)])):
             raise ValueError(f"Column {column.name!r} does not suit its values.")
     dataset = Dataset(schema, X, y, _floats(body.noise), tuple(body.outliers), tuple(body.copies))
+    if weights := body.weights:
+        given = RowWeights(weights.name, np.array(weights.values), weights.usual)
+        if len(weights.values) != len(y) or not np.isnan(y[given.values == 0]).all():
+            raise ValueError("Its weights do not suit its rows.")
+        dataset = replace(dataset, weights=given)
+    if groups := body.groups:
+        is_whole = len(groups.codes) == len(y) and len(set(groups.labels)) == len(groups.labels)
+        if not is_whole or max(groups.codes, default=0) >= len(groups.labels):
+            raise ValueError("Its groups do not suit its rows.")
+        dataset = replace(
+            dataset, groups=RowGroups(groups.name, groups.labels, np.array(groups.codes))
+        )
     if not (schema.inputs and len(dataset.rows)):
         raise ValueError("It has no usable rows.")
     return dataset

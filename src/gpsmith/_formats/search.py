@@ -22,7 +22,7 @@ from gpsmith._search.trials import Evaluation, Key, Outcome, Status, failure
 
 KIND, _VERSION = "search", 3
 _MAX_LOGARITHM, _MAX_POSITION = 100.0, 1e6  # a fit keeps its parameters far below these
-_DATA = ("columns", "target", "rows", "data")  # the settings that tell one data set from another
+_DATA = ("columns", "target", "rows", "data", "weights")  # which tell one data set from another
 
 Score = Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
 
@@ -91,7 +91,7 @@ class Checkpoint:
     def __init__(self, path: PathLike, settings: dict[str, Any], seed: int, *, seed_is_given: bool):
         ours = msgspec.json.decode(msgspec.json.encode(settings))
         header, entries = self._open(Path(path), _Header(seed, ours))
-        data = {name: ours[name] for name in _DATA if name in ours}
+        data = {name: ours[name] for name in _DATA if ours.get(name) is not None}
         if any(header.settings.get(name) != value for name, value in data.items()):
             digest = hashlib.sha256(msgspec.json.encode(data)).hexdigest()[:12]
             other, path = path, Path(path).with_stem(f"{Path(path).stem}-{digest}")

@@ -10,6 +10,7 @@ import numpy as np
 from gpsmith._gp.data import fitted_noise
 from gpsmith._gp.inference.protocol import Inference, Posterior
 from gpsmith._gp.inference.stacked import Stacked
+from gpsmith._gp.inference.tempered import Tempered
 from gpsmith._gp.likelihoods.gaussian import log_normal
 from gpsmith._gp.likelihoods.protocol import Latent, Likelihood, Observed, Sites, Tilt
 from gpsmith._kernels.covariance import Covariance
@@ -48,7 +49,9 @@ class Problem:
     @property
     def engine(self) -> Inference:
         """What scores the parameters, on the sites of all the functions."""
-        return self.inference if len(self.sites) == 1 else cast(Inference, Stacked(self.engines))
+        engine = self.inference if len(self.sites) == 1 else cast(Inference, Stacked(self.engines))
+        power = len(self.sites) * self.observed.lost_weight
+        return cast(Inference, Tempered(engine, power)) if power else engine
 
     @property
     def excess_noise(self) -> Floats:
@@ -112,8 +115,9 @@ class Problem:
         cavity = cavity if noise is None else cavity._replace(noise=noise)
         likelihood = self.likelihood.learnt(self.observed, cavity) if learn else self.likelihood
         tilt = likelihood.tilt(self.observed, cavity)
-        if self.observed.noise_factor is not None and not likelihood.fits_noise:  # as for copies
-            tilt = tilt._replace(variance=tilt.variance * self.observed.noise_factor)
+        if self.observed.noise_factor is not None and not likelihood.fits_noise:
+            weights = self.observed.weights
+            tilt = Tilt(tilt.log_probability * weights, tilt.target, tilt.variance / weights)
         targets = np.array([data.y for data in self.sites])
         as_gaussian = log_normal(targets - cavity.mean, cavity.variance + variances).sum()
         excess = float(tilt.log_probability.sum() + likelihood.log_prior() - as_gaussian)

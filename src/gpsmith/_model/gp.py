@@ -12,6 +12,7 @@ from gpsmith._gp.data import NOISE, fitted_noise, join, sample_rows, split
 from gpsmith._gp.fitting.geometry import Geometry
 from gpsmith._gp.fitting.refit import refitted
 from gpsmith._gp.fitting.sites import settle_sites
+from gpsmith._gp.inference.groups import groups_left_out
 from gpsmith._gp.inference.protocol import Effort, Inference, Posterior
 from gpsmith._gp.inference.rolling import forecast_rolling
 from gpsmith._gp.inference.toeplitz import Toeplitz
@@ -19,7 +20,7 @@ from gpsmith._gp.likelihoods.gaussian import Gaussian
 from gpsmith._gp.likelihoods.indicators import Indicators
 from gpsmith._gp.likelihoods.protocol import Latent, Likelihood
 from gpsmith._gp.likelihoods.warping import Warping
-from gpsmith._gp.problem import Problem
+from gpsmith._gp.problem import LEFT_OUT_ROWS, Problem
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import Kernel
 from gpsmith._model.problems import PILOT_ROWS, geometry_of, pose, scaled
@@ -93,7 +94,8 @@ class GP:
     @property
     def target_log_evidence(self) -> float:
         """The log evidence in the user's units, by which warpings can be compared."""
-        return self.log_evidence + self.likelihood.log_jacobian(self.problem.observed.y)
+        observed = self.problem.observed
+        return self.log_evidence + self.likelihood.log_jacobian(observed.y, observed.weights)
 
     def periods(self) -> list[float]:
         """Return the period of each PER, in its column's own unit."""
@@ -115,16 +117,34 @@ class GP:
         """Learn how a classifier's functions give probabilities, and keep the factorisations."""
         if not isinstance(self.likelihood, Indicators):
             return self
-        rows, latent = left_out or self.left_out
+        rows, latent = left_out if left_out and not self.dataset.groups else self.unseen
         likelihood = self.likelihood.learnt(self.problem.observed.take(rows), latent)
         gp = replace(self, problem=replace(self.problem, likelihood=likelihood))
-        vars(gp).update({k: vars(self)[k] for k in {"posteriors", "left_out"} & vars(self).keys()})
+        kept = {"posteriors", "left_out", "unseen"} & vars(self).keys()
+        vars(gp).update({name: vars(self)[name] for name in kept})
         return gp
 
     @cached_property
     def left_out(self) -> tuple[Ints, Latent]:
         """Some of its rows, the same for every kernel, and the function at each from the others."""
         return self.problem.left_out(self.cov, self.theta, self.posteriors)
+
+    @cached_property
+    def unseen(self) -> tuple[Ints, Latent]:
+        """As `left_out`, but each row is predicted without its whole group, if it has one."""
+        if self.dataset.groups is None:
+            return self.left_out
+        groups = self.dataset.groups.codes[
+            self.dataset.rows[self.among_used(np.arange(self.n_rows))]
+        ]
+        rows, moments = groups_left_out(
+            self.problem.engines, self.posteriors, groups, LEFT_OUT_ROWS
+        )
+        return rows, Latent(moments[0], moments[1], self.noise(self.problem.observed.X[rows]))
+
+    def among_used(self, own: Ints) -> Ints:
+        """Return the places of some of its rows in the data set's `observed`."""
+        return own if self.rows is None else self.rows[own]
 
     @cached_property
     def known_noise(self) -> Floats:
@@ -175,7 +195,7 @@ class GP:
         problem = settle_sites(problem, cov, self.theta)
         if dataset.schema.axis is not None:
             problem = _with_latest_run(problem)
-        return replace(self, dataset=dataset, cov=cov, problem=problem, rows=None)
+        return replace(self, dataset=dataset, cov=cov, problem=problem, rows=None).calibrated()
 
     def refitted(self, geometry: Geometry, effort: Effort) -> Self:
         """Climb on from these hyperparameters, on as many of its rows as help."""

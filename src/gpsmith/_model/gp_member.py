@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from gpsmith._data.dataset import Dataset
+from gpsmith._data.row_roles import by_weight
 from gpsmith._gp.likelihoods.distributions import Distribution, Mixture, Monotone
 from gpsmith._gp.likelihoods.protocol import Latent
 from gpsmith._kernels.expression import Kernel
@@ -14,7 +15,7 @@ from gpsmith._model.gp import GP
 from gpsmith._model.member import Member
 from gpsmith._model.noise import Noise, Places
 from gpsmith._model.paths import correlated_normals
-from gpsmith._model.validation import HeldOut, LeadByLead, LeaveOneOut, Validation
+from gpsmith._model.validation import HeldOut, LeadByLead, LeaveGroupsOut, LeaveOneOut, Validation
 from gpsmith._runtime.arrays import Floats, Ints
 
 _SURE = 4.0  # standard deviations by which an extrapolated change must stand out, to be kept whole
@@ -28,7 +29,10 @@ _BLUR = 0.3
 
 
 class LeftOutRows(NamedTuple):
-    """Training rows that are each predicted without their own help. Copies come several times."""
+    """Training rows that are each predicted without their own help.
+
+    Copies come several times, and weighted rows as often as their weights say.
+    """
 
     rows: Ints  # positions in the data set's X and y
     places: Places
@@ -197,18 +201,22 @@ class GPMember(Member):
         """Predict each row from the others, given `gp.left_out` if a worker has computed it."""
         gp, dataset = self.gp, self.dataset
         own, latent = left_out or gp.left_out
-        used = own if gp.rows is None else gp.rows[own]
+        used = gp.among_used(own)
         rows, known = dataset.rows[used], gp.known_noise[own]
         places = Places.of(dataset).take(used)
+        again = np.arange(len(own))
         if gp.problem.observed.noise_factor is not None and dataset.copies:
             counts = dataset.counts[used]
             noise = gp.inference.data.take(own).noise(latent.noise) * counts
-            pull = latent.variance * np.maximum(counts - _PASTED, 0)
+            pull = latent.variance * np.maximum(counts - _PASTED, 0) * (dataset.groups is None)
             pull = pull / (pull + noise)
             mean = latent.mean + pull * (gp.inference.data.y[own] - latent.mean)
-            again = np.repeat(np.arange(len(own)), counts.astype(int))
-            latent = Latent(mean, (1 - pull) * latent.variance, latent.noise).take(again)
-            rows, known, places = rows[again], known[again], places.take(again)
+            again = np.repeat(again, counts.astype(int))
+            latent = Latent(mean, (1 - pull) * latent.variance, latent.noise)
+        if dataset.observed.noise_factor is not None:
+            again = again[by_weight(dataset.observed.weights[used[again]])]
+        rows, known = rows[again], known[again]
+        places, latent = places.take(again), latent.take(again)
         if dataset.outliers:  # which the GP has not seen
             far = np.array(dataset.outliers)
             far = far[gp.likelihood.takes(dataset.y[far])]
@@ -221,6 +229,9 @@ class GPMember(Member):
         return LeftOutRows(rows, places._replace(mean=latent.mean[0]), latent, known)
 
     def held_out(self, validation: Validation | LeadByLead) -> HeldOut:
+        if isinstance(validation, LeaveGroupsOut):
+            residuals = self.residuals(self.gp.unseen)
+            return self.judged(residuals)._replace(groups=validation.codes[residuals.rows])
         if isinstance(validation, LeaveOneOut):
             return self.judged(self.residuals())
         rows, X, latent, known = self.gp.forecast_rolling(validation)

@@ -81,6 +81,11 @@ class Model:
         return cast(GPMember, self._own[0].member)
 
     @property
+    def group_scale(self) -> float:
+        """That of the lead's variances, where held-out groups have set it; else 1."""
+        return self._own[0].scale if self.dataset.groups else 1.0
+
+    @property
     def lead(self) -> GP:
         return self.lead_member.gp
 

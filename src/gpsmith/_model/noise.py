@@ -125,9 +125,11 @@ class Noise(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def row_factors(self, dataset: Dataset) -> Floats | None:
         """Return what multiplies each row's noise when the GP is conditioned. Copies add weight."""
+        given = dataset.observed.noise_factor  # by the user's weights
         if not (self.weights or dataset.copies):
-            return None
-        return (self.weights.factor(Places.of(dataset)) if self.weights else 1.0) / dataset.counts
+            return given
+        own = (self.weights.factor(Places.of(dataset)) if self.weights else 1.0) / dataset.counts
+        return own if given is None else own * given
 
     def check(self, n_inputs: int) -> None:
         """Raise ValueError if the fields, which a file gave, do not fit together."""

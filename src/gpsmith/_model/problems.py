@@ -33,7 +33,8 @@ def pose(
     factors: Floats | None = None,
 ) -> Problem:
     """Return the problem on all the rows, by the method that suits them; see `Needs`."""
-    observed = dataset.observed._replace(noise_factor=factors)
+    observed = dataset.observed
+    observed = observed if factors is None else observed._replace(noise_factor=factors)
     sites = likelihood.first_sites(observed)
     needs = Needs(n_inducing, dataset.schema.axis, cov, seconds, kept)
     return Problem(observed, likelihood, sites, choose_inference(sites[0], needs))

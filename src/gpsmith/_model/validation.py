@@ -26,8 +26,24 @@ class LeaveOneOut:
         """Return each prediction's weight in setting the spread."""
         return np.ones(n_predictions)
 
-    def n_independent(self, n_predictions: int) -> float:
-        return n_predictions
+    def n_independent(self, held: "HeldOut") -> float:
+        return held.errors.shape[1]
+
+
+@dataclass(frozen=True, eq=False)
+class LeaveGroupsOut(LeaveOneOut):
+    """Each group is predicted from the other groups, as a new subject will be."""
+
+    codes: Ints  # of all the data set's rows
+
+    def n_independent(self, held: "HeldOut") -> float:
+        """A group counts for as many rows as its errors average out over."""
+        owners = np.unique(held.groups, return_inverse=True)[1]
+        errors = np.nan_to_num(np.tensordot(held.shares, held.errors, 1)).reshape(len(owners), -1)
+        errors = errors / (np.abs(errors).max() or 1.0)
+        totals = np.array([np.bincount(owners, column) for column in errors.T])
+        design_effect = np.sum(totals**2) / (np.sum(errors**2) + 1e-300)  # Kish 1965
+        return float(np.clip(len(owners) / max(design_effect, 1.0), totals.shape[1], None))
 
 
 @dataclass(frozen=True)
@@ -60,7 +76,7 @@ class RollingOrigins:
         recency = 0.5 ** ((self.n_rows - 1 - self.rows) / _HALF_LIFE)
         return np.outer(recency, self.leads == 1).ravel()
 
-    def n_independent(self, n_predictions: int) -> float:
+    def n_independent(self, held: "HeldOut") -> float:
         """Forecasts that overlap share their errors, so count those that fit end to end."""
         return len(self.rows) / self.leads.mean()
 
@@ -105,6 +121,8 @@ Validation = LeaveOneOut | RollingOrigins
 
 
 def validation_for(dataset: Dataset) -> Validation:
+    if dataset.groups is not None:
+        return LeaveGroupsOut(dataset.groups.codes)
     if dataset.schema.is_series and not dataset.schema.classes:
         return RollingOrigins(len(dataset.rows) + len(dataset.outliers))
     return LeaveOneOut()
@@ -117,6 +135,7 @@ class HeldOut(NamedTuple):
     sd: Floats  # likewise; empty for classes, where the errors say all there is to say
     scores: Floats  # standard normal if the predictions are calibrated; empty if they cannot tell
     shares: Floats = np.ones(1)  # of the components
+    groups: Ints = np.empty(0, dtype=np.int64)  # of the predictions, if groups were held out
 
     @classmethod
     def of(cls, predictive: Distribution, actual: Floats) -> Self:

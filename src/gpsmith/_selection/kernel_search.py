@@ -156,13 +156,14 @@ def _split(rows: Ints, dataset: Dataset) -> tuple[Ints, Ints]:
 def _open_checkpoint(dataset: Dataset, request: Request) -> Checkpoint | None:
     if request.checkpoint is None:
         return None
-    rows, noise = dataset.rows, dataset.noise
+    rows, noise, factors = dataset.rows, dataset.noise, dataset.observed.noise_factor
     X = np.nan_to_num(dataset.X[rows], nan=np.inf)[:, dataset.schema.used]
     settings = {
         "columns": [column.name for column in dataset.columns],
         "target": dataset.target_name,
         "rows": len(rows),
         "data": fingerprint(X, dataset.y[rows], noise if noise is None else noise[rows]),
+        "weights": None if factors is None else fingerprint(factors),
         "base_kernels": [str(k) for k in request.base_kernels] if request.base_kernels else None,
         "include": request.include and str(request.include),
         "strategy": request.strategy.name,

@@ -71,7 +71,7 @@ def best_refit(
 
 def held_out_score(member: GP) -> float:
     """Score left-out rows by their error or, where sites stand in for them, their probability."""
-    rows, latent = member.left_out
+    rows, latent = member.unseen
     if member.problem.needs_refining:
         observed = member.problem.observed.take(rows)
         return float(member.likelihood.tilt(observed, latent).log_probability.mean())

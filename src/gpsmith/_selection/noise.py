@@ -50,7 +50,8 @@ def with_noise(offers: list[Offer], request: Request, deadline: float = math.inf
         residuals = member.residuals(left_out)
         member = fitted(member, residuals, shapes=shapes)
         is_plain = not (is_table or found) and member.noise == Noise()
-        found.append(Offer(member, offer.prior, member.judged(residuals) if is_table else None))
+        is_judged = is_table and gp.dataset.groups is None  # or else `mix` holds out other rows
+        found.append(Offer(member, offer.prior, member.judged(residuals) if is_judged else None))
     return found
 
 

@@ -87,6 +87,8 @@ def _options(
     for j, (column, x) in enumerate(zip(dataset.inputs, places.X.T, strict=True)):
         if column.role == "past":  # a forecast would not know it
             continue
+        if column.kind == "category" and dataset.names_groups(j):  # nor would a new group
+            continue
         if column.kind == "category":
             levels, counts = np.unique(x, return_counts=True)
             knots = levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]

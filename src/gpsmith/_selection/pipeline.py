@@ -26,7 +26,7 @@ from gpsmith._selection.given_kernel import fit_kernel
 from gpsmith._selection.kernel_search import search_kernels
 from gpsmith._selection.noise import counting_copies, reweighed, with_noise
 from gpsmith._selection.request import Assumptions, Request
-from gpsmith._selection.stacking import Offer, mix, mix_by_lead
+from gpsmith._selection.stacking import Offer, alone, mix, mix_by_lead
 from gpsmith._selection.sum_of_parts import search_parts
 
 _MOST_MEMBERS = 10
@@ -50,9 +50,8 @@ def _select(dataset: Dataset, request: Request, started: float) -> Selection:
         return _by_parts(dataset, request, started + request.seconds)
     if request.kernel is not None:
         gp, n_steps = fit_kernel(dataset, request)
-        return Selection(
-            Model.of(counting_copies(gp, request.n_inducing)), request.seed, n_steps=n_steps
-        )
+        model = alone(counting_copies(gp, request.n_inducing))
+        return Selection(model, request.seed, n_steps=n_steps)
     if np.ptp(dataset.observed.y) == 0:
         kernel = request.include or Kernel.parse("C")
         member, _ = fit_kernel(dataset, replace(request, kernel=kernel, max_iter=0))

@@ -58,7 +58,7 @@ def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
         validation, LeaveOneOut
     ):  # a series' priors already follow its evidence
         priors = priors * _relative_odds(held_out)
-    n_independent = validation.n_independent(held_out[0].errors.shape[1]) * _evenness(held_out)
+    n_independent = validation.n_independent(held_out[0]) * _evenness(held_out)
     weigh = partial(stack, n_independent=n_independent, scores_mean=is_table)
     kept, weights = list(range(len(offers))), weigh(held_out, priors)
     if most is not None:
@@ -73,6 +73,11 @@ def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
         for i, weight in zip(kept, weights, strict=True)
     )
     return Model(tuple(entries))
+
+
+def alone(member: GPMember) -> Model:
+    """Return the model of one GP. It is as it was fitted, unless groups are there to check it."""
+    return mix([Offer(member)]) if member.dataset.groups else Model.of(member)
 
 
 def mix_by_lead(model: Model, offers: Sequence[Offer]) -> Model:

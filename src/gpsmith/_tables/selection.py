@@ -31,6 +31,8 @@ class TrainingData:
     summary: str
     notes: list[str]
     table: Table
+    weights: pd.Series | None = None
+    groups: pd.Series | None = None
 
     @property
     def noise(self) -> Floats | None:
@@ -55,6 +57,8 @@ def training_data(
     columns: Sequence[str] | None = None,
     categorical: Sequence[str] = (),
     noise: str | None = None,
+    weights: str | None = None,
+    groups: str | None = None,
     labels: bool | None = False,
     series: bool = False,
 ) -> TrainingData:
@@ -62,10 +66,15 @@ def training_data(
 
     By default the target is the last column and the inputs are the others. The target is read as
     labels if `labels` is True or, if it is None, unless the column is mostly numbers and not
-    `categorical`. For a `series`, columns such as a year and a month become one time.
+    `categorical`. For a `series`, columns such as a year and a month become one time. The column of
+    `groups` is an input only if `columns` names it, and then holds labels.
     """
     errors = None if noise is None else TypedColumn(table, find(table, noise))
-    free = [j for j in range(len(table.names)) if not errors or j != errors.position]
+    weighing, grouping = (
+        TypedColumn(table, find(table, n)) if n else None for n in (weights, groups)
+    )
+    aside = {column.position for column in (errors, weighing, grouping) if column}
+    free = [j for j in range(len(table.names)) if j not in aside]
     named = [j for j in free if not table.header or table.header[j]] or free or [0]
     if target is None and series and columns is None:
         target = _only_amounts([TypedColumn(table, j) for j in named if j not in table.keys])
@@ -78,7 +87,11 @@ def training_data(
         inputs = [TypedColumn(table, j) for j in dict.fromkeys(find(table, n) for n in columns)]
     _check_choice(output, inputs, errors)
 
-    coded = {find(table, name) for name in categorical}
+    for flag, column in ("--weights", weighing), ("--groups", grouping):
+        if column and column.position == output.position:
+            raise ValueError(f"{output.title} is the target. Name another column in {flag}.")
+
+    coded = {find(table, name) for name in (*categorical, *filter(None, [groups]))}
     if labels is None:
         labels = output.position in coded or output.holds_labels()
     y = output.read("category" if labels else "number")
@@ -104,8 +117,13 @@ def training_data(
     lacks = {"no target": y.isna(), "no date": is_undated & y.notna()}
     kept = y.notna() & ~is_undated
     if errors:
-        sizes = _standard_errors(errors)
+        sizes = _not_negative(errors, "--noise names standard errors")
         lacks["no standard error"], kept = kept & sizes.isna(), kept & sizes.notna()
+    heaviness = _not_negative(weighing, "--weights names weights") if weighing else None
+    owners = grouping.read("category").rename(grouping.name) if grouping else None
+    for why, values in ("no weight", heaviness), ("no group", owners):
+        if values is not None:
+            lacks[why], kept = kept & values.isna(), kept & values.notna()
     if not kept.any():
         raise ValueError(
             f"No row of {table.source.name} has a value of {quoted(output.name)} and its dates. "
@@ -116,6 +134,8 @@ def training_data(
         f"Read {kept.sum():,} row{'s' * int(kept.sum() > 1)} from {table.source.name}. "
         f"Target: {quoted(output.name)}{' (labels)' * labels}. Inputs: {_describe(kinds)}. "
         + (f"Standard errors: {quoted(errors.name)}. " if errors else "")
+        + (f"Weights: {quoted(weighing.name)}. " if weighing else "")
+        + (f"Groups: {quoted(grouping.name)}. " if grouping else "")
         + f"Rows dropped: {dropped or 'none'}."
     )
     notes += dict.fromkeys(note for c in (*inputs, output, errors) if c for note in c.notes)
@@ -130,6 +150,8 @@ def training_data(
         summary=summary,
         notes=notes,
         table=table,
+        weights=None if heaviness is None else heaviness[kept].reset_index(drop=True),
+        groups=None if owners is None else owners[kept].reset_index(drop=True),
     )
 
 
@@ -153,11 +175,11 @@ def _rows(frame: pd.DataFrame, chosen: pd.Series) -> pd.DataFrame:
     return frame
 
 
-def _standard_errors(column: TypedColumn) -> pd.Series:
-    sizes = column.read("number")
+def _not_negative(column: TypedColumn, use: str) -> pd.Series:
+    sizes = column.read("number").rename(column.name)
     if len(negative := sizes.index[sizes < 0].to_numpy()):
         raise ValueError(
-            f"--noise names standard errors, but {quoted(column.name)} has "
+            f"{use}, but {quoted(column.name)} has "
             f"{column.table.cite(column.position, negative)}. Correct these cells, or list them "
             "with --missing."
         )

@@ -39,7 +39,7 @@ class Rows:
             if len(left):
                 unfit = left[~likelihood.takes(dataset.y[left])]
                 dataset = replace(dataset, outliers=tuple(unfit.tolist()))
-            data = likelihood.first_sites(dataset.observed)[0]._replace(noise_factor=None)
+            data = likelihood.first_sites(dataset.observed)[0]
         else:
             data = member.problem.sites[function]
         kept = sample_rows(len(data.y), MAX_ROWS)

@@ -89,13 +89,15 @@ def _rescaled(
 
     def objective(log_level: float) -> float:
         logs = likelihood.tilt(observed, under(log_level)).log_probability
-        return logs.sum() - prior.penalty(join(kernel_theta, log_level))
+        tempering = observed.lost_weight * log_level / 2
+        return logs.sum() + tempering - prior.penalty(join(kernel_theta, log_level))
 
     best = climb(objective, best, prior.lower[NOISE], prior.upper[NOISE])
     likelihood = likelihood.learnt(observed, under(best))  # the two trade off along a ridge
     best = climb(objective, best, prior.lower[NOISE], prior.upper[NOISE])
     theta = join(kernel_theta, best)
     evidence = found.log_evidence + prior.penalty(found.theta) - prior.penalty(theta)
+    evidence += observed.lost_weight * (best - found.theta[NOISE]) / 2
     found = found._replace(theta=theta, log_evidence=evidence)
     return found, replace(problem, likelihood=likelihood), under(best).noise
 

@@ -185,7 +185,7 @@ class Count(Likelihood):
 
         def objective(log_size: float) -> float:
             logs = log_weights + self._log_likelihood(observed.y, nodes, math.exp(log_size))
-            return logsumexp(logs, axis=0).sum()
+            return observed.weights @ logsumexp(logs, axis=0)
 
         best = climb(objective, *np.log([self.size, _LEAST_SIZE, _MOST_SIZE]))
         return replace(self, size=math.exp(best))

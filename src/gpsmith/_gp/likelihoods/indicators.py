@@ -99,6 +99,7 @@ class Indicators(Likelihood):
         """
         f, count, variance = self._changes(cavity), self.n_classes, cavity.variance[0][:, None]
         labels, bent = np.eye(count)[observed.y.astype(int)], self._bent(f)
+        weights = observed.weights[:, None]
         units = np.array([_SLOPE, _BEND, 0.3 / (variance.mean() + 1e-12)])
 
         def unpack(z: Floats) -> tuple[float, Floats, Floats, float, float]:
@@ -111,7 +112,7 @@ class Indicators(Likelihood):
             a, offsets, slopes, bend, doubt = unpack(z)
             trust, raw = (1 + doubt * variance) ** -0.5, f @ slopes.T + bend * bent
             logs = log_softmax(offsets + trust * raw, axis=1)
-            errors = np.exp(logs) - labels
+            errors = weights * (np.exp(logs) - labels)
             by_slopes = (trust * errors).T @ f
             gradient = (
                 [np.vdot(by_slopes, slopes), bend * np.vdot(trust * errors, bent)],
@@ -119,7 +120,7 @@ class Indicators(Likelihood):
                 _OFFSET_SPREAD * errors.sum(axis=0),
                 _SPREAD * a * by_slopes.ravel(),
             )
-            return z @ z / 2 - np.vdot(labels, logs), z + np.concatenate(gradient)
+            return z @ z / 2 - np.vdot(weights * labels, logs), z + np.concatenate(gradient)
 
         size = 3 + count + count**2
         options = {"bounds": [(-6, 6)] * size, "tol": 1e-5}

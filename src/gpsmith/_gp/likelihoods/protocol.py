@@ -33,6 +33,16 @@ class Observed(NamedTuple):
     noise: Floats | None = None
     noise_factor: Floats | None = None  # on the fitted noise
 
+    @property
+    def weights(self) -> Floats:
+        """How much each row counts."""
+        return np.ones(len(self.y)) if self.noise_factor is None else 1 / self.noise_factor
+
+    @property
+    def lost_weight(self) -> float:
+        """By how many rows the weights fall short of their number."""
+        return 0.0 if self.noise_factor is None else max(float(np.sum(1 - self.weights)), 0.0)
+
     def take(self, rows: np.ndarray | slice) -> "Observed":
         return Observed(*(part if part is None else part[rows] for part in self))  # type: ignore[arg-type]
 
@@ -105,11 +115,11 @@ class Likelihood(ABC):
         low, high = self.warping.bounds
         return self.warping.takes(y) & (low <= y) & (y <= high)
 
-    def log_jacobian(self, y: Floats) -> float:
+    def log_jacobian(self, y: Floats, weights: Floats | float = 1.0) -> float:
         """Return what turns the evidence of the standardised target into that of the user's."""
         if not self.fits_noise:  # a probability, which no scale alters
             return 0.0
-        return float(np.log(self.warping.slope(y))[self.warping.side(y) == 0].sum())
+        return float((weights * np.log(self.warping.slope(y)))[self.warping.side(y) == 0].sum())
 
     def outline(self, target: Floats) -> Floats:
         """Return the first sites' targets, as periods and starting values should see them."""

@@ -1,0 +1,36 @@
+"""Required terms, groups, weights and explanations from the command line."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from cli.running import run
+
+import gpsmith
+
+QUICK = ("--max-evaluations", 3, "--seed", 0, "--out", "model.json", "--likelihood", "gaussian")
+
+
+@pytest.fixture(autouse=True)
+def trial(folder):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"patient": np.arange(40) // 4, "n": rng.integers(1, 4, 40)})
+    frame = frame.assign(dose=rng.uniform(0, 9, 40), age=rng.uniform(20, 70, 40))
+    frame.assign(y=frame.dose + rng.normal(0, 1, 40)).to_csv("trial.csv", index=False)
+
+
+def test_groups_and_weights_are_no_inputs_and_update_finds_them():
+    flags = "--groups", "patient", "--weights", "n", "--include", "SE(dose, lengthscale=4)"
+    result = run("search", "trial.csv", *QUICK, *flags)
+    assert "10 groups of 'patient'" in result.out
+    assert "SE(dose, lengthscale=4)" in result.out
+    pd.read_csv("trial.csv")[:8].eval("patient = patient + 9").to_csv("more.csv", index=False)
+    assert run("update", "model.json", "more.csv").status == 0
+    summary = gpsmith.load("model.json").summary_
+    assert list(summary.inputs) == ["dose", "age"]
+    assert "11 groups" in " ".join(summary.notes)
+
+
+def test_bad_flags_are_refused():
+    assert run("search", "trial.csv", "--groups", "patiant").refuses("patient")
+    assert run("search", "trial.csv", "--target", "y", "--weights", "y").refuses("--weights")
+    assert run("search", "trial.csv", "--include", "PER(dose, period=-1)").refuses("character 18")
