@@ -38,7 +38,7 @@ CHARTS = {  # the least number in each section
     "forecast": {"forecast": 1, "backtest": 1, "time": 1},
     "holidays": {"forecast": 1, "backtest": 1, "time": 1, "effects": 2},
     "counts": {"forecast": 1, "time": 2},
-    "many": {"forecasts": 3},
+    "many": {"total": 1, "forecasts": 3},
     "study": {"progress": 1, "graph": 1, "effects": 4},
 }
 WORDS = {  # the others have both awkward names

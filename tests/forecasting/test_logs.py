@@ -1,5 +1,7 @@
 """Logs of sales: rows that share a time, periods, absent times, and the next week's rows."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -112,6 +114,44 @@ def test_planned_days_without_a_sale_become_zeros():
     ledger, roles = read(table, absent="zero")
     new = read_rows(table[10:11].assign(y=3.0), roles)[0]
     assert_allclose(ledger.extended(new, roles, []).panel[None].y[7:], [2, 0, 0, 3, np.nan])
+
+
+@pytest.mark.parametrize("freq", [None, "W", "MS"])
+def test_a_skipped_week_or_a_mistyped_year_does_not_become_zeros(freq):
+    log = receipts(140).assign(time=lambda t: t["time"].dt.normalize())
+    old, week = log[log["time"] < "2024-05-06"], log[log["time"] >= "2024-05-13"]
+    settings = {"freq": freq, "aggregate": "sum", "absent": "zero"}
+    ledger, roles = read(old, ("item",), **settings)
+
+    def update(*tables):
+        return ledger.extended(read_rows(pd.concat(tables), roles)[0], roles, [])
+
+    with pytest.raises(ValueError, match="between 2024-05-05 and 2024-05-13"):
+        update(week)
+    with pytest.raises(ValueError, match="between 2024-05-19 and 2042-05-07"):
+        update(log[len(old) :], week[:1].assign(time=pd.Timestamp("2042-05-07")))
+    shut = week[:1].assign(time=pd.Timestamp("2024-05-08"), units=0)
+    assert update(week, shut).rows["bolt"].stamps[-1] == pd.Timestamp("2024-05-19")
+    assert "counts as 0" in read(pd.concat([old, week]), ("item",), **settings)[0].notes[-1]
+    assert "counts as 0" not in "".join(ledger.notes)
+
+
+def test_a_refused_update_leaves_the_file_as_it_was():
+    table = business(14).query("shop == 'a'")[["item", "month", "sales"]]
+    Forecaster(bounds=(0, None), **QUICK).fit(table).save("model.json")
+    before, new = Path("model.json").read_bytes(), table[-1:].assign(month="2020-03-01")
+    for rows, words in (
+        (new.drop(columns="item"), "'item'"),
+        (new.assign(sales=-5), "'ice'"),
+        (pd.concat([new, new.assign(sales=7)]), "aggregate"),
+    ):
+        rows.to_csv("new.csv", index=False)
+        assert run("update", "model.json", "new.csv").refuses(words)
+    assert Path("model.json").read_bytes() == before
+    new.assign(item="ICE ", sales=70).to_csv("new.csv", index=False, sep=";")
+    assert run("update", "model.json", "new.csv").status == 0
+    times = load("model.json").forecast(1).set_index("item")["time"].astype(str)
+    assert times.to_dict() == {"tea": "2020-03-01", "ice": "2020-04-01"}
 
 
 def test_the_weekly_run():

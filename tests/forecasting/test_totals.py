@@ -1,14 +1,18 @@
 """Several keys, totals that add up, paths that move together, and new series that borrow."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
 from forecasting.made_up import business
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from report.pages import read_page, sections
 from scipy import sparse
 
 from gpsmith import Forecaster, load
+from gpsmith._forecasting import pages
 from gpsmith._forecasting.coupling import couple
 from gpsmith._forecasting.reconciling import Draws, reconcile
 from gpsmith._forecasting.sibling_gp import SiblingGP
@@ -45,13 +49,17 @@ def test_means_and_paths_add_up_over_nested_and_crossed_keys(model, tmp_path):
     assert_frame_equal(load(tmp_path / "model.json").forecast(12), table)
 
 
-def test_the_backtest_and_the_report_are_of_the_forecasts_that_add_up(model, tmp_path):
+def test_the_backtest_and_the_report_are_of_the_forecasts_that_add_up(model):
     table = model.backtest(12)
     assert_adds_up(table, ["actual", "mean"])
     assert table["actual"].between(table["lower"], table["upper"]).mean() > 0.85
-    model.report(tmp_path / "report.html", 12)
-    page = (tmp_path / "report.html").read_text()
-    assert page.index("In all, 1,2") < page.index("The total") < page.index("<td>N / a / tea</td>")
+    found = pages._of_many(
+        model, pages._Outlook.of(model._prospect(12, None), 0.95), model._backtests(12, None, 0.95)
+    )
+    rows = found[0].tables[0].rows
+    assert (len(rows), rows[0][0]) == (11, "(all) / (all) / (all)")
+    error = (table["median"] - table["actual"])[(table[KEYS] == "(all)").all(axis=1)].abs().mean()
+    assert float(rows[0][5]) == pytest.approx(error, rel=0.01)
 
 
 def test_updates_keep_the_totals_true(model, tmp_path):
@@ -82,6 +90,55 @@ def test_a_new_series_follows_those_that_share_its_keys(tmp_path):
     assert_frame_equal(load(tmp_path / "model.json").forecast(12), table)
 
 
+def test_totals_do_not_take_a_new_products_sales_away(model):
+    month = LATER[LATER["month"] == "2023-01-01"]
+    launch = month[:1].assign(item="cake", sales=400.0)
+    table = copy.copy(model).update(pd.concat([month, launch])).forecast(6)
+    assert_adds_up(table, ["mean"])
+    new = table.query("shop == 'a' and item == 'cake'")
+    assert_allclose(new["mean"], 400, rtol=0.4)
+    assert (new["upper"] > 1.3 * new["lower"]).all()
+    old = table.query("shop != '(all)' and item != 'cake'")["mean"]
+    assert_allclose(old, LATER[LATER["month"].between("2023-02", "2023-07")]["sales"], atol=50)
+
+
+def test_a_shop_that_has_shut_or_a_mistyped_name_adds_nothing_to_the_total():
+    table = TABLE.query("item == 'tea'")[["shop", "month", "sales"]]
+    table = table[(table["shop"] != "c") | (table["month"] < "2022-03")]
+    table.loc[table.index[table["shop"] == "b"][3], "shop"] = "bb"
+    model = Forecaster(series="shop", totals=True).fit(table)
+    means = model.forecast(3).groupby("shop")["mean"].mean()
+    assert_allclose(means[["(all)", "c", "bb"]], [395, 0, 0], atol=30)
+    assert "count as 0 since: 2" in "".join(model.notes_)
+
+
+def test_a_series_borrows_less_as_it_grows():
+    def shares(n_months):
+        is_kept = (TABLE["shop"] == "b") | (TABLE.groupby(KEYS).cumcount() >= 48 - n_months)
+        table = TABLE[is_kept].query("shop != 'c' and item == 'tea'")[["shop", "month", "sales"]]
+        return [loan.share for loan in Forecaster(**QUICK).fit(table)._panel.loans.values()]
+
+    assert [shares(n) for n in (12, 18, 24)] == [[1], [pytest.approx(0.5, abs=0.01)], []]
+
+
+def test_the_report_opens_with_the_total_and_keeps_each_series_notes(tmp_path):
+    table = business(30).query("item == 'tea'")[["shop", "month", "sales"]]
+    table.loc[table["shop"] == "a", "sales"] = 50.0
+    table = table[(table["shop"] != "c") | (table["month"] > "2021-03")].replace("c", "<b>c")
+    model = Forecaster(**QUICK).fit(table)
+    model.report(tmp_path / "report.html", 2, backtest=False)
+    page, means = read_page(tmp_path / "report.html"), model.forecast(1)["mean"]
+    assert sections(page)[1:3] == ["total", "series"]
+    assert f"In all, {means.sum():.0f} " in page.select_one(".summary").text
+    rows = [[cell.text for cell in row.select("td")] for row in page.select("#series tr")[1:]]
+    assert [row[0] for row in rows] == ["a", "b", "<b>c"]
+    assert_allclose([float(row[1]) for row in rows], means, rtol=0.01)
+    assert "Series that are constant: 1 ('a')." in page.select_one("#data").text
+    notes = [point.text for point in page.select("#notes li")]
+    assert notes[0].startswith("a: The target is constant")
+    assert notes[-1].startswith("<b>c: It is new")
+
+
 @pytest.mark.parametrize("offset", [0, -150])
 def test_a_new_series_borrows_holidays_and_effects(offset):
     rng, days = np.random.default_rng(0), pd.date_range("2024-01-01", periods=70)
@@ -110,10 +167,11 @@ def test_reconciling_is_the_dense_projection():
     rng, A = np.random.default_rng(0), np.array([[1, 1, 1, 1], [1, 1, 0, 0], [1, 0, 1, 0.0]])
     every = Draws(rng.normal(size=(7, 2)), rng.uniform(1, 9, (7, 2)), rng.normal(size=(7, 2, 5)))
     totals, parts = (Draws(*(x[rows].copy() for x in every)) for rows in (slice(3), slice(3, 7)))
-    reconcile(parts, totals, sparse.csr_array(A), np.tile([-np.inf, np.inf, 0], (4, 1)), 0)
+    supports = np.tile([-np.inf, np.inf, 0], (4, 1))
+    reconcile(parts, totals, sparse.csr_array(A), supports, np.zeros(4), 0)
     S = np.vstack([A, np.eye(4)])
     for step in range(2):
-        weighted = S.T / every.variances[:, step]
+        weighted = S.T * np.sqrt(S.sum(axis=1)) / every.variances[:, step]
         P = np.linalg.solve(weighted @ S, weighted)
         assert_allclose(parts.means[:, step], P @ every.means[:, step], atol=1e-7)
         assert_allclose(parts.paths[:, step], P @ every.paths[:, step], atol=1e-7)

@@ -15,11 +15,12 @@ import joblib
 import pytest
 from cli.running import PATIENCE, count_candidates, finish, monthly_sales, run, started, wait_until
 from distributed import Client
-from forecasting.made_up import shops
+from forecasting.made_up import business, shops
 from runtime.workloads import assert_data_travels_once, outcome
 from sklearn.model_selection import cross_val_score
 
-from gpsmith import KernelSearchRegressor
+from gpsmith import Forecaster, KernelSearchRegressor
+from gpsmith._forecasting import panel
 from gpsmith._formats.search import Checkpoint
 from gpsmith._runtime import cluster as _cluster
 from gpsmith._runtime.workers import Pool
@@ -103,6 +104,21 @@ def test_forecast_fits_and_backtests_its_series_on_the_cluster(cluster):
     command, before = ("forecast", "shops.csv", "--horizon", 3), count_tasks(cluster)
     assert run(*command, "--scheduler", cluster.address).table().equals(run(*command).table())
     assert count_tasks(cluster) >= before + 9
+
+
+def test_totals_and_new_series_are_the_same_on_the_cluster(cluster, monkeypatch):
+    monkeypatch.setattr(panel, "_PARALLEL_SERIES", 1)  # so that the paths are drawn there too
+    table = business(26).query("shop != 'a' and (shop == 'b' or month > '2020-12')")
+
+    def forecast():
+        model = Forecaster(series=["shop", "item"], totals=True, covariates=[], max_evaluations=1)
+        return model.fit(table).forecast(2)
+
+    before = count_tasks(cluster)
+    with joblib.parallel_config(backend="dask", client=cluster.client):
+        found = forecast()
+    assert found.equals(forecast())
+    assert count_tasks(cluster) >= before + 4 + 6
 
 
 def test_the_data_goes_to_each_worker_once(cluster, folder):

@@ -1,12 +1,13 @@
 """The calendar that a table's series share, and what a time without a row means."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gpsmith._data.calendar.clock import Calendar, Clock, find_calendar
+from gpsmith._data.calendar.clock import Calendar, Clock, find_calendar, wall_numbers
 from gpsmith._forecasting.gathering import MAX_PERIODS, check_periods
 from gpsmith._forecasting.series import Roles, Series, distinct_times, spell
 
@@ -14,6 +15,11 @@ _SMALL = 10  # the median of a series' sales; above it, a step without any is to
 _ABSENT = 0.1  # the share of the steps
 _SCATTERED = 0.05  # gaps to each row, of which outages make far fewer
 _LEAST_GAPS = 5
+_LATE = 3  # steps, by which any series' rows may lag
+# A silence is unusual if it is so many times longer than any other of at least so many. Among sales
+# that come at random, the next one is so by chance less than once in 200.
+_SILENT, _LEAST_SILENCES = 2.0, 20
+_WEEK = 7  # days; a silence within both a step and a week is a holiday
 _SHOWN_STEPS = 200  # of a given frequency, from which its calendar is read: weeks of opening hours
 _SPARSE_FREQUENCIES = "YS", "QS", "MS", "ME", "7D", "D"  # the coarsest first
 
@@ -91,6 +97,37 @@ def with_zeros(series: Series, times: pd.Index) -> Series:
     return series.joined(
         replace(series, stamps=absent, y=zeros, covariates=covariates, noise=noise)
     )
+
+
+def has_ended(series: Series, times: pd.Index) -> bool:
+    """Say whether a series' last row is too long before the table's for it to be merely late."""
+    if not len(series.observed.y):
+        return False
+    first, last = times.searchsorted(series.stamps[[0, -1]])
+    return bool(len(times) - 1 - last > max(_LATE, min(last - first, _ABSENT * len(times))))
+
+
+def unusual_silence(new: Collection[Series], old: Collection[Series], step: float) -> str:
+    """Name a stretch beside a `new` row in which no series has one, if it is unusually long.
+
+    It is compared with those between the `old` sales, or else with the other new ones. One that
+    borders on a new row of 0 is meant.
+    """
+    fresh = distinct_times(series.observed for series in new)
+    times = distinct_times(series.observed for series in (*new, *old))
+    if len(times) <= _LEAST_SILENCES:
+        return ""
+    is_new, is_meant = times.isin(fresh), times.isin(distinct_times(s.take(s.y == 0) for s in new))
+    lengths = np.diff(wall_numbers(times))
+    doubtful = lengths * (is_new[:-1] | is_new[1:]) * ~(is_meant[:-1] | is_meant[1:])
+    others = np.delete(lengths, i := int(doubtful.argmax()))
+    if old:
+        others = np.diff(wall_numbers(distinct_times(s.take(np.abs(s.y) > 0) for s in old)))
+    if len(others) < _LEAST_SILENCES or doubtful[i] <= max(
+        _SILENT * others.max(), min(step, _WEEK)
+    ):
+        return ""
+    return f"No series has a row between {spell(times[i])} and {spell(times[i + 1])}"
 
 
 def check_absences(panel: dict[Any, Series]) -> None:

@@ -8,14 +8,22 @@ import numpy as np
 import pandas as pd
 
 from gpsmith._explain.words import counted
-from gpsmith._forecasting.absences import check_absences, table_clock, with_zeros
+from gpsmith._forecasting.absences import (
+    check_absences,
+    has_ended,
+    table_clock,
+    unusual_silence,
+    with_zeros,
+)
 from gpsmith._forecasting.frames import read_series
 from gpsmith._forecasting.gathering import gathered, read_freq
 from gpsmith._forecasting.hierarchy import read_totals, total_series
+from gpsmith._forecasting.naming import title
 from gpsmith._forecasting.repeats import merged, without_copies
 from gpsmith._forecasting.series import Roles, Series, distinct_times
 from gpsmith._forecasting.written_totals import without_written_totals
 from gpsmith._runtime.checks import check_choice
+from gpsmith._tables.cells import listed
 
 _COARSER = 1.5  # times the table's step, from which a series has another
 
@@ -51,16 +59,32 @@ class Ledger(NamedTuple):
         ledger = cls._from_rows(rows, roles, notes)
         if roles.absent is None:
             check_absences({n: s for n, s in ledger.panel.items() if not roles.is_total(n)})
+        elif roles.absent == "zero" and (
+            silence := unusual_silence(rows.values(), (), ledger.step)
+        ):
+            ledger.notes.append(f"{silence}. All that time counts as 0.")
         return ledger
 
     @property
     def rows(self) -> dict[Any, Series]:
         return self.log or self.panel
 
+    @property
+    def step(self) -> float:
+        return max(self.panel.values(), key=lambda series: len(series.y)).clock.step
+
     def extended(self, new: dict[Any, Series], roles: Roles, notes: list[str]) -> Self:
-        """Add rows, which replace those of the same series and time."""
+        """Add rows, which replace those of the same series and time.
+
+        Raise ValueError if a file that was skipped, or a mistyped year, would bring a run of zeros.
+        """
         rows = {name: series for name, series in self.rows.items() if not roles.is_total(name)}
         if roles.absent == "zero":
+            if new and (silence := unusual_silence(new.values(), rows.values(), self.step)):
+                raise ValueError(
+                    f"{silence}, so all that time would count as 0. Give the missing rows too, or "
+                    "correct the time. If nothing was sold, add a row of 0 anywhere in between."
+                )
             rows = _plans_come_to_nothing(rows, new)
         rows |= {name: rows[name].joined(s) if name in rows else s for name, s in new.items()}
         return self._from_rows(rows, roles, notes)
@@ -81,6 +105,9 @@ class Ledger(NamedTuple):
         panel = {name: replace(s, calendar=clock.calendar) for name, s in panel.items()}
         if roles.absent == "zero":
             panel = {name: with_zeros(series, clock.times) for name, series in panel.items()}
+        elif roles.totals and roles.absent is None:
+            panel, more = _with_endings(panel, clock.times)
+            notes = notes + more
         notes = notes + _gap_notes(panel, roles)
         return cls(total_series(panel, roles, clock) | panel if roles.totals else panel, log, notes)
 
@@ -110,6 +137,21 @@ def _plans_come_to_nothing(rows: dict[Any, Series], new: dict[Any, Series]) -> d
         return rows
     passed = {n: (s.stamps > before[-1]) & (s.stamps <= now[-1]) for n, s in rows.items()}
     return {name: replace(s, y=np.where(passed[name], 0.0, s.y)) for name, s in rows.items()}
+
+
+def _with_endings(panel: dict[Any, Series], times: pd.Index) -> tuple[dict[Any, Series], list[str]]:
+    """A shop that has shut, or a name that was once mistyped, must not go on adding to totals."""
+    ended = {
+        name: with_zeros(series, times[times > series.stamps[-1]])
+        for name, series in panel.items()
+        if has_ended(series, times)
+    }
+    note = (
+        f"Series whose rows ended long ago count as 0 since: {len(ended):,} "
+        f"({listed([*map(title, ended)])}). If they go on, give absent='missing' or --absent "
+        "missing."
+    )
+    return panel | ended, [note] * bool(ended)
 
 
 def _check_steps(panel: dict[Any, Series], step: float) -> None:

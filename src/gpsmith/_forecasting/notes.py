@@ -84,11 +84,12 @@ def notes_on_many(panel: FittedPanel) -> ManyNotes:
             if notes and not topic.startswith("("):
                 holders[topic].append(title(name))
                 by_series[name] += notes
-    n_totals = sum(map(roles.is_total, fits))
+    n_totals = sum(map(roles.is_total, panel.ledger.panel))
+    n_parts = sum(not roles.is_total(name) for name in fits.keys() | panel.loans.keys())
     totals = f" and {counted(n_totals, 'total')}, whose forecasts add up" * bool(n_totals)
     counts = Counter(each.model.lead.likelihood.name for each in fits.values())
     likelihoods = ", ".join(f"{name} ({n:,})" for name, n in counts.most_common())
-    summary = [f"Fitted {len(fits) - n_totals:,} series{totals}.", f"Likelihoods: {likelihoods}."]
+    summary = [f"Fitted {n_parts:,} series{totals}.", f"Likelihoods: {likelihoods}."]
     for topic, names in holders.items():
         examples = ", ".join(map(repr, names[:_EXAMPLES])) + ", …" * (len(names) > _EXAMPLES)
         summary.append(f"Series {topic}: {len(names):,} ({examples}).")

@@ -89,7 +89,7 @@ def fit_all(
     recipe: Recipe, panel: dict[Any, Series], n_jobs: int | None, path: PathLike | None
 ) -> Outcomes:
     """Fit each series. The results keep the panel's order, whatever the number of workers."""
-    verbose, is_many = recipe.request.verbose, len(panel) > 1
+    verbose, is_many = recipe.request.verbose, None not in panel
     warm_up(announce=verbose)
     recipe = recipe.among_many() if is_many else recipe
     groups, failures = _by_step(panel, recipe.inputs.roles, 2 if None in panel else LEAST_TIMES)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from gpsmith._forecasting.borrowing import Borrower, Lending, Support
 from gpsmith._forecasting.coupling import couple, loadings_of, past_errors
@@ -25,6 +24,9 @@ MAX_VALUES = 500_000_000  # in all the sample paths
 
 # Behind the quantiles of forecasts that add up. A 95% bound is then right to 0.09 sd, or to 0.27.
 _JOINT_PATHS, _FEWEST_PATHS = 1000, 100
+# A variance counts for at most so many times that of the paths, cut off at this quantile. With 1.3,
+# half as many car parts lost half their forecast in adding up, and no CRPS was worse.
+_TAIL, _BODY = 1.3, 0.99
 
 
 class Ahead(NamedTuple):
@@ -46,6 +48,12 @@ class Forecasts(NamedTuple):
         first, *others = self.times.values()
         table.insert(0, "time", first.append(others))
         return with_names(table, roles, {name: len(own) for name, own in self.times.items()})
+
+
+class _Joint(NamedTuple):
+    times: dict[Any, pd.Index]
+    means: Floats
+    paths: list[Floats]  # each as (steps, size)
 
 
 @dataclass(frozen=True)
@@ -89,7 +97,7 @@ class PanelProspect:
             return Forecasts(*_unzipped(self._each(partial(_sample, size, seed), self._plan())))
         # How steps follow each other is read from the paths, which takes some number of them.
         times, _, paths = self._joint(max(size, _FEWEST_PATHS), seed)
-        return Forecasts(times, paths[..., :size])
+        return Forecasts(times, [own[:, :size] for own in paths])
 
     def future_of(self, name: Any) -> Series | None:
         """A table of the future that lacks some keys serves each of their values."""
@@ -146,13 +154,19 @@ class PanelProspect:
         pairs = zip(hierarchy.totals, covariates, strict=True)
         return {name: Series(name, stamps, y, values) for name, values in pairs}
 
-    def _each(self, compute: Any, plan: dict[Any, Ahead | Failure]) -> dict[Any, Any]:
-        """Return the times and the result of each series that has one, and warn of the others."""
+    def _each(
+        self, compute: Any, plan: dict[Any, Ahead | Failure], keep: Any = None
+    ) -> dict[Any, Any]:
+        """Return the times and the result of each series that has one, and warn of the others.
+
+        `keep(name, result)` takes each result as it comes, and returns what is left of it.
+        """
         tasks = {name: task for name, task in plan.items() if isinstance(task, Ahead)}
         n_jobs = workers_for(len(tasks), self.n_jobs)
         names, found = list(tasks), dict[Any, Any](plan)
         for i, result in each(compute, list(tasks.values()), n_jobs):
-            found[names[i]] = result
+            is_kept = keep and not isinstance(result, Failure)
+            found[names[i]] = keep(names[i], result) if is_kept else result
         failures = {name: it.reason for name, it in found.items() if isinstance(it, Failure)}
         done = {
             name: (task.rows.stamps[task.lag :], found[name])
@@ -163,35 +177,50 @@ class PanelProspect:
         report_failures(failures, sum(not self.roles.is_total(name) for name in done), "forecast")
         return done
 
-    def _joint(self, size: int, seed: int) -> tuple[dict[Any, pd.Index], Floats, Floats]:
-        """Return the times, the means and the paths."""
-        plan = self._plan()
-        found = self._each(partial(_draw, size, seed), plan)
+    def _draws(
+        self, plan: dict[Any, Ahead | Failure], size: int, seed: int
+    ) -> tuple[Draws, list[Any], dict[Any, tuple[pd.Index, pd.Series | None]]]:
+        """Return each series' own draws, their names in that order, and their times and errors.
+
+        Paths take most of the memory, so they go straight to their place.
+        """
         # Random numbers go by a series' name, and not by its place in the table.
-        names = sorted(found, key=lambda name: (self.roles.is_total(name), ascii(name)))
+        names = sorted(plan, key=lambda name: (self.roles.is_total(name), ascii(name)))
+        places, shape = {name: i for i, name in enumerate(names)}, (len(names), self.horizon)
+        draws = Draws(np.empty(shape), np.empty(shape), np.empty((*shape, size)))
+
+        def keep(name: Any, result: Any) -> pd.Series | None:
+            i = places[name]
+            draws.means[i], draws.variances[i], draws.paths[i], errors = result
+            return errors
+
+        found = self._each(partial(_draw, size, seed), plan, keep)
+        if len(found) < len(names):
+            names = [name for name in names if name in found]
+            draws = Draws(*(x[[places[name] for name in names]] for x in draws))
+        return draws, names, found
+
+    def _joint(self, size: int, seed: int) -> _Joint:
+        plan = self._plan()
+        draws, names, found = self._draws(plan, size, seed)
         times = {name: found[name][0] for name in found}
-        shape = len(names), self.horizon
-        draws, errors = Draws(np.empty(shape), np.empty(shape), np.empty((*shape, size))), []
-        for i, name in enumerate(names):
-            draws.means[i], draws.variances[i], draws.paths[i], own = found.pop(name)[1]
-            errors.append(own)
         places = {name: i for i, name in enumerate(names)}
-        loadings = loadings_of(errors)
+        loadings = loadings_of([found[name][1] for name in names])
         for name, loan in self.loans.items():
             if name in places and all(lender in places for lender in loan.lenders):
                 loadings[places[name]] = loan.weights @ loadings[[places[n] for n in loan.lenders]]
         first, *others = (times[name] for name in names)
-        slots = pd.factorize(first.append(others), sort=True)[0].reshape(shape)
+        slots = pd.factorize(first.append(others), sort=True)[0].reshape(draws.means.shape)
         with one_thread():
             couple(draws.paths, loadings, slots, seed)
             if self.roles.totals:
                 return self._added_up(draws, places, times[names[0]], plan, seed)
         order = [places[name] for name in times]
-        return times, draws.means[order], draws.paths[order]
+        return _Joint(times, draws.means[order], [draws.paths[i] for i in order])
 
     def _added_up(
         self, draws: Draws, places: dict[Any, int], times: pd.Index, plan: dict[Any, Any], seed: int
-    ) -> tuple[dict[Any, pd.Index], Floats, Floats]:
+    ) -> _Joint:
         """A total is left out if one of its parts has no forecast. It needs none of its own."""
         parts = [name for name in places if not self.roles.is_total(name)]
         lost = [name for name in self.panel if name not in places and not self.roles.is_total(name)]
@@ -208,13 +237,15 @@ class PanelProspect:
             supports = [m.support if isinstance(m, Borrower) else Support.of(m) for m in models]
             own = [places[totals[i]] for i in used]
             below, above = Draws(*(x[:n] for x in draws)), Draws(*(x[own] for x in draws))
-            reconcile(below, above, hierarchy.matrix[used], np.array(supports), seed)
+            newness = np.array([self.loans[n].share if n in self.loans else 0.0 for n in parts])
+            reconcile(below, above, hierarchy.matrix[used], np.array(supports), newness, seed)
         rows = {name: i for i, name in enumerate([*parts, *totals]) if name not in short}
         names = [name for name in self.panel if name in rows]
-        summing = sparse.vstack([sparse.eye_array(n), hierarchy.matrix]).tocsr()
-        summing = summing[[rows[name] for name in names]]
-        paths = (summing @ draws.paths[:n].reshape(n, -1)).reshape(len(names), self.horizon, -1)
-        return dict.fromkeys(names, times), summing @ draws.means[:n], paths
+        order = [rows[name] for name in names]
+        means = np.vstack([draws.means[:n], hierarchy.matrix @ draws.means[:n]])
+        sums = hierarchy.matrix @ draws.paths[:n].reshape(n, -1)
+        paths = [*draws.paths[:n], *sums.reshape(len(totals), *draws.paths.shape[1:])]
+        return _Joint(dict.fromkeys(names, times), means[order], [paths[i] for i in order])
 
 
 def _unzipped(found: dict[Any, tuple[pd.Index, Floats]]) -> tuple[dict[Any, pd.Index], Floats]:
@@ -244,7 +275,9 @@ def _draw(size: int, seed: int, task: Ahead) -> tuple[Floats, Floats, Floats, pd
     model, (_, rows, lag) = _light(task), task
     mean, variance = (x[lag:] for x in model.moments(rows))
     paths = model.sample(rows, size, seed)[lag:].copy()
-    variance = np.where(np.isfinite(variance), variance, paths.var(axis=1))
+    # A far tail can hold nearly all the variance, and the part would take up every disagreement.
+    body = np.minimum(paths, np.quantile(paths, _BODY, axis=1, keepdims=True)).var(axis=1)
+    variance = np.fmin(variance, _TAIL * body)
     return mean, variance, paths, past_errors(model) if isinstance(model, SeriesModel) else None
 
 

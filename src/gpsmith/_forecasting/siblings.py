@@ -64,7 +64,7 @@ def find_loans(
 
 
 def _age(clock: Clock) -> float:
-    return min(1 + np.ptp(clock.places) / clock.step, MAX_HISTORY)
+    return min(round(1 + np.ptp(clock.places) / clock.step, 6), MAX_HISTORY)
 
 
 def _cycles(group: list[SeriesModel]) -> list[float]:

@@ -47,7 +47,10 @@ class TrainingData:
         for column in self.X:
             if own == column or own in column.split(JOINT):
                 return column
-        raise ValueError(f"{quoted(own)} is not among the inputs, {listed(list(self.X))}.")
+        raise ValueError(
+            f"{quoted(own)} is not among the inputs, {listed(list(self.X))}. Check that it has "
+            "values, and is not the target."
+        )
 
 
 def training_data(

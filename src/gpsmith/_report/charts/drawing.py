@@ -62,7 +62,8 @@ def finish(ax: Axes, x_label: str, y_label: str) -> None:
     is_small = ax.figure.bbox.width < 6 * ax.figure.dpi
     for axis in (ax.xaxis, ax.yaxis):
         if isinstance(axis.get_major_locator(), AutoDateLocator):
-            locator = AutoDateLocator(minticks=3, maxticks=6 if is_small else 11)
+            least, most = (2, 6) if is_small else (3, 11)  # so that some interval always fits
+            locator = AutoDateLocator(minticks=least, maxticks=most)
             axis.set_major_locator(locator)
             axis.set_major_formatter(ConciseDateFormatter(locator))
         elif isinstance(ticks := axis.get_major_locator(), MaxNLocator):
