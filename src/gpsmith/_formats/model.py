@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from gpsmith._data.columns import Column
+from gpsmith._data.row_roles import RowGroups, RowWeights
 from gpsmith._formats import model_v1, model_v2, model_v3
 from gpsmith._formats.restoring import restore_selection
 from gpsmith._formats.search import SavedTrial
@@ -102,7 +103,6 @@ def restore_settings(saved: dict[str, Any]) -> dict[str, Any]:
 def save_selection(selection: Selection) -> model_v3.SavedSelection:
     """Of a column that is ignored, only the name and the kind are kept."""
     dataset = selection.model.dataset
-    weights, groups = dataset.weights, dataset.groups
     columns = (
         Column(c.name, c.kind, ignored=c.ignored) if c.ignored else c for c in dataset.columns
     )
@@ -126,10 +126,17 @@ def save_selection(selection: Selection) -> model_v3.SavedSelection:
         X=np.where(dataset.schema.used, dataset.X, np.nan).T.tolist(),  # JSON writes NaN as null
         y=dataset.y.tolist(),
         noise=plain(dataset.noise),
-        weights=weights
-        and model_v3.SavedWeights(weights.name, plain(weights.values), weights.usual),
-        groups=groups and model_v3.SavedGroups(groups.name, groups.labels, plain(groups.codes)),
+        weights=_weights(dataset.weights) if dataset.weights else None,
+        groups=_groups(dataset.groups) if dataset.groups else None,
     )
+
+
+def _weights(weights: RowWeights) -> model_v3.SavedWeights:
+    return model_v3.SavedWeights(weights.name, plain(weights.values), weights.usual)
+
+
+def _groups(groups: RowGroups) -> model_v3.SavedGroups:
+    return model_v3.SavedGroups(groups.name, groups.labels, plain(groups.codes))
 
 
 def _member(entry: Weighted) -> model_v3.SavedMember:
