@@ -3,9 +3,10 @@
 python -m benchmarks.beside_release FOLDER --label NAME [--tuning] [--parts P ...] [--sets S ...]
 python -m benchmarks.beside_release --compare NAME BASE [--tuning]
 
-It runs the nine forecasting sets, the twelve tables, and M3's monthly series together. With
---tuning it runs the sets in FOLDER/tuning instead, cut down to a few minutes. A label resumes, so
-changed code needs a new one. Any version can be measured.
+It runs the nine forecasting sets, the twelve tables, M3's monthly series together, five small
+tables of classes, and the everyday tables. With --tuning it runs the sets in FOLDER/tuning
+instead, cut down to a few minutes. A label resumes, so changed code needs a new one. Any version
+can be measured.
 """
 
 import argparse
@@ -30,6 +31,16 @@ FULL = {
     "forecasts": [name for name in SETS if name != "m3_monthly"],
     "tables": list(PEERS.index),
     "together": ["m3_monthly"],
+    "classes": list(classes.PEERS),
+    "everyday": ["ames", "computers", "cpu_act", "deliveries", "pol", "saratoga"],
+    "everyday-classes": ["churn", "cmc", "credit_data", "page_blocks", "segment"],
+}
+# The least test error of a linear model, extra trees and CatBoost, as recorded with the data.
+BEST_PEER = {
+    **PEERS.iloc[:, :3].min(axis=1),
+    **{name: min(errors) for name, (errors, _) in classes.PEERS.items()},
+    **dict(zip(FULL["everyday"], [22630, 154.5, 2.472, 2.015, 6.011, 55210], strict=True)),
+    **dict(zip(FULL["everyday-classes"], [0.07626, 0.9916, 0.1635, 0.1181, 0.04202], strict=True)),
 }
 TUNING = {
     "forecasts": list(TUNING_SETS),
@@ -108,9 +119,10 @@ def shortened(task):
 
 def jobs(folder, part, name, tuning, most):
     """Return the functions that measure one set, by the names under which results are kept."""
-    if part in ("tables", "classes"):
+    if part not in ("forecasts", "together"):
+        folder = folder / "everyday" if part.startswith("everyday") else folder
         kind, run, rows = "regression", run_table, TABLE_ROWS
-        if part == "classes":
+        if part.endswith("classes"):
             kind, run, rows = "classification", run_classes, CLASS_ROWS
         X, y, X_test, y_test = read_split(folder / kind / f"{name}.csv")
         if tuning and len(X) > rows:
@@ -178,6 +190,7 @@ def compare(ours, base):
         sys.exit("The two labels have no measurement in common.")
     table.insert(1, "error_ratio", table.error / table.error_base)
     table.insert(2, "time_ratio", table.seconds / table.seconds_base)
+    table.insert(3, "over_peer", table.error / table.index.get_level_values("set").map(BEST_PEER))
     print(table.round(3).to_string(), end="\n\n")
     for part, rows in table.groupby("part", sort=False):
         line = (
@@ -185,6 +198,8 @@ def compare(ours, base):
             f"time {geometric_mean(rows.time_ratio):.3f} "
             f"({rows.seconds.sum():.0f} s against {rows.seconds_base.sum():.0f} s)"
         )
+        if rows.over_peer.notna().all():
+            line += f"; over the best peer {geometric_mean(rows.over_peer):.3f}"
         for level in (80, 95) if rows.in80.notna().any() else ():
             shares = rows[[f"in{level}", f"in{level}_base"]].mean()
             line += f"; {level}% holds {shares.iloc[0]:.1%} against {shares.iloc[1]:.1%}"
@@ -199,7 +214,7 @@ def main():
     parser.add_argument("--label", help="measure, and keep the results under this name")
     parser.add_argument("--compare", nargs=2, metavar=("NAME", "BASE"), help="print NAME over BASE")
     parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--parts", nargs="+", choices=TUNING, default=list(TUNING))
+    parser.add_argument("--parts", nargs="+", choices=FULL, default=list(FULL))
     parser.add_argument("--sets", nargs="+")
     parser.add_argument("--most", type=int, default=0, help="the last so many series of each set")
     options = parser.parse_args()

@@ -6,11 +6,11 @@ import msgspec
 import numpy as np
 from joblib import Parallel, delayed
 
-from gpsmith import DTERGENS
 from gpsmith._runtime.workers import one_thread
+from gpsmith._search.generator.agenda import Agenda
 from gpsmith._search.moves import all_edits
 from gpsmith._search.openings import first_kernels, openings
-from gpsmith._search.strategies.dtergens.trained import Editor
+from gpsmith._search.strategies.guided import best_edits
 from gpsmith._search.trials import Proposal
 from training.logs import logged_search, read_logs
 from training.tasks import make_task
@@ -48,17 +48,17 @@ def at_random(context):
 
 def guided(context, network, share):
     """Search as the default does, but for a `share` of edits that are drawn at random."""
-    editor = Editor(context, DTERGENS(), network)
+    agenda = Agenda(context)
     yield [Proposal(kernel) for kernel in first_kernels(context.grammar)]
-    while offers := editor.agenda.offers():
-        choices = editor.choose(offers)
+    while offers := agenda.offers():
+        choices = best_edits(offers, network, context.batch_size)
         choices = choices[: len(choices) - context.rng.binomial(len(choices), share)]
-        batch = [Proposal(c.edit.kernel, c.menu.trial.kernel, may_stop=True) for c in choices]
+        batch = [Proposal(edit.kernel, menu.trial.kernel, may_stop=True) for edit, menu in choices]
         for _ in range(context.batch_size - len(choices)):
             batch += random_edit(context, {p.spec for p in batch})
         yield batch
-        for choice in choices:
-            editor.learn(choice)
+        for edit, menu in choices:
+            agenda.record(edit, menu.trial)
 
 
 def one_log(strategy, seed, fits):

@@ -12,8 +12,8 @@ SERIES = """
 boot/manaus boot/wool datasets/BJsales datasets/JohnsonJohnson datasets/LakeHuron datasets/lynx
 datasets/Nile datasets/nottem datasets/treering datasets/UKDriverDeaths datasets/UKgas
 datasets/USAccDeaths datasets/WWWusage forecast/gold forecast/taylor forecast/wineind
-forecast/woolyrnq fpp2/a10 fpp2/ausbeer fpp2/auscafe fpp2/calls fpp2/debitcards fpp2/elecdaily
-fpp2/elecdemand fpp2/elecequip fpp2/gasoline fpp2/goog fpp2/h02 fpp2/hyndsight fpp2/marathon
+forecast/woolyrnq fpp2/a10 fpp2/ausbeer fpp2/auscafe fpp2/calls fpp2/debitcards
+fpp2/elecequip fpp2/gasoline fpp2/goog fpp2/h02 fpp2/hyndsight fpp2/marathon
 fpp2/qcement fpp2/usmelec datasets/EuStockMarkets datasets/Seatbelts AER/USMacroG AER/USMacroSWM
 AER/FrozenJuice DAAG/bomsoi DAAG/greatLakes robustbase/ambientNOxCH
 """.split()  # noqa: SIM905
@@ -26,7 +26,7 @@ boot/urine carData/BEPS carData/Chile carData/Depredations carData/Ericksen carD
 carData/Prestige carData/Salaries carData/SLID carData/Transact carData/UN carData/Wells DAAG/ais
 DAAG/antigua DAAG/codling DAAG/dengue DAAG/dewpoint DAAG/frogs DAAG/leafshape DAAG/possum
 DAAG/rice DAAG/sorption DAAG/spam7 DAAG/tinting datasets/airquality datasets/attenu datasets/iris
-datasets/quakes datasets/Theoph datasets/ChickWeight datasets/DNase ISLR/Carseats ISLR/College
+datasets/quakes datasets/Theoph datasets/DNase ISLR/Carseats ISLR/College
 ISLR/Credit ISLR/Hitters ISLR/OJ ISLR/Wage lattice/environmental lattice/ethanol MASS/biopsy
 MASS/birthwt MASS/cpus MASS/crabs MASS/fgl MASS/gilgais MASS/nlschools MASS/npr1 MASS/OME
 MASS/Sitka MASS/snails MASS/survey MASS/UScereal robustbase/milk robustbase/NOxEmissions

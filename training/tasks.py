@@ -6,17 +6,22 @@ from scipy.stats import skew
 
 from gpsmith import KernelSearchClassifier, KernelSearchRegressor
 from gpsmith._selection.kernel_search import prepare
+from training.known import known_series, known_table
 from training.public import public_series, public_table
 from training.series import generated_series, log_uniform, unit
 from training.tables import generated_table
 
-PUBLIC_SHARE = 0.45
+PUBLIC_SHARE, KNOWN_SHARE = 0.45, 0.15
 
 
 def draw_data(rng, aside):
     """Most tasks are small, since a fit's cost grows as the cube of the rows."""
-    is_series, is_public = rng.random() < 0.5, rng.random() < PUBLIC_SHARE
-    n = int(log_uniform(rng, 40, 350) if rng.random() < 0.9 else log_uniform(rng, 350, 800))
+    is_series, source = rng.random() < 0.5, rng.random()
+    is_public = source < PUBLIC_SHARE
+    n = int(log_uniform(rng, 40, 350) if rng.random() < 0.9 else log_uniform(rng, 350, 600))
+    if source > 1 - KNOWN_SHARE:
+        frame = (known_series if is_series else known_table)(rng, n).train
+        return frame.drop(columns="y"), frame.y.to_numpy()
     if not is_series:
         return public_table(rng, n, aside) if is_public else generated_table(rng, n)
     n = int(1.4 * n)

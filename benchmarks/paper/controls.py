@@ -3,9 +3,7 @@
 import numpy as np
 
 from gpsmith import DTERGENS
-from gpsmith._search.generator.network import shipped_network
 from gpsmith._search.grammar import MAX_TERM_LENGTH, MAX_TERMS
-from gpsmith._search.strategies.dtergens.trained import Editor, edits_by
 from gpsmith._search.strategies.dtergens.untrained import Learner, batches
 from gpsmith._search.strategies.random_search import draw_sequences, read_sequence
 
@@ -24,20 +22,3 @@ class UniformLearner(Learner):
             terms = read_sequence(*sequence)
             shape[: len(terms)] = list(map(len, terms))
         return grids, shapes
-
-
-def generator_alone(context):
-    """The trained weights, with no REMBO, no surrogate and no policy on top."""
-    yield from edits_by(FixedEditor(context, DTERGENS(), shipped_network()))
-
-
-class FixedEditor(Editor):
-    def __init__(self, context, settings, network):
-        super().__init__(context, settings, network)
-        self._A *= 1e-9  # only its direction is left
-
-    def _reluctance(self, edits, thetas):
-        return np.zeros((2, len(thetas), len(edits)))
-
-    def learn(self, choice):
-        self.agenda.record(choice.edit, choice.menu.trial)

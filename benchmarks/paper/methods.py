@@ -6,7 +6,7 @@ All fit each candidate from a cold start, as the paper does, and so share one ca
 from functools import partial
 
 from benchmarks.paper.additive import additive_dtergens
-from benchmarks.paper.controls import generator_alone, uniform_expressions
+from benchmarks.paper.controls import uniform_expressions
 from benchmarks.paper.fixed_length import fixed_length
 from gpsmith import DTERGENS
 from gpsmith._search.strategies.registry import find_method
@@ -24,7 +24,10 @@ MAIN = {
 }
 LENGTHS = {f"L={length}": partial(fixed_length, length=length) for length in (2, 4, 8)}
 ABLATIONS = {
-    "trained": {"trained, frozen": dtergens(policy_rate=0), "θ₀ alone": generator_alone},
+    "trained": {
+        "trained, frozen": dtergens(policy_rate=0),
+        "θ₀ alone": find_method("auto").propose,
+    },
     "untrained": {
         "frozen": dtergens(trained=False, policy_rate=0),
         "uniform": uniform_expressions,

@@ -17,14 +17,15 @@ from gpsmith._runtime.workers import one_thread
 from gpsmith._search.strategies.registry import find_method
 
 FITS = 40
-STRATEGIES = {"untrained": DTERGENS(trained=False)}
+WITH_LOOP = "auto with the paper's loop"
+STRATEGIES = {"untrained": DTERGENS(trained=False), WITH_LOOP: "auto"}
 ON_FOUR_FACTORS = "dtergens", "untrained", "greedy", "random"
 
 
 def run(make, method):
     strategy = STRATEGIES.get(method, method)
     scorer, error = make().prepared(strategy)
-    found = find_method(strategy)
+    found = find_method("dtergens" if method == WITH_LOOP else strategy)
     return runs.search(scorer, found.propose, found.batch_size, FITS, error)
 
 
@@ -55,13 +56,13 @@ def main():
         }
 
     with one_thread():
-        real = gather(real_tasks(options.data), ("auto", *ON_FOUR_FACTORS))
+        real = gather(real_tasks(options.data), ("auto", WITH_LOOP, *ON_FOUR_FACTORS))
         generated = gather(generated_tasks(), ON_FOUR_FACTORS)
     if options.only:
         return
     header = ["", "Wins", "Within 1", "Losses", "Test error", "Time"]
     pairs = [("dtergens", method) for method in ON_FOUR_FACTORS[1:]]
-    print(markdown(header, [comparison(real, *pair) for pair in pairs]))
+    print(markdown(header, [comparison(real, *pair) for pair in [(WITH_LOOP, "auto"), *pairs]]))
     print("Generated series\n", markdown(header, [comparison(generated, *p) for p in pairs]))
     for method in ("auto", "dtergens"):
         own, whole = (np.array([r[field] for r in real[method]]) for field in ("own", "seconds"))

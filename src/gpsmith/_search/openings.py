@@ -13,7 +13,7 @@ _MAX_MAIN_EFFECTS = 16
 def first_kernels(grammar: Grammar) -> list[Kernel]:
     """Return what a search fits before it edits. With few factors to hand, that is each alone."""
     if len(grammar.factors) <= len(PAPER_FACTORS) + 1 and not grammar.chooses_columns:
-        return list(dict.fromkeys(simplify([[factor]]) for factor in grammar.factors))
+        return [*dict.fromkeys(simplify([[f]]) for f in grammar.factors), *grammar.starts]
     return openings(grammar)
 
 

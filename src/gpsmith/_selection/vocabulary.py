@@ -13,10 +13,10 @@ from gpsmith._kernels.expression import Factor, Kernel, terms_of
 from gpsmith._runtime.arrays import Floats
 from gpsmith._search.grammar import PAPER_FACTORS, Grammar, parse_factors
 from gpsmith._selection.screening import screen_columns
+from gpsmith._stats.spectrum import CLEAR_STRENGTH, NOISE_STRENGTH
 
 _SERIES = ("SE", "LIN", "PER", "MAT12", "MAT32", "RQ", "C", "WN", "AFTER")
 _TABLE = ("SE", "LIN", "MAT12", "MAT32", "MAT52", "RQ", "LAP", "C")
-_CLEAR_PEAK = 25.0  # well above what noise reaches
 _MANY_REPEATS = 0.1  # of the rows; fewer cannot show what equal inputs have in common
 # A table is wide if it has under so many rows for each column, but never below the first count of
 # columns, and always above the second.
@@ -48,10 +48,12 @@ def make_grammar(
     words: Sequence[str] = (_SERIES if len(numeric) == 1 else _TABLE) if rich else PAPER_FACTORS
     words = tuple(word for word in words if word != "WN" or whole.likelihood.fits_noise)
     factors = parse_factors([*(words if numeric else ["C"]), *(["CAT"] if levels else [])])
+    starts = _cycle_openings(geometry) if len(names) == len(numeric) == 1 else ()
     if not rich or dataset.schema.is_curve:
-        return Grammar(factors, X, names, levels)
+        return Grammar(factors, X, names, levels, starts=starts)
     periodic = () if is_table and is_wide(dataset) else periodic_columns(dataset, geometry)
-    grammar = Grammar(factors, X, names, levels, True, periodic, is_table and len(names) > 1)
+    ties = is_table and len(names) > 1
+    grammar = Grammar(factors, X, names, levels, True, periodic, ties, starts=starts)
     if whole.likelihood.n_classes and len(numeric) > 1:
         grammar = replace(
             grammar, starts=_class_openings(X, numeric, levels), penalises_columns=True
@@ -64,6 +66,12 @@ def make_grammar(
     return replace(
         grammar, factors=tied, leads=tuple(names[j] for j in leads), penalises_columns=True
     )
+
+
+def _cycle_openings(geometry: Geometry) -> tuple[Kernel, ...]:
+    """Edits seldom reach a wave that grows, or two waves, as a short SE beats the steps there."""
+    count = sum(peak.strength > NOISE_STRENGTH for peak in geometry.peaks[0][:2])
+    return tuple(map(Kernel.parse, ("LIN * PER + SE", "PER + PER + SE")[:count]))
 
 
 def _class_openings(X: Floats, numeric: list[str], levels: Sequence[str]) -> tuple[Kernel, ...]:
@@ -101,7 +109,7 @@ def periodic_columns(dataset: Dataset, geometry: Geometry) -> tuple[str, ...]:
         if column.kind != "category"
         and not column.knee
         and peaks
-        and peaks[0].strength > _CLEAR_PEAK
+        and peaks[0].strength > CLEAR_STRENGTH
     )
 
 

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # which imports its parts when they are first used
 
-from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.arrays import Floats, Ints
 
 NOISE_STRENGTH = 10.0  # of a peak, which noise alone reaches
+CLEAR_STRENGTH = 25.0  # well above that
 _OVERSAMPLING = 8  # frequencies per cycle over the span
 _MAX_BINS = 2**17
+_MOST = 0.8  # of the rows, which mark out the main stretch
 
 
 class Peak(NamedTuple):
@@ -34,12 +36,26 @@ def is_harmonic(
     return bool(k <= highest and abs(frequency - k * fundamental) < resolution + k * error)
 
 
+def main_stretch(x: Floats) -> Ints:
+    """Return the rows in the order of `x`, without a few that lie far before or after the rest.
+
+    Those would split each peak into a comb of fringes, against which it does not stand out.
+    """
+    order, count = np.argsort(x, kind="stable"), math.ceil(_MOST * len(x))
+    spans = x[order[count - 1 :]] - x[order[: len(x) - count + 1]]
+    low, span = x[order[spans.argmin()]], spans.min()
+    is_near = np.abs(x[order] - low - span / 2) <= span
+    return order[is_near] if span else order
+
+
 def find_periods(x: Floats, y: Floats, resolution: float, count: int) -> list[Peak]:
     """Return up to `count` peaks of the detrended periodogram that are no harmonic of a higher one.
 
     Times may be uneven: they are binned on a grid much finer than `resolution`, their usual gap,
     so one FFT serves every frequency.
     """
+    rows = main_stretch(x)
+    x, y = x[rows], y[rows]
     span = np.ptp(x)
     if span < 5 * resolution:
         return []

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from gpsmith._runtime.arrays import Floats, Ints
-from gpsmith._stats.spectrum import Peak, find_periods
+from gpsmith._stats.harmonics import best_periods
+from gpsmith._stats.spectrum import CLEAR_STRENGTH, Peak, find_periods
 
 
 class Geometry:
@@ -24,8 +25,13 @@ class Geometry:
     def peaks(self) -> Sequence[list[Peak]]:
         if self._y is None:
             return [[] for _ in self.span]
-        pairs = zip(self._X.T, self.resolution, strict=True)
-        return [find_periods(x, self._y, resolution, count=3) for x, resolution in pairs]
+        found, y = [], _less_effects(self._X, self._y)
+        for x, resolution in zip(self._X.T, self.resolution, strict=True):
+            peaks = find_periods(x, y, resolution, count=4)
+            if peaks and (self._X.shape[1] == 1 or peaks[0].strength > CLEAR_STRENGTH):
+                peaks = best_periods(x, y, resolution, peaks)
+            found.append(peaks[:3])
+        return found
 
     @cached_property
     def noise(self) -> float:
@@ -63,6 +69,14 @@ class Geometry:
 
     def quantiles(self, column: int, levels: Floats) -> Floats:
         return np.quantile(self._X[:, column], levels)
+
+
+def _less_effects(X: Floats, y: Floats) -> Floats:
+    """Take a cubic in each column off the target, as one column's effect hides another's wave."""
+    basis = np.column_stack([np.ones(len(y)), X, X**2, X**3])
+    if X.shape[1] == 1 or len(y) < 4 * basis.shape[1]:
+        return y
+    return np.asarray(y - basis @ np.linalg.lstsq(basis, y)[0])
 
 
 def _resolution(x: Floats) -> float:

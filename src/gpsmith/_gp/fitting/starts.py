@@ -16,9 +16,12 @@ from gpsmith._kernels.base import Role
 from gpsmith._kernels.covariance import Covariance
 from gpsmith._kernels.expression import terms_of
 from gpsmith._runtime.arrays import Floats
+from gpsmith._stats.spectrum import CLEAR_STRENGTH, NOISE_STRENGTH
 
 # The entries of theta that a choice sets, and one row of values per option, the default first.
 Choice = tuple[list[int], Floats]
+
+_SHARP = math.log(0.4)  # the roughness of a wave with some five harmonics
 
 
 def default_start(cov: Covariance, geometry: Geometry, prior: Prior) -> Floats:
@@ -148,10 +151,18 @@ def _cycle_choice(
     """Offer the spectrum's peaks. The term's `rank` earlier cycles took the top ones."""
     d, slow = len(columns), np.log(geometry.span[columns])
     if d == 1:
-        periods = [math.log(peak.period) for peak in geometry.peaks[columns[0]]]
+        found = geometry.peaks[columns[0]]
         # A period that the parent fitted is sharper than the peak it came from.
+        periods = [math.log(peak.period) for peak in found]
         periods = [next((u for u in used if abs(u - p) < 0.02), p) for p in periods]
         options = [[period, 0.0] for period in [*periods[rank:], *periods[:rank], slow[0] - 0.3]]
+        if not rank and found and found[0].strength > CLEAR_STRENGTH and periods[0] not in used:
+            # Before the rest is fitted, a wrong period can look the better, as a flexible curve.
+            clear = [
+                p for p, peak in zip(periods, found, strict=True) if peak.strength > NOISE_STRENGTH
+            ]
+            options = [[period, 0.0] for period in clear]
+        options += [[period, _SHARP] for period, _ in options[:2]]
         return slots["period"] + slots["roughness"], np.array(options)
     # With long periods PER is a smooth kernel; a clear peak gives one column a true cycle.
     rows = [np.concatenate([slow + math.log(2), np.full(d, math.log(d) / 2)])]

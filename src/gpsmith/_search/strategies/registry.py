@@ -8,6 +8,7 @@ from gpsmith._search.strategies.dtergens.settings import DTERGENS
 from gpsmith._search.strategies.dtergens.trained import trained_search
 from gpsmith._search.strategies.dtergens.untrained import untrained_search
 from gpsmith._search.strategies.greedy import greedy_search
+from gpsmith._search.strategies.guided import guided_search
 from gpsmith._search.strategies.random_search import random_search
 from gpsmith._search.strategies.svo import svo
 from gpsmith._search.trials import Strategy
@@ -29,7 +30,7 @@ def _dtergens(settings: DTERGENS) -> Method:
 STRATEGIES = {
     method.name: method
     for method in (
-        _dtergens(DTERGENS())._replace(name="auto"),  # but on every factor that suits the data
+        Method("auto", guided_search, 4),  # on every factor that suits the data
         _dtergens(DTERGENS()),
         Method("greedy", greedy_search, 8),
         Method("random", random_search, 8),

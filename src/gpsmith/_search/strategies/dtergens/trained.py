@@ -29,12 +29,12 @@ from gpsmith._search.openings import first_kernels
 from gpsmith._search.strategies.dtergens.memory import Memory, Observation, on_sphere, sampled_rows
 from gpsmith._search.strategies.dtergens.policy import Policy, stop_logit
 from gpsmith._search.strategies.dtergens.settings import DTERGENS
+from gpsmith._search.strategies.guided import Batch, shortlist
 from gpsmith._search.trials import Context, Proposal
 
-_POOL, _SHORTLIST = 24, 48  # of z; and of the edits that θ₀ thinks most of, for them to choose from
+_POOL = 24  # of z
 _REACH = 0.5  # the spread of the change that Az makes to an edit's log odds
 _TRUST = 0.5  # the change in log odds for one standard deviation of the surrogate's bound
-_OVERLAP = 0.8  # the share of an edit's utility that its twin in the same batch takes away
 
 
 class Choice(NamedTuple):
@@ -48,11 +48,8 @@ class Choice(NamedTuple):
 
 
 def trained_search(context: Context, settings: DTERGENS) -> Iterator[list[Proposal]]:
-    yield from edits_by(Editor(context, settings, shipped_network()))
-
-
-def edits_by(editor: "Editor") -> Iterator[list[Proposal]]:
-    seen, grammar = editor.context.seen, editor.context.grammar
+    editor = Editor(context, settings, shipped_network())
+    seen, grammar = context.seen, context.grammar
     yield [Proposal(kernel, iteration=i) for i, kernel in enumerate(first_kernels(grammar))]
     while offers := editor.agenda.offers():
         choices = editor.choose(offers)
@@ -75,24 +72,19 @@ class Editor:
         self._policies = {moves: Policy(n_traits, target, 0.5) for moves in (NEW_TERM, NEW_FACTOR)}
         self._scaling: tuple[Floats, float] | None = None
 
-    def forecast(self, offers: Offers) -> tuple[Floats, Floats]:
-        """Return each edit's log odds of passing the marks, and its traits."""
-        return self._network(offers.features)
-
     def choose(self, offers: Offers) -> list[Choice]:
-        odds, traits = self.forecast(offers)
-        size = max(_SHORTLIST, 4 * self.context.batch_size)
-        best = np.argsort(-expected_utility(odds, offers.gaps), kind="stable")[:size]
+        odds, traits = self._network(offers.features)
+        best = shortlist(expected_utility(odds, offers.gaps), self.context.batch_size)
         edits, odds, gaps = [offers.edits[i] for i in best], odds[best], offers.gaps[best]
         self._scaling = self._scaling or (traits.mean(axis=0), float(traits.std()) or 1.0)
         traits = (traits[best] - self._scaling[0]) / self._scaling[1]
-        directions = on_sphere(traits - traits.mean(axis=0)) / math.sqrt(traits.shape[1])
+        batch = Batch(traits)
+        directions, shares, choices = batch.directions, batch.shares, list[Choice]()
 
         Z = on_sphere(self._memory.pool(_POOL, self.context.rng))
         thetas = Z @ self._A.T / math.sqrt(Z.shape[1])
         drawn, expected = self._reluctance(edits, thetas)
         favour = expected_utility(odds + (_REACH * thetas @ directions.T - drawn)[..., None], gaps)
-        shares, choices = np.ones(len(edits)), list[Choice]()
 
         def objective(rows: Ints, bounds: Floats) -> Floats:
             shifted = odds[picks[rows]] + (changes[rows] + _TRUST * bounds)[:, None]
@@ -108,8 +100,7 @@ class Editor:
             chance = float(expit(odds[i, RAISED] + changes[k]))
             chosen, menu = edits[i]
             choices.append(Choice(chosen, menu, odds[i], chance, traits[i], Z[k], held))
-            shares *= 1 - _OVERLAP * np.maximum(directions @ directions[i], 0.0) ** 2
-            shares[[edit.kernel == chosen.kernel for edit, _ in edits]] = 0.0
+            batch.take(i, edits)
         return choices
 
     def _reluctance(self, edits: list[tuple[Edit, Menu]], thetas: Floats) -> Floats:
