@@ -171,10 +171,19 @@ def test_reconciling_is_the_dense_projection():
     reconcile(parts, totals, sparse.csr_array(A), supports, np.zeros(4), 0)
     S = np.vstack([A, np.eye(4)])
     for step in range(2):
-        weighted = S.T * np.sqrt(S.sum(axis=1)) / every.variances[:, step]
+        weighted = S.T * S.sum(axis=1) / every.variances[:, step]
         P = np.linalg.solve(weighted @ S, weighted)
         assert_allclose(parts.means[:, step], P @ every.means[:, step], atol=1e-7)
         assert_allclose(parts.paths[:, step], P @ every.paths[:, step], atol=1e-7)
+
+
+def test_a_total_moves_its_parts_by_size_and_never_one_that_is_certain():
+    means, variances = np.array([[100.0], [1], [50]]), np.array([[4.0], [4], [0]])
+    parts = Draws(means, variances, means[..., None].copy())
+    total = Draws(np.array([[145.5]]), np.zeros((1, 1)), np.array([[[145.5]]]))
+    supports = np.tile([0, np.inf, 0], (3, 1))
+    reconcile(parts, total, sparse.csr_array(np.ones((1, 3))), supports, np.zeros(3), 0)
+    assert_allclose(parts.means[:, 0], [95, 0.5, 50], atol=1e-6)
 
 
 def test_coupling_keeps_each_step_and_the_spread_of_running_totals():

@@ -6,9 +6,10 @@ With the parts' forecasts b, the totals' a, the summing matrix A and variances V
 
 That system is of totals by totals, and sparse. Every total is then the sum of the new parts.
 
-Parts' models share their faults: noisy parts all miss a trend that their total shows. If they
-shared them wholly, the sum of k parts would have k times the variance that a diagonal gives it. So
-V_a is divided by √k, which lies midway. That lowered the CRPS of tuning hierarchies by 0.5% to 1%.
+Parts' models share their faults: noisy parts all miss a trend that their total shows. The sum of k
+parts then has k times the variance that a diagonal gives it, so V_a is divided by k. A missed trend
+also grows with a part's size, so amounts take their shares of a correction by sd × √mean. Together
+these lowered the CRPS of three tuning hierarchies by 1% to 2%.
 
 A total's model has seen little of a new part, and would take its sales away again. So a new part is
 not moved, and its mean square counts as doubt about its totals.
@@ -42,13 +43,17 @@ def reconcile(
     """
     rng = np.random.default_rng([seed, 3])
     low, high, is_whole = supports[:, :1], supports[:, 1:2], supports[:, 2] > 0
-    trust = np.sqrt(A.sum(axis=1))
+    sizes, are_amounts = A.sum(axis=1), (low >= 0).all()
     for step in range(parts.means.shape[1]):
-        variances = parts.variances[:, step]
-        gains = sparse.diags_array((1 - newness) * variances) @ A.T
+        means, variances = parts.means[:, step], parts.variances[:, step]
+        movable = (1 - newness) * variances
+        shares = (1 - newness) * np.sqrt(variances * np.abs(means)) if are_amounts else movable
+        gains = sparse.diags_array(shares) @ A.T
         summed = A @ gains
-        own = totals.variances[:, step] / trust + _RIDGE * summed.diagonal() + 1e-300
-        own += A @ (newness * (variances + parts.means[:, step] ** 2))
+        doubt = totals.variances[:, step] / sizes + A @ (newness * (variances + means**2))
+        # A total keeps the weight that the variances give it against its parts.
+        ratios = doubt / np.maximum(A @ movable, _RIDGE * doubt + 1e-300) + _RIDGE
+        own = np.where(summed.diagonal() > 0, ratios * summed.diagonal(), 1.0)
         solver = splu((summed + sparse.diags_array(own)).tocsc(), "MMD_AT_PLUS_A", 0.0)
         b, a = (np.column_stack([d.means[:, step], d.paths[:, step]]) for d in (parts, totals))
         b = np.clip(b + gains @ solver.solve(a - A @ b), low, high)
