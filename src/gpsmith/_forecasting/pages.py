@@ -16,6 +16,7 @@ from gpsmith._forecasting.backtest import Backtest, covariate_lines, summary_of_
 from gpsmith._forecasting.describing import of_many
 from gpsmith._forecasting.hierarchy import total_series
 from gpsmith._forecasting.naming import title
+from gpsmith._forecasting.notes import borrowing_note
 from gpsmith._forecasting.prospect import PanelProspect
 from gpsmith._forecasting.series import ALL, spell
 from gpsmith._forecasting.series_model import SeriesModel
@@ -201,7 +202,7 @@ def _of_many(forecaster: Any, outlook: _Outlook, results: dict[Any, Backtest]) -
     worst = sorted(series, key=lambda name: -results[name].ratio if name in results else math.inf)
     names, rows = sorted(worst, key=lambda name: levels.index(roles.level(name))), []
     for name in names[:_LISTED]:
-        ahead, scores = ["", "", ""], ["", "", "", ""]
+        ahead, scores = ["", "", ""], ["", "", "", ""] * bool(results)
         if name in outlook.bands:
             values = outlook.bands[name][1]
             mean, lower, upper = (number(value, 3) for value in values[0])
@@ -211,8 +212,8 @@ def _of_many(forecaster: Any, outlook: _Outlook, results: dict[Any, Backtest]) -
             scores = [f"{result.ratio:.2f}", *errors, f"{result.covered:.0%}"]
         rows.append([title(name), *ahead, *scores, f"{len(series[name].observed.y):,}"])
     header = ["Series", "Next step", f"{100 * outlook.level:g}% interval"]
-    header += [f"Sum of {counted(outlook.prospect.horizon, 'step')}", "Error over naive", "Error"]
-    header += ["Naive error", "Covered", "Rows"]
+    header += [f"Sum of {counted(outlook.prospect.horizon, 'step')}"]
+    header += ["Error over naive", "Error", "Naive error", "Covered"] * bool(results) + ["Rows"]
     text = summary_of_many([*results.values()]) if results else []
     text += [
         "Totals come first, and within each level the worst."
@@ -222,14 +223,15 @@ def _of_many(forecaster: Any, outlook: _Outlook, results: dict[Any, Backtest]) -
     text += [f"Only the first {_LISTED:,} are listed."] * (len(names) > _LISTED)
     panels = []
     for name in [name for name in worst if name in forecaster._fitted][:_CHARTED]:
-        panel = outlook.panel(name)
-        panels.append(
-            panel._replace(caption=f"{forecaster._account_of(name).summary} {panel.caption}")
-        )
+        panel, loan = outlook.panel(name), outlook.prospect.loans.get(name)
+        words = borrowing_note(loan) if loan else forecaster._account_of(name).summary
+        panels.append(panel._replace(caption=f"{words} {panel.caption}"))
     summary, lines = of_many(forecaster._fitted, forecaster._account_of)
     heading = "The series with the worst backtests" if results else "The first series"
     return [
-        Section("series", "The series", text, tables=[PageTable(header, rows)]),
+        Section(
+            "series", "The series", [" ".join(text)] * bool(text), tables=[PageTable(header, rows)]
+        ),
         Section("patterns", "What they show", [summary], points=[str(line) for line in lines]),
         Section("forecasts", heading, panels=panels, is_expendable=True),
     ]
