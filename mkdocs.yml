@@ -40,11 +40,13 @@ nav:
   - index.md
   - Tutorials:
       - tutorials/forecast.md
+      - tutorials/orders.md
       - tutorials/table.md
       - tutorials/experiment.md
       - coming-from.md
   - Guides:
       - forecasting.md
+      - many-series.md
       - search.md
       - tables.md
       - likelihoods.md
