@@ -34,3 +34,19 @@ def test_bad_flags_are_refused():
     assert run("search", "trial.csv", "--groups", "patiant").refuses("patient")
     assert run("search", "trial.csv", "--target", "y", "--weights", "y").refuses("--weights")
     assert run("search", "trial.csv", "--include", "PER(dose, period=-1)").refuses("character 18")
+
+
+def test_contributions_add_up_to_the_mean():
+    run("search", "trial.csv", *QUICK, "--columns", "dose,age")
+    table = run("predict", "model.json", "trial.csv", "--explain").table()
+    assert list(table) == ["mean", "lower", "upper", "(base)", "from dose", "from age"]
+    assert table.iloc[:, 3:].sum(axis=1).tolist() == pytest.approx(table["mean"].tolist(), abs=1e-4)
+
+
+def test_contributions_add_up_to_the_chance_of_each_label():
+    frame = pd.read_csv("trial.csv")
+    labels = pd.cut(frame.y, 3, labels=["low", "middle", "high"])
+    gpsmith.GPClassifier(max_iter=3).fit(frame[["dose", "age"]], labels).save("model.json")
+    table = run("predict", "model.json", "trial.csv", "--explain").table()
+    chances = table.filter(like="p_").max(axis=1).tolist()
+    assert table.iloc[:, -3:].sum(axis=1).tolist() == pytest.approx(chances, abs=1e-4)

@@ -25,6 +25,9 @@ def predict(
     of: Annotated[
         str, typer.Option(help="observation, or mean for the band of the curve without the noise.")
     ] = "observation",
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add each input's contribution to the prediction.")
+    ] = False,
     *,
     reading: Reading,
 ) -> None:
@@ -36,7 +39,7 @@ def predict(
     check_level(level)
     levels = read_quantiles(quantiles)
     of_mean = check_choice("--of", of, ("observation", "mean")) == "mean"
-    estimator = open_for_prediction(model)
+    estimator = _for_explaining(model) if explain else open_for_prediction(model)
     if of_mean and (hasattr(estimator, "ask") or hasattr(estimator, "classes_")):
         raise ValueError(f"--of mean needs a model of numbers, and {model} is none. Leave it out.")
     if hasattr(estimator, "ask"):
@@ -60,6 +63,8 @@ def predict(
     for line in notes:
         note(line)
     table = prediction_table(estimator, frame, level, levels, of).set_axis(frame.index)
+    if explain:
+        table = table.join(_contributions(estimator, frame, table))
     write_csv(table.reindex(range(n_rows)), sys.stdout)
 
 
@@ -69,8 +74,7 @@ def prediction_table(
     """Predict from a frame of the columns in use, which may leave out those that are ignored."""
     import pandas as pd
 
-    unnamed = [f"x{i}" for i in range(estimator.n_features_in_)]
-    X = inputs.reindex(columns=getattr(estimator, "feature_names_in_", unnamed))
+    X = _as_fitted(estimator, inputs)
     if hasattr(estimator, "classes_"):
         if quantiles:
             raise ValueError(
@@ -84,6 +88,36 @@ def prediction_table(
     table = pd.DataFrame(values, columns=["lower", "upper", *(f"q{q}" for q in quantiles)])
     table.insert(0, "mean", estimator.predict_mean(X))
     return table
+
+
+def _as_fitted(estimator: Any, inputs: "pd.DataFrame") -> "pd.DataFrame":
+    unnamed = [f"x{i}" for i in range(estimator.n_features_in_)]
+    return inputs.reindex(columns=getattr(estimator, "feature_names_in_", unnamed))
+
+
+def _for_explaining(model: Path) -> Any:
+    from gpsmith import load
+
+    if not hasattr(estimator := load(model), "explain"):
+        raise ValueError(f"--explain needs a model that 'search --out' saved, and {model} is none.")
+    return estimator
+
+
+def _contributions(estimator: Any, inputs: "pd.DataFrame", table: "pd.DataFrame") -> "pd.DataFrame":
+    """Explain the mean; or the chance of the second of two classes, or else of each row's label."""
+    import pandas as pd
+
+    X, classes = _as_fitted(estimator, inputs), getattr(estimator, "classes_", ())
+    if len(classes) > 2:
+        note("The contributions add up to the chance of each row's own label.")
+        parts = [estimator.explain(rows, label) for label, rows in X.groupby(table.label)]
+    else:
+        note(f"The contributions add up to {table.columns[-1] if len(classes) else 'the mean'}.")
+        parts = [estimator.explain(X)]
+    if error := max(part.attrs["standard_error"] for part in parts):
+        note(f"They are sampled, with standard errors of at most {error:.2g}.")
+    found = pd.concat(parts)[["(base)", *estimator.summary_.inputs]]
+    return found.rename(columns={name: f"from {name}" for name in estimator.summary_.inputs})
 
 
 def read_quantiles(text: str | None) -> list[float]:

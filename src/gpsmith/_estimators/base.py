@@ -109,6 +109,29 @@ class GPEstimator(HasModel, BaseEstimator):
         """What the data show, the largest first and the noise last. Worked out when asked for."""
         return self._account.findings
 
+    def sensitivity(self) -> pd.DataFrame:
+        """Return Sobol's indices of the prediction, with a row for each input.
+
+        `main` is the share of the prediction's variance that an input explains alone, and `total`
+        adds its interactions. The inputs are taken to be independent, each distributed as in
+        training. Where they are correlated, that asks the model about rows unlike any it has seen.
+        A classifier's indices are of all its classes' probabilities together.
+        """
+        attribution = self._account.attribution
+        names = pd.Index(attribution.function.names, name="input")
+        table = pd.DataFrame(attribution.indices._asdict(), names)
+        return table.rename_axis(columns="if independent")
+
+    def _contributions(self, X: Any, output: int) -> pd.DataFrame:
+        frame, attribution = self._frame(X), self._account.attribution
+        names = ["(base)", *attribution.function.names]
+        if not len(frame):
+            return pd.DataFrame(index=frame.index, columns=names, dtype=float)
+        base, values, errors = attribution.explainer(output).explain(self._model.inputs(frame))
+        table = pd.DataFrame(np.insert(values, 0, base, axis=1), frame.index, names)
+        table.attrs["standard_error"] = float(errors.max())
+        return table
+
     def add_note(self, note: str) -> None:
         """Add a remark, such as the data's source, which descriptions and the saved file keep."""
         self._selection.notes.append(str(note))

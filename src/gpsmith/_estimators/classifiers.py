@@ -11,7 +11,7 @@ from gpsmith._data.dataset import Dataset
 from gpsmith._estimators.arguments import GivenRows, as_groups, as_weights, weighed
 from gpsmith._estimators.base import GPEstimator
 from gpsmith._estimators.fitting import KernelSearch, OneKernel
-from gpsmith._estimators.labels import among, as_labels, with_classes
+from gpsmith._estimators.labels import among, as_labels, position_of, with_classes
 from gpsmith._explain.classes import ClassAccount
 from gpsmith._kernels.expression import Kernel
 from gpsmith._runtime.arrays import Floats
@@ -68,6 +68,16 @@ class Classification(ClassifierMixin, GPEstimator):
         """Return each class's probability, as (n, classes), in the order of `classes_`."""
         inputs = self._inputs(X)
         return self._model.mean(inputs)
+
+    def explain(self, X: Any, label: Any = None) -> pd.DataFrame:
+        """Return each input's contribution to a class's probability, as `GPRegressor.explain` does.
+
+        A row adds up to the probability of `label`, by default the last of `classes_`.
+        """
+        classes = self._model.dataset.schema.classes
+        return self._contributions(
+            X, len(classes) - 1 if label is None else position_of(label, classes)
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the likeliest class of each row."""

@@ -53,7 +53,7 @@ def position_of(label: Any, known: Sequence[Label]) -> int:
             return i
     raise ValueError(
         f"{label!r:.80} is none of the model's classes, {list(known)!r:.200}."
-        f"{suggestion(label, map(str, known))} A new class needs a new fit."
+        f"{suggestion(label, map(str, known))}"
     )
 
 

@@ -60,6 +60,15 @@ class Regression(RegressorMixin, PredictsNumbers, GPEstimator):
         check_shares(account.unworded.values())
         return account
 
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Return each input's contribution to each prediction, as Shapley values.
+
+        The columns are "(base)", the mean prediction over the training rows, and then the inputs.
+        A row adds up to its `predict`. Where the kernel gives no closed form the values are
+        sampled, and `attrs["standard_error"]` is the largest of their standard errors.
+        """
+        return self._contributions(X, 0)
+
     def update(
         self, X: Any, y: Any, noise: Any = None, sample_weight: Any = None, groups: Any = None
     ) -> Self:

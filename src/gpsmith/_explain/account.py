@@ -7,6 +7,7 @@ import numpy as np
 
 from gpsmith._explain.alike import together
 from gpsmith._explain.analysis import ModelAnalysis
+from gpsmith._explain.attribution.answers import Attribution
 from gpsmith._explain.directions import direction_clauses
 from gpsmith._explain.findings import Finding, Line, Statement, sureness
 from gpsmith._explain.held_out import Check, leave_one_out
@@ -44,6 +45,10 @@ class BaseAccount:
     def __getstate__(self) -> dict[str, Any]:
         """Return the state to pickle, without the cached properties."""
         return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
+
+    @cached_property
+    def attribution(self) -> Attribution:
+        return Attribution(self.model)
 
     @cached_property
     def terms(self) -> Terms:

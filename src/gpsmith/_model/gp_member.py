@@ -76,7 +76,9 @@ class GPMember(Member):
         Doubt beyond a reference's is met by a prior: that the function stays within a spread of the
         target from that reference. A change that the rows make sure of widens this prior.
         """
-        latent = self.gp.latent(X)
+        return self._modest(X, self.gp.latent(X))
+
+    def _modest(self, X: Floats, latent: Latent) -> Latent:
         if not self.is_modest or self.gp.likelihood.n_classes:
             return latent
         if not self.dataset.schema.is_series:
@@ -128,6 +130,10 @@ class GPMember(Member):
             return super().mean(X, scale)
         latents = ((x, self.gp.latent(x, variance=False)) for x in X)  # which is far quicker
         return np.mean([self._mean_at(x, latent, scale) for x, latent in latents], axis=0)
+
+    def mean_given(self, X: Floats, latent: Latent, scale: float) -> Floats:
+        """Return the mean at rows without blanks, where the GP's own function is `latent`."""
+        return self._mean_at(X, self._modest(X, latent), scale)
 
     def curve(self, X: Floats, scale: float) -> Distribution:
         """Return the distribution of the mean of new observations, which is monotone in f."""

@@ -1,0 +1,23 @@
+"""The answers to `explain` and `sensitivity`, which keep what a second question can use again."""
+
+from functools import cached_property
+
+from gpsmith._explain.attribution.function import FittedFunction
+from gpsmith._explain.attribution.shapley import ShapleyExplainer
+from gpsmith._explain.attribution.sobol import Indices, sobol_indices
+from gpsmith._model.model import Model
+
+
+class Attribution:
+    def __init__(self, model: Model):
+        self.function = FittedFunction(model)
+        self._explainers: dict[int, ShapleyExplainer] = {}
+
+    def explainer(self, output: int = 0) -> ShapleyExplainer:
+        if output not in self._explainers:
+            self._explainers[output] = ShapleyExplainer(self.function, output)
+        return self._explainers[output]
+
+    @cached_property
+    def indices(self) -> Indices:
+        return sobol_indices(self.function)
