@@ -43,12 +43,15 @@ nav:
       - tutorials/orders.md
       - tutorials/table.md
       - tutorials/experiment.md
+      - tutorials/dose.md
+      - tutorials/emulator.md
       - coming-from.md
   - Guides:
       - forecasting.md
       - many-series.md
       - search.md
       - tables.md
+      - steering.md
       - likelihoods.md
       - optimisation.md
       - reports.md

@@ -59,7 +59,9 @@ def range_clause(model: Model, pair: tuple[int, ...]) -> str:
     def reached(curve: Floats) -> float:
         return float(np.interp(_PRACTICAL * sill, np.maximum.accumulate(curve), distances))
 
-    clause = f"; places are alike up to about {number(reached(curves.mean(axis=0)), 2)} {unit} apart"
+    clause = (
+        f"; places are alike up to about {number(reached(curves.mean(axis=0)), 2)} {unit} apart"
+    )
     ranges = list(map(reached, curves))
     if max(ranges) > _UNEVEN * min(ranges):
         clause += f", and furthest from {_WAYS[int(np.argmax(ranges))]}"

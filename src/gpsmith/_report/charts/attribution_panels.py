@@ -24,7 +24,9 @@ def sensitivity_panel(account: BaseAccount) -> Panel:
     def draw(ax: Axes) -> None:
         places, alone, beyond = np.arange(len(shown)), main[shown], (total - main)[shown]
         ax.barh(places, 100 * alone, 0.65, color=BLUE, label="alone")
-        ax.barh(places, 100 * beyond, 0.65, 100 * alone, color=BLUE, alpha=0.35, label="with others")
+        ax.barh(
+            places, 100 * beyond, 0.65, 100 * alone, color=BLUE, alpha=0.35, label="with others"
+        )
         name_ticks(ax.yaxis, [names[j] for j in shown])
         ax.set_ylim(max(len(shown), 3) - 0.4, -0.6)
         finish(ax, "share of the prediction's variance (%)", "")
@@ -41,7 +43,9 @@ def explained_sections(account: BaseAccount) -> list[Section]:
         return []
     classes, output, what, unit = dataset.schema.classes, 0, dataset.target_name, 1.0
     if classes:
-        output = 1 if len(classes) == 2 else int(np.bincount(dataset.observed.y.astype(int)).argmax())
+        output = (
+            1 if len(classes) == 2 else int(np.bincount(dataset.observed.y.astype(int)).argmax())
+        )
         what, unit = f"chance of “{classes[output]}” (%)", 100.0
     rows = dataset.rows[sample_rows(len(dataset.rows), _ROWS)]
     X = dataset.schema.standardise(dataset.X[rows])
@@ -57,7 +61,7 @@ def explained_sections(account: BaseAccount) -> list[Section]:
         labels = [f"{short(n, 16)} = {_cell(v)}" for n, v in zip(names, cells, strict=False)]
         panels.append(_steps(f"{title} prediction", caption, base, parts, labels, what))
     text = (
-        f"From the average prediction, {number(base)}, each column moves a row's own by its Shapley "
+        f"From the average prediction, {number(base)}, each column moves a row by its Shapley "
         "value. These say what the model does with a column, which need not be what it causes."
     )
     return [Section("explained", "Why these rows got their predictions", [text], panels)]
@@ -69,7 +73,9 @@ def _cell(value: object) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
 
 
-def _steps(title: str, caption: str, base: float, parts: Floats, labels: list[str], what: str) -> Panel:
+def _steps(
+    title: str, caption: str, base: float, parts: Floats, labels: list[str], what: str
+) -> Panel:
     order = np.argsort(-np.abs(parts), kind="stable")[: max(np.count_nonzero(parts), 1)]
     sizes, names = parts[order], [labels[j] for j in order]
     if len(order) > _MAX_COLUMNS + 1:
@@ -77,7 +83,10 @@ def _steps(title: str, caption: str, base: float, parts: Floats, labels: list[st
         names = [*names[:_MAX_COLUMNS], f"{len(order) - _MAX_COLUMNS} other columns"]
 
     def draw(ax: Axes) -> None:
-        starts, colours = base + np.cumsum(sizes) - sizes, np.where(sizes > 0, ORANGE, BLUE).tolist()
+        starts, colours = (
+            base + np.cumsum(sizes) - sizes,
+            np.where(sizes > 0, ORANGE, BLUE).tolist(),
+        )
         ax.use_sticky_edges = False
         ax.axvline(base, color=GREY, lw=1)
         ax.barh(np.arange(len(sizes)), sizes, 0.65, starts, color=colours)
