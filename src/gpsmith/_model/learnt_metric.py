@@ -7,6 +7,7 @@ mixture's error, and added to none.
 """
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -165,6 +166,9 @@ class LearntMetric(Member):
 
     def sample(self, X: Floats, scale: float, size: int, rng: np.random.Generator) -> Floats:
         return self._inner.sample(self._features(X), scale, size, rng)
+
+    def within(self) -> tuple[Member, Callable[[Floats], Floats]]:
+        return self._inner, self._features
 
     def held_out(self, validation: Validation) -> HeldOut:
         return self._inner.held_out(validation)

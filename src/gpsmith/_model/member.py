@@ -1,6 +1,7 @@
 """What a model asks of its members. A member is fitted, and never changes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -59,6 +60,10 @@ class Member(ABC):
     @abstractmethod
     def held_out(self, validation: Validation) -> HeldOut:
         """Predict the rows that `validation` names, each without those that it holds out."""
+
+    def within(self) -> tuple["Member", Callable[[Floats], Floats]]:
+        """Return the member that does the predicting, and the map from rows to its inputs."""
+        return self, np.asarray
 
     def takes(self, y: Floats) -> np.ndarray:
         """Say which new values the member can be conditioned on."""

@@ -94,7 +94,8 @@ def _mixed(offers: list[Offer], request: Request, deadline: float) -> Model:
     """
     best, prior = offers[0].member, float(np.mean([offer.prior for offer in offers]))
     assert isinstance(best, GPMember)
-    kinds = MEMBER_KINDS.values() if request.is_default and time.time() < deadline else ()
+    is_open = request.is_default and not request.include  # as the other kinds would lack its terms
+    kinds = MEMBER_KINDS.values() if is_open and time.time() < deadline else ()
     others = [member for kind in kinds for member in kind.propose(best.gp, deadline)]
     offers = with_noise(offers, request, deadline)
     offers += [Offer(member, prior) for member in others if not isinstance(member, Forecasting)]

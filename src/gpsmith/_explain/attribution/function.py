@@ -8,29 +8,66 @@ import numpy as np
 
 from gpsmith._data.columns import own_columns
 from gpsmith._data.row_roles import by_weight
-from gpsmith._explain.attribution.quick_variance import MOST_EXACT, PROBES, QuickLatent
+from gpsmith._explain.attribution.quick_variance import PROBES, QuickLatent
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.inference.protocol import GlobalPosterior
 from gpsmith._gp.likelihoods.protocol import Latent
 from gpsmith._kernels.expression import terms_of
 from gpsmith._model.gp_member import GPMember
-from gpsmith._model.model import Model
+from gpsmith._model.model import Model, Weighted
 from gpsmith._runtime.arrays import Floats
 
 _MOST_ROWS = 5000  # that stand for the training rows
 _BLOCK_ROWS = 4096  # whose distributions are held at once
-# Nanoseconds on one core, for planning only: for each pair of rows, of a term and of a column that
-# it reads; and for each point, of a likelihood and of a GP on its own neighbours.
-_TERM_COST, _COLUMN_COST, _LIKELIHOOD_COST, _LOCAL_COST = 1.5, 0.08, 1000.0, 100_000.0
+# Nanoseconds on one core, for planning only. For each pair of rows: of a term, of a column that it
+# reads, and of the variance. For each point: of a likelihood, and of a GP on its own neighbours.
+_TERM_COST, _COLUMN_COST, _VARIANCE_COST = 1.5, 0.08, 7.0
+_LIKELIHOOD_COST, _LOCAL_COST = 1000.0, 100_000.0
 
 
-class Share(NamedTuple):
-    """A member's part in the predictions."""
+class Share:
+    """A member's part in the predictions. `gp` is None for a kind of member that holds none."""
 
-    member: GPMember
-    weight: float
-    scale: float
-    latent: Callable[[Floats], Latent]
+    def __init__(self, entry: Weighted, probes: Floats):
+        member, self._features = entry.member.within()
+        self._member, self.weight, self._scale = member, entry.weight, entry.scale
+        self.gp, self.is_linear = None, False
+        if not isinstance(member, GPMember):
+            return
+        self.gp = gp = member.gp
+        # Whether, but for caution and a floor, the prediction is the function on the user's rows.
+        self.is_linear = member is entry.member and gp.likelihood.is_symmetric and gp.warping.is_straight
+        self._latent: Callable[[Floats], Latent] = gp.latent
+        if member.has_plain_mean and not member.is_modest:
+            self._latent = partial(gp.latent, variance=False)
+        elif QuickLatent.suits(gp):
+            self._latent = QuickLatent(gp, self._features(probes))
+
+    def predict(self, X: Floats) -> tuple[Floats, Floats]:
+        """Return the prediction at rows without blanks, and the first latent function."""
+        member, means, functions = self._member, [], []
+        for start in range(0, len(X), _BLOCK_ROWS):
+            rows = self._features(X[start : start + _BLOCK_ROWS])
+            if isinstance(member, GPMember):
+                latent = self._latent(rows)
+                means.append(member.mean_given(rows, latent, self._scale))
+                functions.append(latent.mean[0])
+            else:
+                means.append(member.mean(rows[None], self._scale))
+                functions.append(np.zeros(len(rows)))
+        return np.concatenate(means).reshape(len(X), -1), np.concatenate(functions)
+
+    @property
+    def cost(self) -> float:
+        """Roughly the seconds that one row takes, from the GP's size and never from a clock."""
+        if (gp := self.gp) is None or not isinstance(gp.posterior, GlobalPosterior):
+            return 1e-9 * _LOCAL_COST
+        pair = sum(
+            _TERM_COST + _COLUMN_COST * sum(len(gp.cov.columns_of(factor)) for factor in term)
+            for term in terms_of(gp.kernel)
+        )
+        n = len(gp.posterior.around(gp.problem.observed.X[:1]).Z)
+        return 1e-9 * (_LIKELIHOOD_COST + n * (pair + _VARIANCE_COST))
 
 
 class FittedFunction:
@@ -63,42 +100,9 @@ class FittedFunction:
 
     @cached_property
     def shares(self) -> list[Share]:
-        probes, shares = self.dataset.filled(self.crossed(PROBES)), []
-        for member, weight, scale, _ in self.model.entries:
-            assert isinstance(member, GPMember)
-            latent: Callable[[Floats], Latent] = member.gp.latent
-            if member.has_plain_mean and not member.is_modest:
-                latent = partial(latent, variance=False)  # type: ignore[call-arg]
-            elif QuickLatent.suits(member.gp):
-                latent = QuickLatent(member.gp, probes)
-            shares.append(Share(member, weight, scale, latent))
-        return shares
-
-    @cached_property
-    def cost(self) -> float:
-        """Roughly the seconds that one row takes, from the model's size and never from a clock."""
-        total = 0.0
-        for gp, _ in self.model.gps:
-            pair = sum(
-                _TERM_COST + _COLUMN_COST * sum(len(gp.cov.columns_of(f)) for f in term)
-                for term in terms_of(gp.kernel)
-            )
-            if isinstance(gp.posterior, GlobalPosterior):
-                n = len(gp.posterior.around(self.rows[:1]).Z)
-                total += _LIKELIHOOD_COST + n * (pair + 0.02 * min(n, MOST_EXACT))
-            else:
-                total += _LOCAL_COST
-        return total * 1e-9
-
-    def by_member(self, X: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """Yield each member's prediction at rows without blanks, and its first latent function."""
-        for member, _, scale, read in self.shares:
-            latent = read(X)
-            blocks = (slice(i, i + _BLOCK_ROWS) for i in range(0, len(X), _BLOCK_ROWS))
-            means = [member.mean_given(X[rows], latent.take(rows), scale) for rows in blocks]
-            yield np.concatenate(means).reshape(len(X), -1), latent.mean[0]
+        probes = self.dataset.filled(self.crossed(PROBES))
+        return [Share(entry, probes) for entry in self.model.entries]
 
     def __call__(self, X: Floats) -> Floats:
         """Return the predictions at rows without blanks, as (rows, 1 or classes)."""
-        pairs = zip(self.shares, self.by_member(X), strict=True)
-        return np.sum([share.weight * mean for share, (mean, _) in pairs], axis=0)
+        return np.sum([share.weight * share.predict(X)[0] for share in self.shares], axis=0)

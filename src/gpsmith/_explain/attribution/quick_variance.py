@@ -13,7 +13,7 @@ from gpsmith._gp.linalg import cholesky, inverse_factor
 from gpsmith._model.gp import GP
 from gpsmith._runtime.arrays import Floats
 
-MOST_EXACT = 400  # rows; with so few, the variance costs about as much as the mean
+_MOST_EXACT = 400  # rows; with so few, the variance costs about as much as the mean
 PROBES = 256  # points at which the true variance is learnt
 _FEW = 128  # rows of the small GP
 _BLOCK_ENTRIES = 2**17  # of the cross-covariance, which then stays in the cache
@@ -40,7 +40,7 @@ class QuickLatent:
     def suits(gp: GP) -> bool:
         posterior = gp.posterior
         is_global = isinstance(posterior, GlobalPosterior)
-        return is_global and len(posterior.around(gp.problem.observed.X[:1]).Z) > MOST_EXACT
+        return is_global and len(posterior.around(gp.problem.observed.X[:1]).Z) > _MOST_EXACT
 
     def __call__(self, X: Floats) -> Latent:
         mean, signs = self._read(X)

@@ -80,9 +80,7 @@ class ShapleyExplainer:
         """Return the games of the members whose function is in the user's units, by their place."""
         function, exact, left = self._function, {}, _EXACT_SECONDS
         for i, share in enumerate(function.shares):
-            gp = share.member.gp
-            is_linear = gp.likelihood.is_symmetric and gp.warping.is_straight
-            games = product_games(gp, function.owners) if is_linear else None
+            games = product_games(share.gp, function.owners) if share.gp and share.is_linear else None
             cost = math.inf if games is None else sum(g.cost(len(function.rows)) for g in games)
             if games is not None and cost < left:
                 for game in games:
@@ -92,17 +90,18 @@ class ShapleyExplainer:
 
     def _slope(self, i: int) -> float:
         share = self._function.shares[i]
-        return share.weight * share.member.gp.warping.scale
+        assert share.gp
+        return share.weight * share.gp.warping.scale
 
     def _at(self, X: Floats, filled: Floats) -> Floats:
         """Return the predictions, and what the closed forms leave of them, as (2, rows)."""
         out, gaps = np.zeros((2, len(X))), np.isnan(X).any(axis=1)
-        for i, (mean, latent) in enumerate(self._function.by_member(filled)):
-            share = self._function.shares[i]
+        for i, share in enumerate(self._function.shares):
+            mean, latent = share.predict(filled)
             out += share.weight * mean[:, self._output]
             if i in self._exact:
                 if gaps.any():  # the closed forms take a blank for 0
-                    latent[gaps] = share.latent(np.nan_to_num(X[gaps])).mean[0]
+                    latent[gaps] = share.predict(np.nan_to_num(X[gaps]))[1]
                 out[1] -= self._slope(i) * latent
         return out
 

@@ -28,7 +28,8 @@ class Indices(NamedTuple):
 
 def sobol_indices(function: FittedFunction) -> Indices:
     d, rows = len(function.players), function.dataset.filled(function.rows)
-    affordable = np.clip(_SECONDS / (function.cost * (d + 2)), _LEAST, _MOST)
+    cost = sum(share.cost for share in function.shares)
+    affordable = np.clip(_SECONDS / (cost * (d + 2)), _LEAST, _MOST)
     most = 2 ** int(np.log2(affordable))
     # Each player's rows in order of its value, so that even points give even quantiles.
     orders = [np.lexsort(rows[:, function.owners == j].T) for j in range(d)]
