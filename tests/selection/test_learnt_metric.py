@@ -46,3 +46,9 @@ def test_it_is_saved_updated_and_takes_blanks_and_new_levels(model, tmp_path):
 def test_few_rows_get_none():
     few = gpsmith.GPClassifier("SE", max_iter=0).fit(*draw(100, 0))
     assert not LearntMetric.propose(few._model.lead, math.inf)
+
+
+def test_its_part_in_the_chances_is_explained(model):
+    X = draw(50, 3)[0]
+    function = model._account.attribution.function
+    assert_allclose(function(model._inputs(X)), model.predict_proba(X), atol=1e-9)

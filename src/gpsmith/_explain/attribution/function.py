@@ -1,8 +1,7 @@
 """A model's prediction as a function of the user's columns, cheap enough to ask many times."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -36,7 +35,9 @@ class Share:
             return
         self.gp = gp = member.gp
         # Whether, but for caution and a floor, the prediction is the function on the user's rows.
-        self.is_linear = member is entry.member and gp.likelihood.is_symmetric and gp.warping.is_straight
+        self.is_linear = (
+            member is entry.member and gp.likelihood.is_symmetric and gp.warping.is_straight
+        )
         self._latent: Callable[[Floats], Latent] = gp.latent
         if member.has_plain_mean and not member.is_modest:
             self._latent = partial(gp.latent, variance=False)

@@ -80,7 +80,9 @@ class ShapleyExplainer:
         """Return the games of the members whose function is in the user's units, by their place."""
         function, exact, left = self._function, {}, _EXACT_SECONDS
         for i, share in enumerate(function.shares):
-            games = product_games(share.gp, function.owners) if share.gp and share.is_linear else None
+            games = (
+                product_games(share.gp, function.owners) if share.gp and share.is_linear else None
+            )
             cost = math.inf if games is None else sum(g.cost(len(function.rows)) for g in games)
             if games is not None and cost < left:
                 for game in games:
