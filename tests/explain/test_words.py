@@ -75,8 +75,8 @@ def test_a_smooth_term_is_described_by_what_it_does():
     assert labels(fit("SE", MONTHS, 0.1 * STEPS + noise())) == ["Linear trend"]
     arch = fit("SE", MONTHS, 30 - (STEPS - 60) ** 2 / 200 + 0.5 * noise())
     assert figures(
-        "rises by about # until around (?:.*ber 2009|.*ary 2010), then falls by #", arch
-    ) == pytest.approx([18, 17.4], abs=1)
+        "rises from # to # until around (?:.*ber 2009|.*ary 2010), then falls to #", arch
+    ) == pytest.approx([12, 30, 12.6], abs=0.5)
     K = np.exp(-0.5 * (STEPS[:, None] - STEPS) ** 2 / 3**2) + 0.01 * np.eye(120)
     waves = fit("SE", MONTHS, np.linalg.cholesky(K) @ noise())
     assert labels(waves) == ["Smooth variation"]
@@ -93,7 +93,7 @@ def test_a_term_that_explains_nothing_is_no_finding():
 def test_a_slight_but_clear_bend_is_not_called_linear():
     model = fit("SE", MONTHS, STEPS + STEPS**2 / 300 + 0.3 * noise())
     assert labels(model) == ["Curved trend"]
-    assert "fastest late" in model.describe()
+    assert "faster in the second half" in model.describe()
 
 
 def test_a_drift_that_variation_could_make_by_chance_is_no_trend():
@@ -180,14 +180,14 @@ def test_the_summary_is_a_few_sentences_with_no_more_digits_than_are_known():
     model = fit("LIN + PER", MONTHS, 1000 + 2.345 * STEPS + 51.7 * SEASON + 20 * noise())
     assert re.fullmatch(
         r"sales rises by about \d\d per year, and repeats every year with a swing of about 1\d0\. "
-        r"Single values scatter by about ±\d\d around that\.",
+        r"Two times in three, a forecast is off by less than \d\d up to 14 steps ahead\.",
         model.describe().splitlines()[0],
     )
 
 
 def test_the_words_follow_an_update():
     model = GPRegressor("LIN", warping=None).fit(STEPS[:60, None], STEPS[:60] + 0.1 * noise(60))
-    assert figures("to #", model) == pytest.approx([59], abs=0.5)
-    assert figures("to #", model.update(STEPS[60:, None], STEPS[60:])) == pytest.approx(
-        [119], abs=1
-    )
+    assert figures("from .* to #\\. The", model) == pytest.approx([59], abs=0.5)
+    assert figures(
+        "from .* to #\\. The", model.update(STEPS[60:, None], STEPS[60:])
+    ) == pytest.approx([119], abs=1)

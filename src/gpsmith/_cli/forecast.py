@@ -21,7 +21,7 @@ from gpsmith._cli.forecast_reading import (
     targets_of,
 )
 from gpsmith._cli.predict import check_level, read_quantiles
-from gpsmith._cli.printing import note
+from gpsmith._cli.printing import kernel_text, note
 from gpsmith._cli.reading import TrainingReading, reads_files
 from gpsmith._cli.search import check_outputs, read_bounds, search_settings
 from gpsmith._runtime.time_shares import FORECAST_ALONE, FORECAST_BEFORE_BACKTEST
@@ -86,6 +86,7 @@ def forecast(
     scheduler: options.Scheduler = None,
     checkpoint: Annotated[Path | None, Option(help="Keep finished work here, and resume.")] = None,
     batch_size: options.BatchSize = None,
+    full_kernels: options.FullKernels = False,
     *,
     reading: TrainingReading,
 ) -> None:
@@ -156,7 +157,7 @@ def forecast(
             forecaster._fit(frame, past_only)  # noqa: SLF001, or the forecast would fit again
         if ahead is not None:
             ahead = _without_actuals(forecaster, ahead)
-        note("\n".join([*forecaster.notes_, *_choices(forecaster)]))
+        note("\n".join([*forecaster.notes_, *_choices(forecaster, full_kernels)]))
         try:
             asked: dict[str, Any] = {"quantiles": levels, "cumulative": cumulative}
             write_csv(forecaster.forecast(horizon, ahead, level=level, **asked), sys.stdout)
@@ -212,13 +213,14 @@ def _without_actuals(forecaster: Any, future: Any) -> Any:
     return future.drop(columns=targets)
 
 
-def _choices(forecaster: Any) -> list[str]:
+def _choices(forecaster: Any, is_full: bool) -> list[str]:
     """Name the kernel and the likelihood of one series. The notes count those of many."""
     if hasattr(forecaster, "kernel_"):
         warping = f", with the warping {forecaster.warping_}" * bool(forecaster.warping_)
         likelihood = forecaster.likelihood_
         warping *= likelihood != "count"  # whose logarithm is a link
-        return [f"Kernel: {forecaster.kernel_}", f"Likelihood: {likelihood}{warping}"]
+        kernel = kernel_text(forecaster.kernel_, is_full)
+        return [f"Kernel: {kernel}", f"Likelihood: {likelihood}{warping}"]
     return []
 
 

@@ -39,6 +39,7 @@ Bounds = Annotated[
 ]
 
 Out = Annotated[Path | None, Option(help="Save the model in this file.")]
+FullKernels = Annotated[bool, Option("--full-kernels", help="Print long kernels whole.")]
 
 STRATEGY = Option(help="auto, dtergens, greedy, random or svo.")
 Strategy = Annotated[str, STRATEGY]

@@ -2,9 +2,12 @@
 
 import io
 import sys
+from itertools import accumulate
 from typing import Any
 
 from gpsmith._runtime.escapes import inert
+
+_KERNEL_WIDTH = 60  # characters
 
 
 def show(text: str) -> None:
@@ -13,6 +16,16 @@ def show(text: str) -> None:
 
 def note(text: str) -> None:
     print(inert(text), file=sys.stderr)
+
+
+def kernel_text(kernel: Any, is_full: bool) -> str:
+    """Return a kernel's text; of a long one, only the first terms that fit a line."""
+    terms = str(kernel).split(" + ")
+    n_kept = sum(end <= _KERNEL_WIDTH for end in accumulate(len(term) + 3 for term in terms))
+    if is_full or len(terms) < n_kept + 2:
+        return str(kernel)
+    rest = f"{len(terms) - n_kept}{' more' if n_kept else ''} terms (see --full-kernels)"
+    return " + ".join([*terms[:n_kept], rest])
 
 
 def prepare_streams() -> None:

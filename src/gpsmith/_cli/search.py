@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gpsmith._cli import options
-from gpsmith._cli.printing import note, show
+from gpsmith._cli.printing import kernel_text, note, show
 from gpsmith._cli.reading import TrainingReading, reads_files
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ def search(
     include: Annotated[str | None, _INCLUDE] = None,
     groups: options.Groups = None,
     weights: options.Weights = None,
+    full_kernels: options.FullKernels = False,
     *,
     reading: TrainingReading,
 ) -> None:
@@ -93,7 +94,7 @@ def search(
                 note(line)
             print(json.dumps(_summary(model, data), default=lambda moment: moment.isoformat()))
         else:
-            show(f"{_ranking(model)}\n\n{model.describe()}")
+            show(f"{_ranking(model, full_kernels)}\n\n{model.describe()}")
     finally:  # a failure in the words must not cost the search
         _write_files(model, data, out, report)
 
@@ -187,7 +188,7 @@ def _chosen(model: "KernelSearchRegressor") -> "Candidate":
     return next(c for c in model.candidates_ if c.kernel == model.kernel_)
 
 
-def _ranking(model: "KernelSearchRegressor") -> str:
+def _ranking(model: "KernelSearchRegressor", is_full: bool) -> str:
     """List the best expression at each complexity, up to a little past the chosen one."""
     chosen = _chosen(model)
     best = {c.complexity: c for c in reversed(model.candidates_) if c.status != "failed"}
@@ -196,7 +197,7 @@ def _ranking(model: "KernelSearchRegressor") -> str:
     shown = sorted({*shown, chosen}, key=lambda c: (c.complexity, -c.score))
     lines = [
         f"{'>' if c == chosen else ' '} {c.complexity:7d} {c.score:10.1f} "
-        f"{c.weight:7.0%}  {c.kernel}"
+        f"{c.weight:7.0%}  {kernel_text(c.kernel, is_full)}"
         for c in shown
     ]
     return "\n".join(["  Factors      Score  Weight  Kernel (> marks the weightiest)", *lines])

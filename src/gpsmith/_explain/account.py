@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from gpsmith._explain.accuracy import Accuracy, accuracy
 from gpsmith._explain.alike import together
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.attribution.answers import Attribution
 from gpsmith._explain.directions import direction_clauses
 from gpsmith._explain.findings import Finding, Line, Statement, sureness
+from gpsmith._explain.folding import folded
 from gpsmith._explain.held_out import Check, leave_one_out
 from gpsmith._explain.influence import Influence
 from gpsmith._explain.narration.noise import noise
@@ -20,12 +22,13 @@ from gpsmith._explain.summary import summary
 from gpsmith._explain.term_words import described
 from gpsmith._explain.terms import Terms
 from gpsmith._explain.timeline import Hints, time_of
-from gpsmith._explain.words import listed, number, percent, position
+from gpsmith._explain.words import listed, percent, position
 from gpsmith._model.components import Component, find_components
 from gpsmith._model.model import Model
 from gpsmith._model.notes import model_notes
 from gpsmith._search.trials import Evaluation
 
+_NAMED = 4  # of the findings that fold away
 _LEAST_ROWS = 4  # with fewer, a level, a slope and the noise cannot be told apart
 
 
@@ -86,10 +89,10 @@ class BaseAccount:
         named = {j for s in self.statements if s.is_likely for j in s.columns}
         return [j for j in self.influence.ranked if j in named]
 
-    def effects(self, limit: int) -> dict[int, str]:
-        """Return the words of the likely effects of single columns, by column."""
-        found = [s for s in self.statements if s.finding.kind == "effect"]
-        return {s.columns[0]: s.finding.text for s in found[:limit] if s.is_likely}
+    def effects(self, limit: int) -> list[Statement]:
+        """Return the likely effects of single columns."""
+        found = [each for each in self.statements if each.finding.kind == "effect"]
+        return [each for each in found[:limit] if each.is_likely]
 
     @property
     def summary(self) -> str:
@@ -107,19 +110,48 @@ class BaseAccount:
             shares = [f"{names[j]} ({percent(self.influence.shares[j])})" for j in self.acting]
             lead = "Columns that matter, by their share of the influence"
             lines.append(Line(f"{lead}: {listed(shares)}."))
-        for each in together(self.statements):
-            aside = "; ".join(filter(None, [_share(each, total), sureness(each.finding)]))
-            lines.append(Line(each.finding.text, aside))
+        major, minor = self._folded
+        lines += [_line(each, total) for each in major]
+        if minor:
+            topics = listed(list(dict.fromkeys(each.topic for each in minor)), _NAMED)
+            hidden = tuple(_line(each, total) for each in minor)
+            lines.append(Line(f"Slight or uncertain: {topics}.", folded=hidden))
+        if missed := [each.topic for each in major if each.is_missed and each.is_likely]:
+            lines.append(
+                Line(f"The model lacks: {listed(missed)}. Another kernel may predict better.")
+            )
         if self.time is None and self.has_structure:
             clauses = [c for t in self.terms.signal for c in direction_clauses(self.terms, t)]
             lines += [Line(f"Directions: the model's prediction {c}.") for c in clauses[:1]]
         named = {self.time, *(j for each in self.statements for j in each.columns)}
-        idle = [n for j, n in enumerate(names) if j not in named and n not in self.hints.titles]
         told = {name for each in self.statements for name in each.finding.columns}
+        idle = [name for j, name in self._given.items() if j not in named and name not in told]
         idle += [what for what, made in self.hints.asked.items() if told.isdisjoint(made)]
         if idle and self.has_structure:
             lines.append(Line(f"No clear effect: {listed(idle)}."))
         return lines
+
+    @cached_property
+    def _noise(self) -> list[Statement]:
+        return []
+
+    @cached_property
+    def _folded(self) -> tuple[list[Statement], list[Statement]]:
+        return folded(together(self.statements), sum(each.variance for each in self._noise))
+
+    @property
+    def _given(self) -> dict[int, str]:
+        """The names of the inputs that the user gave, by their place."""
+        made = {*self.hints.titles, *self.hints.delays}
+        inputs = enumerate(self.dataset.inputs)
+        return {j: c.name for j, c in inputs if c.name not in made and c.blank_of is None}
+
+    def _without_findings(self, usual: str, beats_mean: bool) -> str:
+        """Return a summary's opening, where `usual` says what the target is on the whole."""
+        inputs = listed(list(self._given.values()))
+        if beats_mean:
+            return f"No one pattern stands out, yet the model predicts from {inputs}: {usual}."
+        return f"No structure found: {usual}, and the model predicts no better from {inputs}."
 
     @property
     def notes(self) -> list[str]:
@@ -155,7 +187,19 @@ class Account(BaseAccount):
 
     @cached_property
     def _noise(self) -> list[Statement]:
-        return [noise(self.response.analysis, self.has_structure)] if self._varies else []
+        if not self._varies:
+            return []
+        is_modelled = self.has_structure and not self._is_along_time
+        return [noise(self.response.analysis, self.left_out if is_modelled else None)]
+
+    @property
+    def _is_along_time(self) -> bool:
+        """Whether the split holds all that the model does, which in a table it need not."""
+        return self.time is not None and self.time == self.dataset.schema.axis
+
+    @cached_property
+    def accuracy(self) -> Accuracy:
+        return accuracy(self.model)
 
     @property
     def findings(self) -> list[Finding]:
@@ -169,33 +213,34 @@ class Account(BaseAccount):
 
     @property
     def summary(self) -> str:
-        name, closing = self.dataset.target_name, "".join(str(each.clause) for each in self._noise)
-        if self.has_structure and self.time is None:
-            closing = self._accuracy()
+        name, y = self.dataset.target_name, self.dataset.observed.y
         if self.has_structure:
-            return summary(name, together(self.statements), closing)
-        y = self.dataset.observed.y
-        level = position(float(np.median(y)), 3 * float(np.ptp(y)))
-        inputs = listed([c.name for c in self.dataset.inputs if c.name not in self.hints.titles])
-        reason = f"the data show no clear link to {inputs}"
-        if np.ptp(y) and not self._varies:
-            reason = "the rows are too few to say more"
-        return f"No structure found: {name} stays around {level}, and {reason}. {closing}".strip()
-
-    def _accuracy(self) -> str:
-        held = self.left_out
-        errors = np.abs(self.dataset.observed.y[held.rows] - held.predictive.quantile(0.5))
-        reach = number(float(np.quantile(errors, 2 / 3)), 2)
-        return f"Two rows in three are predicted from the others to within {reach}."
+            return summary(name, self._folded[0], self.accuracy.sentence)
+        usual = f"{name} is {position(float(np.median(y)), 3 * float(np.ptp(y)))}"
+        if not np.ptp(y):
+            return f"No structure found: {usual} throughout."
+        usual = usual.replace(f"{name} is ", f"{name} is around ", 1)
+        if not self._varies:
+            return f"The rows are too few to say more than that {usual}."
+        return f"{self._without_findings(usual, self.accuracy.beats_mean)} {self.accuracy.sentence}"
 
     @cached_property
     def lines(self) -> list[Line]:
         total = 0.0
-        if self.time is not None:
-            total = sum(float(each.part.var()) for each in (*self.statements, *self._noise))
+        if self._is_along_time:
+            total = sum(
+                each.variance for each in (*self.statements, *self._noise) if each.is_likely
+            )
         of_noise = [Line(each.finding.text, _share(each, total)) for each in self._noise]
         return self._finding_lines(total) + of_noise
 
 
+def _line(statement: Statement, total: float) -> Line:
+    aside = _share(statement, total), sureness(statement.finding)
+    return Line(statement.finding.text, "; ".join(filter(None, aside)))
+
+
 def _share(statement: Statement, total: float) -> str:
-    return f"{percent(statement.part.var() / total)} of the variance" if total else ""
+    """An uncertain finding has none, as the variation holds it too."""
+    is_shared = total and statement.is_likely
+    return f"{percent(statement.variance / total)} of the variance" if is_shared else ""

@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from gpsmith._explain.evidence import rivals
+from gpsmith._explain.evidence.breakdown import Breakdown
 from gpsmith._explain.evidence.claims import Claim
 from gpsmith._explain.evidence.rows import Rows
 from gpsmith._explain.evidence.search import Leads, weigh
+from gpsmith._explain.evidence.sustained import sustained
 from gpsmith._explain.findings import confidence
-from gpsmith._explain.influence import Influence
+from gpsmith._explain.influence import Influence, entries
 from gpsmith._explain.terms import Terms
 from gpsmith._explain.timeline import Hints, Timeline
 from gpsmith._gp.data import sample_rows
@@ -20,6 +22,7 @@ from gpsmith._model.noise import Hump, Noise
 from gpsmith._runtime.arrays import Floats, Ints
 
 _PROBES = 400  # rows at which the parts are compared with the model's function
+_CLEAR = 2.0  # standard errors
 _OFTEN = 8  # far rows; more than a reader wants listed
 _LONGEST_NAME = 40  # characters; a longer one is a title, which only the summary repeats
 
@@ -77,12 +80,14 @@ class ModelAnalysis:
                 code = levels.index(ordinary) if ordinary in levels else None
                 occasions[j] = code, [names.index(other) for other in beside if other in names]
         taken = {rows.time, *occasions, *(j for _, beside in occasions.values() for j in beside)}
+        taken |= {j for j, name in enumerate(names) if name in self.hints.seasonal}
         ranked = influence.ranked if influence else np.argsort(-np.abs(rows.y @ rows.X)).tolist()
         has_cycles = rows.time is not None and not inputs[rows.time].knee
         return Leads(
             ranked=[j for j in ranked if j not in taken],
             categories=[j for j, column in enumerate(inputs) if column.kind == "category"],
             occasions=occasions,
+            entries=[{*pair} for pair in entries(self.dataset).items()],
             periods=self.periods,
             known_periods=list(self.timeline.periods.values()) if has_cycles else [],
             clock=self.timeline.clock if has_cycles else None,
@@ -94,33 +99,55 @@ class ModelAnalysis:
         humps = (self.model.lead_member.noise or Noise()).far_humps
         return [hump for hump in humps if hump.share * self.dataset.n_usable >= _OFTEN]
 
+    @cached_property
+    def _sustained(self) -> Breakdown:
+        if self.rows.time is None or not (days := (scale := self.timeline.scale).days):
+            return self.split
+        return sustained(self.split, scale.span * scale.column.scale * days)
+
+    def split_for(self, kind: str) -> Breakdown:
+        """Return the split that says which claims of this kind there are, and how large."""
+        return self._sustained if kind == "effect" else self.split
+
     def claims(self, kind: str) -> list[Claim]:
-        return [claim for claim in self.split.claims if claim.kind == kind]
+        return [claim for claim in self.split_for(kind).claims if claim.kind == kind]
+
+    def part(self, claim: Claim) -> Floats:
+        return self.split_for(claim.kind).part(claim)
 
     @cached_property
     def odds(self) -> dict[Claim, float]:
         """Each claim's log odds, against the strongest of its rivals."""
         odds, is_warped = dict(self.verdict.odds), self.warping.transform is not None
+        for claim in self.claims("effect") if (own := self._sustained) is not self.split else ():
+            odds[claim] = own.log_odds(own.blocks(claim)) - claim.penalty
         for claim in self.claims("cycle"):
             odds[claim] = min(odds[claim], rivals.against_changes(self.split, claim))
             if not claim.is_known:
                 odds[claim] = min(
                     rivals.against_neighbours(self.split, claim, odds[claim]),
                     rivals.against_spells(self.split, claim, self.wander),
+                    rivals.against_model(self.split, claim, self.wander, self._frequencies),
                 )
         if is_warped and self.member.likelihood.fits_noise and self.claims("interaction"):
             for claim, plain in rivals.unwarped(self.split, self.restore).items():
                 odds[claim] = min(odds[claim], plain)
         return odds
 
+    @property
+    def _frequencies(self) -> list[float]:
+        """Of the model's own cycles, in repeats over the span."""
+        return [self.rows.span / period for period in self.periods.get(self.rows.time or 0, ())]
+
     def confidence(self, claim: Claim) -> float:
         return confidence(self.odds[claim])
 
     def doubt(self, claim: Claim) -> float:
         """Return the standard error of a claim's swing, as a share of it."""
-        part, blocks = self.split.part(claim), self.split.blocks(claim)
+        split = self.split_for(claim.kind)
+        part, blocks = split.part(claim), split.blocks(claim)
         contrast = np.concatenate([b.basis[part.argmax()] - b.basis[part.argmin()] for b in blocks])
-        return float(self.split.contrast(blocks, contrast)[1]) / (float(np.ptp(part)) or 1.0)
+        return float(split.contrast(blocks, contrast)[1]) / (float(np.ptp(part)) or 1.0)
 
     @cached_property
     def signal(self) -> Floats:
@@ -130,12 +157,14 @@ class ModelAnalysis:
     @cached_property
     def wander(self) -> Floats:
         """The part of the signal that no claim explains."""
-        return self.signal - self.split.fit
+        first = (self.split.part(claim) for claim in self.split.claims if claim.kind == "effect")
+        resized = sum(map(self.part, self.claims("effect"))) - sum(first, np.zeros(1))
+        return self.signal - self.split.fit - (resized - resized.mean())
 
     @cached_property
     def level(self) -> Floats:
         """The signal with its cycles and its columns' effects at their averages."""
-        others = [self.split.part(c) for c in self.split.claims if c.kind not in ("trend", "shift")]
+        others = [self.part(c) for k in ("cycle", "effect", "interaction") for c in self.claims(k)]
         return self.signal - sum((part - part.mean() for part in others), np.zeros(1))
 
     @cached_property
@@ -149,6 +178,27 @@ class ModelAnalysis:
     def probes(self) -> Ints:
         rows = np.flatnonzero(self.terms.reads(self.rows.X))
         return rows[sample_rows(len(rows), _PROBES)]
+
+    @cached_property
+    def left_out_errors(self) -> tuple[Floats, Floats, Floats]:
+        """The inputs of left-out rows, the model's errors there and their noise's variances."""
+        member, (rows, latent) = self.member, self.member.left_out
+        data = member.problem.sites[self.function]
+        if member.likelihood.fits_noise:
+            data = member.likelihood.first_sites(member.problem.observed)[0]
+        data = data._replace(noise_factor=None).take(rows)
+        return data.X, data.y - latent.mean[self.function], data.noise(latent.noise)
+
+    def is_left_over(self, claim: Claim) -> bool:
+        """Say whether the model's errors on left-out rows still hold a column's effect."""
+        (X, errors, noise), claims = self.left_out_errors, self.claims("effect")
+        A = np.ones((len(X), len(claims) + 1))
+        for i, each in enumerate(claims):
+            x, first = np.unique(self.rows.X[:, each.columns[0]], return_index=True)
+            A[:, i] = np.interp(X[:, each.columns[0]], x, self.part(each)[first])
+        weights = np.linalg.pinv(A / np.sqrt(noise)[:, None])[claims.index(claim)]
+        errors = errors / np.sqrt(noise)
+        return bool(weights @ errors > _CLEAR * np.linalg.norm(weights * errors))
 
     def held(self, parts: list[Floats]) -> Floats:
         """Return the share of each part that the model's function holds, by regression."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpsmith._explain.account import BaseAccount
+from gpsmith._explain.accuracy import beats
 from gpsmith._explain.findings import Statement
 from gpsmith._explain.held_out import how_grouped
 from gpsmith._explain.narration.responses import ClassResponse
@@ -78,14 +79,14 @@ class ClassAccount(BaseAccount):
     def summary(self) -> str:
         held, name = self.left_out, self.dataset.target_name
         usual, share = self.labels[held.shares.argmax()], percent(held.shares.max())
-        if not self.has_structure:
-            return (
-                f"No structure found: {name} is “{usual}” in {share} of the rows, and the data "
-                "show no clear link to any column."
-            )
         accuracy = (
             f"The likeliest class is right for {held.accuracy:.0%} of rows that are left out, "
             f"where always answering “{usual}” is right for {share}."
         )
+        if not self.has_structure:
+            actual = np.eye(len(self.labels))[held.actual]
+            errors = (np.linalg.norm(actual - p, axis=1) for p in (held.chances, held.shares))
+            opening = f"{name} is “{usual}” in {share} of the rows"
+            return f"{self._without_findings(opening, beats(*errors))} {accuracy}"
         subject = f"The chance that {name} is “{self.labels[1]}”"
-        return summary(f"For {name}," if self.labels[2:] else subject, self.statements, accuracy)
+        return summary(f"For {name}," if self.labels[2:] else subject, self._folded[0], accuracy)

@@ -101,6 +101,14 @@ class Statement(NamedTuple):
     of_class: int = 1  # the class whose chance it follows
     subject: str = ""  # of the clause, where that is not the summary's
     occasion: Occasion | None = None
+    apart: float = 0.0  # the variance of what `part` does not hold
+    outlook: str = ""  # for the summary: whether the forecast goes on like this
+    is_plain: bool = False  # that it happened; its confidence is that it lasts
+    is_missed: bool = False  # the rows show it, and the model does not predict it
+
+    @property
+    def variance(self) -> float:
+        return float(self.part.var()) + self.apart
 
     @property
     def is_likely(self) -> bool:
@@ -110,6 +118,7 @@ class Statement(NamedTuple):
 class Line(NamedTuple):
     text: str
     aside: str = ""  # its share of the variance, and how sure it is
+    folded: tuple["Line", ...] = ()  # findings that hardly matter, which `text` only names
 
     def __str__(self) -> str:
         return f"{self.text} ({self.aside})" if self.aside else self.text

@@ -15,11 +15,23 @@ from gpsmith._runtime.arrays import Floats
 _PREDICTIONS = 4000  # that the total effects may take, over all columns
 _BACKGROUND = 40  # rows that a curve averages over
 _MAX_LEVELS, _REPEATS = 12, 3
+_TAIL_ROWS = 20  # beyond either end of a curve, at most
 _ACTING = 0.03  # of the leading column's effect on a term
 
 
+def entries(dataset: Dataset) -> dict[int, int]:
+    """Return the place of the input that says where a column is blank, by that column's place."""
+    names = [column.name for column in dataset.inputs]
+    own = {
+        j: dataset.columns[c.blank_of].name
+        for j, c in enumerate(dataset.inputs)
+        if c.blank_of is not None
+    }
+    return {names.index(name): j for j, name in own.items() if name in names}
+
+
 def column_grid(
-    dataset: Dataset, j: int, size: int = 40, period: float = math.inf, tail: float = 0.02
+    dataset: Dataset, j: int, size: int = 40, period: float = math.inf, tail: float | None = None
 ) -> Floats:
     """Return a column's commonest levels, or points across its values without either `tail`.
 
@@ -29,6 +41,7 @@ def column_grid(
     if dataset.inputs[j].kind == "category":
         levels, counts = np.unique(x, return_counts=True)
         return np.sort(levels[np.argsort(-counts, kind="stable")[:_MAX_LEVELS]])
+    tail = min(0.02, _TAIL_ROWS / len(x)) if tail is None else tail
     low, high = np.quantile(x, [tail, 1 - tail], method="nearest")
     low, high = (low, high) if low < high else (x.min(), x.max())
     low = max(low, high - _REPEATS * period)  # an even grid over all would alias it
@@ -76,8 +89,14 @@ class Influence:
         return column_grid(self.dataset, j, size, min(periods, default=math.inf))
 
     def scenarios(self, columns: list[int], points: Floats, rows: int = _BACKGROUND) -> Floats:
-        """Set `columns` to each of `points` in some training rows; (points, rows, all columns)."""
-        X = np.repeat(self._X[None, :rows], len(points), axis=0)
+        """Set `columns` to each of `points` in some training rows; (points, rows, all columns).
+
+        The rows span the target evenly, so that their average is that of all.
+        """
+        X, y = self.dataset.observed[:2]
+        usual = np.argsort(y, kind="stable")[((np.arange(rows) + 0.5) * len(y) / rows).astype(int)]
+        X = np.repeat(X[None, usual], len(points), axis=0)
+        X[:, :, [entry for j, entry in entries(self.dataset).items() if j in columns]] = 0  # given
         X[:, :, columns] = points.reshape(len(points), 1, -1)
         return X
 

@@ -25,6 +25,8 @@ class Scale:
     def __init__(self, dataset: Dataset, index: int = 0):
         self.column: Column = dataset.inputs[index]
         self.name, self._is_series = self.column.name, dataset.schema.time == index
+        of = self.column.blank_of  # in a sentence, a column "is blank"
+        self.subject = self.name if of is None else dataset.columns[of].name
         self.is_category = self.column.kind == "category"
         values = np.unique(dataset.observed.X[:, index])
         self.low, self.high = float(values[0]), float(values[-1])

@@ -1,11 +1,17 @@
 """Two or three sentences that a person could paste into an email."""
 
 from gpsmith._explain.findings import VERY_LIKELY, Clause, Statement
+from gpsmith._explain.narration.levels import WANDERING
 from gpsmith._explain.words import listed
 
 _CLAUSES = 3  # in a sentence
-_SLIGHT = 0.05  # of the largest column's effect; what is smaller waits for the lines
-_SHARED = "rises with", "falls with", "repeats", "depends"  # verbs that clauses may share
+_SHARED = (
+    "rises with",
+    "falls with",
+    "repeats",
+    "depends",
+    "differs by",
+)  # verbs that clauses may share
 
 
 def _varied(found: list[Statement]) -> list[Statement]:
@@ -21,12 +27,16 @@ def _varied(found: list[Statement]) -> list[Statement]:
     return [found[i] for i in sorted(range(len(found)), key=is_more.__getitem__)[:_CLAUSES]]
 
 
+def _is_hedged(statement: Statement) -> bool:
+    return statement.finding.confidence < VERY_LIKELY and not statement.is_plain
+
+
 def _sentence(subject: str, found: list[Statement]) -> str:
     """Join clauses in a sentence, the less sure last, so that "probably" covers only those."""
     objects: dict[str, list[str]] = {}
-    for each in sorted(_varied(found), key=lambda s: s.finding.confidence < VERY_LIKELY):
+    for each in sorted(_varied(found), key=_is_hedged):
         verb, rest = clause = each.clause
-        if each.finding.confidence < VERY_LIKELY:
+        if _is_hedged(each):
             verb, rest = f"is probably {rest}" if verb == "is" else f"probably {clause}", ""
         elif verb not in _SHARED:
             verb, rest = str(clause), ""
@@ -38,20 +48,16 @@ def _sentence(subject: str, found: list[Statement]) -> str:
 def summary(subject: str, found: list[Statement], closing: str) -> str:
     """Return a sentence on time and one on the columns. One finding at least must be likely."""
     stated = [each for each in found if each.is_likely]
-    wander = [each for each in stated if each.finding.kind == "variation"]
+    wander = [each for each in stated if each.topic == WANDERING]
     of_columns = [each for each in stated if each.columns]
-    most = max((abs(each.finding.size) for each in of_columns), default=0.0)
-    of_columns = [each for each in of_columns if abs(each.finding.size) >= _SLIGHT * most]
-    of_time = [each for each in stated if not each.columns and each.finding.kind != "variation"]
+    of_time = [each for each in stated if not each.columns and each.topic != WANDERING]
     sentences: list[str] = []
     groups = filter(None, (of_time, of_columns))
-    for group in sorted(groups, key=lambda group: -sum(each.part.var() for each in group)):
+    for group in sorted(groups, key=lambda group: -sum(each.variance for each in group)):
         sentences.append(_sentence("It" if sentences else subject, group))
     if wander and len(sentences) < 2:
         sentences.append(_sentence("Beyond that it" if sentences else subject, wander))
         if not of_time and not of_columns:
             sentences[0] = f"{sentences[0][:-1]}, with no clear trend or cycle."
-    largest = max(found, key=lambda each: each.part.var())
-    if largest.finding.kind == "trend" and not largest.is_likely:
-        closing = f"Over the whole span it {largest.clause}, but that could be chance."
+    sentences += [each.outlook for each in _varied(of_time) if each.outlook]
     return " ".join([*sentences, closing]).strip()

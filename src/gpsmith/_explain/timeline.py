@@ -1,7 +1,7 @@
 """Which input is time, which periods its calendar has, and each row's moment."""
 
 from calendar import month_name
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -16,9 +16,10 @@ from gpsmith._explain.evidence.rows import Rows
 from gpsmith._explain.scales import Scale
 from gpsmith._kernels.base import BASES
 from gpsmith._kernels.expression import Kernel, terms_of
-from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.arrays import Floats, Ints
 
 _LEAST_TIMES = 25  # with fewer, a column such as "hour" is a place in a cycle, not a moment
+_ORDINALS = "first", "second", "third", "fourth"
 _ROUNDING = 0.1  # of a month, as February may be written 1974.08
 
 
@@ -33,6 +34,10 @@ class Hints:
     """Columns of rare labels, each with its ordinary label and the columns that go with it."""
     asked: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """What the user gave in another form, such as holidays, and the columns made from it."""
+    delays: Mapping[str, tuple[str, int]] = field(default_factory=dict)  # the covariate, and steps
+    seasonal: Sequence[str] = ()  # columns that repeat every year, and so are part of its cycle
+    episodes: Sequence[tuple[Ints, pd.Index, Floats]] = ()
+    """The stretches that were set aside: their rows in the data set, their times and values."""
 
 
 def time_of(dataset: Dataset, kernel: Kernel) -> int | None:
@@ -97,25 +102,43 @@ class Timeline:
     def at(self, row: int) -> Any:
         return self.stamps[row] if self.has_dates else float(self.stamps[row])
 
-    def month(self, row: int) -> tuple[str, int]:
-        """Return a row's month and year, for dates and for calendar years with fractions."""
+    def month(self, stamp: Any) -> tuple[int, int]:
+        """Return the month, from 1, and the year of a date or of a year with a fraction."""
         if self.has_dates:
-            return month_name[self.local[row].month], self.local[row].year
-        year, month = divmod(int(12 * self.stamps[row] + _ROUNDING), 12)
-        return month_name[month + 1], year
+            return stamp.month, stamp.year
+        year, month = divmod(int(12 * stamp + _ROUNDING), 12)
+        return month + 1, year
 
     @cached_property
+    def days_apart(self) -> float:
+        """The usual gap between rows; 0 if they have no calendar."""
+        days = self.scale.gap * self.scale.column.scale * (self.scale.days or 0.0)
+        return days if self.has_dates or self.scale.holds_years else 0.0
+
+    @property
     def _is_monthly(self) -> bool:
         """Quarters count too."""
-        days = self.scale.gap * self.scale.column.scale * (self.scale.days or 0.0)
-        return (self.has_dates or self.scale.holds_years) and 27 < days < 360
+        return 27 < self.days_apart < 360
+
+    def season(self, row: int) -> str:
+        """Return a phrase such as "around March" or "in the first quarter"."""
+        month = self.month(self.local[row])[0]
+        if 85 < self.days_apart < 95:
+            return f"in the {_ORDINALS[(month - 1) // 3]} quarter"
+        return f"around {month_name[month]}"
+
+    def spelt(self, stamp: Any) -> str:
+        """Write one of `stamps`, or a time like them."""
+        if self._is_monthly:
+            month, year = self.month(stamp)
+            return f"{month_name[month]} {year}"
+        if self.has_dates:
+            return self.scale.date(stamp.tz_localize(None).to_datetime64())
+        column = self.scale.column
+        return self.scale.place(float(column.warp(stamp) - column.centre) / column.scale)
 
     def place(self, row: int) -> str:
-        if self._is_monthly:
-            return "{} {}".format(*self.month(row))
-        if self.has_dates:
-            return self.scale.date(self.local[row].to_datetime64())
-        return self.scale.place(self.rows.x[row])
+        return self.spelt(self.stamps[row])
 
     def when(self, row: int) -> str:
         """Return a phrase such as "in March 2020" or "at depth = 4"."""

@@ -88,9 +88,9 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if 0.0995 <= share <= 0.99 else f"{share:.1%}"
 
 
-def listed(items: Sequence[str]) -> str:
-    if len(items) > _MAX_LISTED + 1:
-        items = [*items[:_MAX_LISTED], f"{len(items) - _MAX_LISTED:,} more"]
+def listed(items: Sequence[str], most: int = _MAX_LISTED) -> str:
+    if len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most:,} more"]
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 

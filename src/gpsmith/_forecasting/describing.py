@@ -36,6 +36,9 @@ def account_of(fitted: SeriesModel, periods: Any) -> Account:
             {name: features.TITLES[name] for name in made},
             {name: _OCCASIONS[name] for name in made if name in _OCCASIONS},
             {} if inputs.holidays is None else {"the holidays": features.OF_HOLIDAYS},
+            {name: (inputs.roles.covariates[j].name, k) for name, (j, k) in inputs.delayed.items()},
+            [name for name in made if name == features.MONTH_LENGTH],
+            [(run, rows.stamps, rows.y) for run, rows in fitted.episodes],
         )
     return Account(fitted.model, [], [], hints)
 

@@ -147,10 +147,8 @@ def _episode_notes(fitted: SeriesModel) -> list[str]:
     """Name the episodes that were set aside, and one that may still pass."""
     model, series, notes = fitted.model, fitted.series.observed, []
     dataset, places = model.dataset, fitted.clock.place(series.stamps)
-    aside = np.flatnonzero(np.isnan(dataset.y))
-    for run in filter(len, np.split(aside, 1 + np.flatnonzero(np.diff(aside) > 1))):
+    for run, rows in fitted.episodes:
         usual = model.mean(dataset.schema.standardise(dataset.X[run]))
-        rows = series.take(np.minimum(np.searchsorted(places, dataset.X[run, 0]), len(places) - 1))
         i = int(np.abs(rows.y - usual).argmax())
         notes.append(
             f"Set aside an episode from {spell(rows.stamps[0])} to {spell(rows.stamps[-1])}, which "

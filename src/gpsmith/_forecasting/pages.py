@@ -10,7 +10,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gpsmith._data.calendar.clock import wall_numbers
+from gpsmith._explain.findings import Line
 from gpsmith._explain.words import counted, listed, number
+from gpsmith._explain.words import level as rounded
 from gpsmith._forecasting.absences import table_clock
 from gpsmith._forecasting.backtest import Backtest, covariate_lines, summary_of_many
 from gpsmith._forecasting.describing import of_many
@@ -31,6 +33,7 @@ from gpsmith._runtime.cautions import SeriesWarning
 from gpsmith._runtime.files import PathLike, check_writable
 
 _PLOTTED, _CHARTED, _LISTED = 6, 12, 10_000  # series, in a figure and in a report
+_TABLED = 400  # steps of one forecast
 _HISTORY, _LEAST_HISTORY = 8, 120  # horizons, and rows, before a forecast
 
 
@@ -118,8 +121,12 @@ def write_report(
         rows, panel = fits[None].series.observed, outlook.panel(None)
         panel = panel._replace(caption=" ".join([panel.caption, *cautions]))
         account = forecaster._account
-        summary, lines = account.summary, account.lines
-        sections = _of_one(fits[None], panel, results.get(None))
+        summary, lines = _headline(outlook, results.get(None)), list[Line]()
+        sections = [
+            Section("forecast", "", panels=[panel], tables=_values(outlook)),
+            Section("patterns", "What the data show", [account.summary], lines=account.lines),
+            *_of_backtest(fits[None], results.get(None)),
+        ]
         sections += finding_sections(account) if account.time is not None else []
         subtitle = f"{len(rows.y):,} rows, from {spell(rows.stamps[0])} to {spell(rows.stamps[-1])}"
     else:
@@ -137,9 +144,44 @@ def write_report(
     write_page(path, f"A forecast of “{roles.target}”", subtitle, lines, sections, summary)
 
 
-def _of_one(fitted: SeriesModel, panel: Panel, result: Backtest | None) -> list[Section]:
-    roles = fitted.inputs.roles
-    sections = [Section("forecast", "", panels=[panel])]
+def _figures(values: Floats) -> list[str]:
+    """Write a mean and its bounds with the digits that the interval's width supports."""
+    return [rounded(value, float(np.ptp(values)) / 100 or 1e-6 * abs(value)) for value in values]
+
+
+def _headline(outlook: _Outlook, result: Backtest | None) -> str:
+    """Give the forecast's first and last step, and the errors that the backtest met."""
+    if None not in outlook.bands:
+        return outlook.fault
+    times, values = outlook.bands[None]
+    first, last = (
+        "{} for {when} ({} to {})".format(*_figures(values[i]), when=spell(times[i]))
+        for i in (0, -1)
+    )
+    text = f"The forecast of {outlook.prospect.roles.target} is {first}"
+    text += f", and {last}." if len(times) > 1 else "."
+    if result is None:
+        return text
+    return (
+        f"{text} In a backtest of {counted(result.split.horizon, 'step')} it was off by "
+        f"{number(result.error('median'), 2)} on average, against {number(result.naive_error, 2)} "
+        f"for a naive forecast. Its {100 * result.level:g}% intervals held {result.covered:.0%}."
+    )
+
+
+def _values(outlook: _Outlook) -> list[PageTable]:
+    if None not in outlook.bands:
+        return []
+    times, values = (each[:_TABLED] for each in outlook.bands[None])
+    rows = [[spell(time), *_figures(row)] for time, row in zip(times, values, strict=True)]
+    some = (
+        "The forecast" if len(rows) == outlook.prospect.horizon else f"Its first {len(rows)} steps"
+    )
+    return [PageTable(["Time", "Mean", "Lower", "Upper"], rows, f"{some}, in numbers")]
+
+
+def _of_backtest(fitted: SeriesModel, result: Backtest | None) -> list[Section]:
+    roles, sections = fitted.inputs.roles, []
     if result is not None:
         scores = [
             [name, *(number(e, 4) for e in errors)] for name, errors in result.scores().items()

@@ -13,7 +13,7 @@ from gpsmith._forecasting.series import Series, spell
 from gpsmith._gp.likelihoods.distributions import usable_mean
 from gpsmith._model import forecasts
 from gpsmith._model.model import Model
-from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.arrays import Floats, Ints
 from gpsmith._search.result import Selection
 from gpsmith._selection.staleness import carried_on
 
@@ -46,6 +46,22 @@ class SeriesModel:
     def upcoming(self) -> Series:
         """The rows after the last one that has a target."""
         return self.series.take(slice(np.flatnonzero(~np.isnan(self.series.y))[-1] + 1, None))
+
+    @property
+    def episodes(self) -> list[tuple[Ints, Series]]:
+        """The stretches that the fit set aside: their places in the data set, and their rows."""
+        dataset, series = self.model.dataset, self.series.observed
+        places, aside = self.clock.place(series.stamps), np.flatnonzero(np.isnan(dataset.y))
+        return [
+            (
+                run,
+                series.take(
+                    np.minimum(np.searchsorted(places, dataset.X[run, 0]), len(places) - 1)
+                ),
+            )
+            for run in np.split(aside, 1 + np.flatnonzero(np.diff(aside) > 1))
+            if len(run)
+        ]
 
     def ahead(self, horizon: int, future: Series | None = None) -> Series:
         """Return the next rows, with the covariates that `future` or the series' own rows give."""

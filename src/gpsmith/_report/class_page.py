@@ -13,7 +13,7 @@ from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import counted, listed
 from gpsmith._report.charts.drawing import BLUE, GREY, PLAIN, Panel, finish, name_ticks, short
 from gpsmith._report.charts.maps import Average, map_sections
-from gpsmith._report.charts.table_panels import MAX_CURVES, influence_panels
+from gpsmith._report.charts.table_panels import MAX_CURVES, effect_panels, influence_panels
 from gpsmith._report.model_page import closing_sections, figure_of
 from gpsmith._report.page import PageTable, Section, write_page
 from gpsmith._runtime.files import PathLike, check_writable
@@ -38,7 +38,10 @@ def write_model_page(
             "The average chance of a class as one column moves and the others stay as they are. "
             "These are patterns in the data, and need not be causes."
         )
-        panels = [_effect(account, j, words) for j, words in effects.items()]
+        if len(account.labels) == 2:
+            panels = effect_panels(account, in_percent=True)
+        else:
+            panels = [_effect(account, each.columns[0], each.finding.text) for each in effects]
         sections.append(Section("effects", "Each column's effect", [text], panels))
     sections += map_sections(account, partial(_chance, account))
     sections += [_check_section(account), *closing_sections(account, recipe, reading)]
@@ -84,8 +87,7 @@ def _calibration(held: LeftOutClasses, labels: list[str]) -> Panel:
 def _effect(account: ClassAccount, j: int, words: str) -> Panel:
     grid, scale = account.influence.grid(j, _POINTS), Scale(account.dataset, j)
     chances = account.influence.chances([j], grid)
-    moved = np.sort(np.argsort(-np.ptp(chances, axis=0))[:_MAX_LINES])
-    shown = [1] if len(account.labels) == 2 else moved.tolist()
+    shown = np.sort(np.argsort(-np.ptp(chances, axis=0))[:_MAX_LINES]).tolist()
 
     def draw(ax: Axes) -> None:
         x = np.arange(len(grid)) if scale.is_category else scale.values(grid)

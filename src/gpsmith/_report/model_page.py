@@ -44,7 +44,7 @@ def write_model_page(path: PathLike, account: Account, recipe: str, reading: Seq
     sections = [Section("fit", "", panels=_overview(account))]
     if account.time is not None:
         sections += finding_sections(account)
-    elif account.has_structure:
+    elif account.has_structure and not dataset.schema.is_curve:  # whose fit is its effect
         sections += _column_sections(account)
     sections.append(component_section(account))
     if np.ptp(dataset.observed.y):

@@ -15,6 +15,7 @@ _CHART_BYTES = 2_500_000  # of all the images in a page
 class PageTable(NamedTuple):
     header: list[str]
     rows: list[list[str]]
+    fold: str = ""  # the words behind which it is folded away
 
 
 class Section(NamedTuple):
@@ -26,6 +27,7 @@ class Section(NamedTuple):
     points: Sequence[str] = ()
     code: str = ""
     is_expendable: bool = False  # its last charts give way if the page grows too large
+    lines: Sequence[Line] = ()  # findings, on a page that opens with something else
 
 
 def write_page(

@@ -125,19 +125,23 @@ def _evenness(held_out: Sequence[HeldOut]) -> float:
     return float(sizes.mean() ** 2 / np.mean(sizes**2)) if sizes.any() else 1.0
 
 
-def calibrate(held: HeldOut, validation: Validation, fitted_share: float) -> tuple[HeldOut, float]:
-    """Return the predictions as they should be on new rows, and the scale of their variances.
+def optimism(fitted_share: float) -> float:
+    """Return how much larger squared errors are on new rows, by Akaike's final prediction error.
 
-    The hyperparameters saw the held-out rows, so errors on new ones are larger, by Akaike's final
-    prediction error. `fitted_share` is the number of hyperparameters for each row.
+    The hyperparameters saw the held-out rows. `fitted_share` is their number for each row.
     """
     share = min(fitted_share, _MOST_FITTED)
-    optimism, scale = (1 + share) / (1 - share), 1.0
+    return (1 + share) / (1 - share)
+
+
+def calibrate(held: HeldOut, validation: Validation, fitted_share: float) -> tuple[HeldOut, float]:
+    """Return the predictions as they should be on new rows, and the scale of their variances."""
+    factor, scale = optimism(fitted_share), 1.0
     if len(held.scores):  # their mean size, as that is what a quantile loses
         weights = validation.nearest(len(held.scores))
         sizes = np.fmin(np.abs(held.scores), _LARGEST_SCORE) * math.sqrt(math.pi / 2)
-        scale = optimism * ((weights @ sizes + _USUAL_ROWS) / (weights.sum() + _USUAL_ROWS)) ** 2
-    errors, sd = held.errors * math.sqrt(optimism), held.sd * math.sqrt(scale)
+        scale = factor * ((weights @ sizes + _USUAL_ROWS) / (weights.sum() + _USUAL_ROWS)) ** 2
+    errors, sd = held.errors * math.sqrt(factor), held.sd * math.sqrt(scale)
     return held._replace(errors=errors, sd=sd), float(scale)
 
 

@@ -55,7 +55,7 @@ def cycle(rows: Rows, clock: Floats, frequency: float, known: Sequence[float]) -
         if own:
             basis = _waves(t, frequency * np.array(own))
             blocks.append(Block("shape", basis, FIRST if own == (1,) else FURTHER, own))
-    for block in blocks[:4]:
+    for block in blocks[: 5 if is_known else 4]:  # all that twelve months can show
         blocks.append(
             Block("growth", block.basis * (2 * rows.t[:, None] - 1), 3.0, block.harmonics)
         )

@@ -1,7 +1,7 @@
 """Accounts without a claim that the search's own family does not hold."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -34,6 +34,15 @@ def against_spells(split: Breakdown, claim: Claim, wander: Floats) -> float:
     """
     ratio = float(split.part(claim).var()) / (float(wander.var()) + 1e-300)
     return (claim.place - LEAST_REPEATS) * max(ratio, 1.0)
+
+
+def against_model(split: Breakdown, claim: Claim, wander: Floats, own: Sequence[float]) -> float:
+    """Give even odds to a period that drifts, is lost in wandering and is not the model's `own`.
+
+    Spells of a usual length make such a hump in the spectrum, and tell nothing of the next peak.
+    """
+    is_lost = drifts(split, claim) and split.part(claim).var() < wander.var()
+    return 0.0 if is_lost and all(abs(f / claim.place - 1) > BAND for f in own) else math.inf
 
 
 def against_changes(split: Breakdown, claim: Claim) -> float:

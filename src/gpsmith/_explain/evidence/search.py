@@ -33,6 +33,7 @@ class Leads:
     categories: Sequence[int] = ()
     occasions: Mapping[int, tuple[int | None, Sequence[int]]] = field(default_factory=dict)
     periods: Mapping[int, Sequence[float]] = field(default_factory=dict)  # by column
+    entries: Sequence[set[int]] = ()  # a column, and the one that says where it is blank
     known_periods: Sequence[float] = ()
     clock: Floats | None = None  # `Rows.t` in local time; without it, no cycle is sought
 
@@ -175,7 +176,7 @@ class _Weighing:
 
         Its fundamental must be there, or any two cycles would share one period.
         """
-        if cycles.is_taken(base, frequency) or cycles.is_calendars(frequency, self.known):
+        if cycles.is_taken(base, frequency) or self._is_calendars(frequency):
             return None
         claim = self._cycle(base.rows, frequency)
         split = self._with(base, claim)
@@ -188,11 +189,17 @@ class _Weighing:
             if other.objective < split.objective:
                 break
             split, claim = other, moved
-        if split.objective < least or cycles.is_calendars(claim.place, self.known):
+        if split.objective < least or self._is_calendars(claim.place):
             return None
         split = split.refitted(claim)
         orders = {block.harmonics for block in split.blocks(claim)}
         return split if claim.blocks[0] in split.variances or orders == {(1,)} else None
+
+    def _is_calendars(self, frequency: float) -> bool:
+        """Say whether it is a known frequency, or a harmonic of one whose cycle is in use."""
+        used = (claim.place for claim in self._found("cycle") if claim.is_known)
+        is_harmonic = any(cycles.is_multiple(frequency, each) for each in used)
+        return is_harmonic or cycles.is_calendars(frequency, self.known)
 
     def _add_beats(self) -> None:
         split, offered = self.split, []
@@ -217,7 +224,7 @@ class _Weighing:
         )
         lone, pairs = self.split.pool.claims, []
         for (a, i), (b, j) in itertools.combinations(enumerate(order), 2):
-            if a < _PAIRED:
+            if a < _PAIRED and {i, j} not in self.leads.entries:
                 pairs.append(self._pair((i, j), _SHALLOW if b < _PAIRED else _SHALLOW[:1], used))
         self.split = self.split.among([*lone, *pairs]).settled()
         found = self._found("interaction")

@@ -9,7 +9,7 @@ import numpy as np
 from gpsmith._data.calendar.frequency import DAYS
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.evidence.breakdown import Breakdown
-from gpsmith._explain.evidence.claims import Claim
+from gpsmith._explain.evidence.claims import NEAR, Claim
 from gpsmith._explain.evidence.cycles import correction, drifts, with_lower_harmonics
 from gpsmith._explain.findings import Clause, Finding, Picture, Statement, band_of, worded
 from gpsmith._explain.words import about, digits_for, from_to, listed
@@ -76,16 +76,35 @@ def cycle(analysis: ModelAnalysis, claim: Claim) -> Statement:
     shape = _shape(split, [claim], phases)
     times, levels, sizes = _sizes(analysis, claim, frequency, shape)
     doubt, size = _doubt(analysis, claim, shape), float(np.median(sizes))
-    sentence = f"{analysis.name} repeats {every}, with {_swing(times, levels, sizes, doubt)}"
+    swing, label = _swing(times, levels, sizes, doubt), "Cycle"
+    sentence = f"{analysis.name} repeats {every}, with a swing from trough to peak {swing}"
     if shape and doubt < _CLEAR:
         sentence += _peaks(analysis, name, claim, shape)
-    text = worded(f"{_RHYTHMS[name]} cycle" if name in _RHYTHMS else "Cycle", sentence, sure)
-    finding = Finding("cycle", [time.name], text, size, sure, period)
-    clause = Clause("repeats", f"{every} with a swing of about {about(size, doubt * size, 2)}")
+    if name in _RHYTHMS:
+        label = f"{_RHYTHMS[name]} cycle"
+    elif _follows_weekdays(analysis, period):
+        label, sentence = "Trading days", f"{sentence}, as the weekdays in a month do"
+    finding = Finding("cycle", [time.name], worded(label, sentence, sure), size, sure, period)
+    clause = Clause(
+        "repeats",
+        f"{every} with a swing {swing.replace(' with the level', '').replace(', from', ' from')}",
+    )
     topic = f"a cycle of {time.length(1 / frequency)}"
     topic = f"a {_RHYTHMS[name].lower()} cycle" if name in _RHYTHMS else topic
+    topic = "an effect of trading days" if label == "Trading days" else topic
     picture = _picture(analysis, claim, name, period, phases)
     return Statement(finding, clause, part, picture, topic=topic)
+
+
+def _follows_weekdays(analysis: ModelAnalysis, period: float) -> bool:
+    """Say whether a period is the week, as monthly rows see it or its second harmonic."""
+    time, weeks = analysis.timeline, DAYS["month"] / DAYS["week"]
+    if not 27 < time.days_apart < 32:
+        return False
+    aliases = np.abs((weeks * np.array([1, 2]) + 0.5) % 1 - 0.5)  # in repeats a month
+    return bool(
+        np.isclose(DAYS["month"] / (period * (time.scale.days or 1.0)), aliases, NEAR).any()
+    )
 
 
 def _doubt(analysis: ModelAnalysis, claim: Claim, shape: _Shape | None) -> float:
@@ -115,7 +134,7 @@ def _sizes(analysis: ModelAnalysis, claim: Claim, frequency: float, shape: _Shap
 
 
 def _swing(times: Floats, levels: Floats, sizes: Floats, doubt: float) -> str:
-    ends, swing = max(1, len(sizes) // 8), "a swing from trough to peak"
+    ends = max(1, len(sizes) // 8)
     first, last = float(sizes[:ends].mean()), float(sizes[-ends:].mean())
     low, middle, high = np.quantile(sizes, [0.1, 0.5, 0.9])
     error = max(doubt, 0.03) * middle  # a stretch's own is less sure than the whole's
@@ -123,10 +142,10 @@ def _swing(times: Floats, levels: Floats, sizes: Floats, doubt: float) -> str:
     if not is_steady and abs(_correlation(times, sizes)) > 0.8:
         verb = "grows" if last > first else "shrinks"
         cause = " with the level" if _follows(levels, sizes) else ""
-        return f"{swing} that {verb}{cause}, {from_to(first, last, 2 * error)}"
+        return f"that {verb}{cause}, {from_to(first, last, 2 * error)}"
     if high > 2 * low and high - low > 4 * error:
-        return f"{swing} that varies between {about(low, error, 2)} and {about(high, error, 2)}"
-    return f"{swing} of about {about(middle, doubt * middle, 2)}"
+        return f"that varies between {about(low, error, 2)} and {about(high, error, 2)}"
+    return f"of about {about(middle, doubt * middle, 2)}"
 
 
 def _follows(levels: Floats, sizes: Floats) -> bool:
@@ -144,8 +163,8 @@ def _correlation(a: Floats, b: Floats) -> float:
 def _peaks(analysis: ModelAnalysis, name: str, claim: Claim, shape: _Shape) -> str:
     time = analysis.timeline
     if name == "year" and (time.has_dates or time.scale.holds_years):
-        top, bottom = (time.month(shape.rows[f(shape.curve)])[0] for f in (np.argmax, np.argmin))
-        return f"; it is highest around {top} and lowest around {bottom}" if top != bottom else ""
+        top, bottom = (time.season(shape.rows[f(shape.curve)]) for f in (np.argmax, np.argmin))
+        return f"; it is highest {top} and lowest {bottom}" if top != bottom else ""
     if not time.has_dates or name not in ("day", "week"):
         return ""
     stamps, curve = time.local[shape.rows], shape.curve

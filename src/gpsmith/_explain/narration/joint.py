@@ -9,7 +9,7 @@ from gpsmith._data.dataset import Dataset
 from gpsmith._explain.evidence.jumps import left_out
 from gpsmith._explain.findings import Clause, Finding, Statement, confidence, worded
 from gpsmith._explain.influence import column_grid
-from gpsmith._explain.narration.columns import FOLLOWED, ONE_WAY
+from gpsmith._explain.narration.columns import FOLLOWED
 from gpsmith._explain.narration.responses import Response
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import listed
@@ -27,6 +27,7 @@ _AXES = [  # eastwards, and northwards
 _PLACES, _ROWS = 300, 12  # rows at which a field is compared, and those that each averages over
 _NO_ONE_WAY = "depends on"
 _POINTS, _PROBED = 8, 40  # likewise along one column
+_ONE_WAY = 0.7  # of a curve's range, that must lie between its ends
 _MAJOR = 0.05  # of the influence
 _TRIMMED = 0.98  # the share of the errors that are compared
 
@@ -83,14 +84,13 @@ def beyond(response: Response, found: list[Statement]) -> Statement | None:
     major = [j for j in influence.ranked if influence.shares[j] >= _MAJOR]
     if named.issuperset(major):
         return None
-    member, (rows, latent) = analysis.member, analysis.member.left_out
-    data, mean = member.problem.sites[analysis.function], latent.mean[analysis.function]
-    if member.likelihood.fits_noise:
-        data = member.likelihood.first_sites(member.problem.observed)[0]
-    noise = data._replace(noise_factor=None).take(rows).noise(latent.noise)
-    own = _trimmed((data.y[rows] - mean) * np.sqrt(np.median(noise) / noise))
+    member, (_, errors, noise) = analysis.member, analysis.left_out_errors
+    mean, own = (
+        member.left_out[1].mean[analysis.function],
+        _trimmed(errors * np.sqrt(np.median(noise) / noise)),
+    )
     split = _trimmed(left_out(analysis.split)[0] / np.sqrt(analysis.rows.noise))
-    odds = len(rows) / 2 * math.log(split / own) - len(member.theta) - math.log(len(rows))
+    odds = len(mean) / 2 * math.log(split / own) - len(member.theta) - math.log(len(mean))
     if odds < 0:
         return None
     names, sure = [analysis.names[j] for j in major], confidence(odds)
@@ -111,19 +111,25 @@ def beyond(response: Response, found: list[Statement]) -> Statement | None:
         sentence += f"; the data cannot tell what {listed(unclear)} would do alone"
     text = worded(label, sentence, sure)
     finding = Finding("interaction" if major[1:] else "effect", names, text, size, sure)
-    sd = math.sqrt(influence.shares[unnamed].sum() * mean.var())
+    variance = float(influence.shares[unnamed].sum() * mean.var())
     way, *others = {ways[name] for name in unclear}
     clause = Clause(way, listed(unclear))
     if others or way == _NO_ONE_WAY:
         clause = Clause("depends", f"on {listed(unclear)}")
-    return Statement(finding, clause, sd * np.array([-1.0, 1.0]), columns=tuple(major))
+    return Statement(
+        finding,
+        clause,
+        columns=tuple(major),
+        topic=f"an effect of {listed(unclear)}",
+        apart=variance,
+    )
 
 
 def _way(response: Response, j: int, size: float) -> str:
     """Say which way the model's prediction goes with a column, if it clearly goes one way."""
     dataset = response.analysis.dataset
     y = response.average([j], column_grid(dataset, j, _POINTS), _PROBED)
-    least = ONE_WAY * max(float(np.ptp(y)), FOLLOWED * size)
+    least = _ONE_WAY * max(float(np.ptp(y)), FOLLOWED * size)
     if dataset.inputs[j].kind == "category" or abs(y[-1] - y[0]) < least:
         return _NO_ONE_WAY
     return "rises with" if y[-1] > y[0] else "falls with"

@@ -1,87 +1,208 @@
-"""What moves a series' level slowly: a trend, and variation that comes and goes."""
+"""What a series' level did, apart from whether that will go on; and its wandering about that.
+
+The course is read off the rows. It is a trend if the evidence says that it is a lasting one, and
+otherwise a drift, which wandering could have made.
+"""
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from gpsmith._explain.analysis import ModelAnalysis
-from gpsmith._explain.evidence.claims import Claim
-from gpsmith._explain.findings import Clause, Finding, Statement, confidence, worded
-from gpsmith._explain.words import about, deviation, from_to, plus_minus
+from gpsmith._explain.course import MOST_LEGS, most_of_it, smoothed, steepest, turns
+from gpsmith._explain.findings import LIKELY, Clause, Finding, Statement, confidence, worded
+from gpsmith._explain.words import about, deviation, from_to, level, plus_minus, telling_apart
+from gpsmith._gp.data import sample_rows
 from gpsmith._runtime.arrays import Floats
 
+WANDERING = "spells of variation"  # the topic of what has no course to tell
+
 _STRAIGHT = 0.998  # of a curve's variance, that a line must explain; else one end is 1.4 × as steep
-_ONE_WAY = 0.6  # of a curve's range, that must lie between its ends
 _VAGUE = 0.15  # the doubt in a trend, beyond which any bend may be only the warping's
 _LEAST_BEND = 0.02  # of the change, by which the first half's share must be off a half
-_DRIFTED = 2.5  # standard deviations between a wander's ends; a straight line has 3.5
+# Of the range, by which a trend may miss the rows' own course. A line is worth more, for its rate.
+_ASTRAY, _ASTRAY_IF_BENT = 0.15, 0.05
+_TOLD = 0.6  # of the level's variance, that a drift's legs must hold
+_READ = 0.02  # the doubt in a course that is read off the rows, as a share of its range
+_AHEAD, _ROWS = (
+    0.1,
+    200,
+)  # of the span, over which the forecast's pace is taken; and at so many rows
+
+
+class _Course(NamedTuple):
+    label: str
+    sentence: str
+    clause: str
+    change: float
+    topic: str
+    pace: float  # of the last leg, in the target's units over the span
 
 
 def is_straight(t: Floats, curve: Floats) -> bool:
     return bool(np.ptp(curve) and np.corrcoef(t, curve)[0, 1] ** 2 >= _STRAIGHT)
 
 
-def trend(analysis: ModelAnalysis, claim: Claim) -> Statement:
-    part, time, t = analysis.split.part(claim), analysis.timeline, analysis.rows.t
-    level = part - part.mean() + analysis.level.mean()
-    y, (step, per), doubt = analysis.restore(level), time.scale.step(), analysis.doubt(claim)
-    steps, change = time.scale.span / step, float(y[-1] - y[0])
-    error, verb = doubt * float(np.ptp(y)), "rises" if change > 0 else "falls"
-    early = (np.interp(0.5, t, y) - y[0]) / (change or 1.0)  # the first half's share
-    reach = from_to(y[0], y[-1], error)
-    if analysis.claims("shift"):  # they move the ends too
-        reach = f"or by about {about(abs(change), error)} in all"
-    clause = f"{verb} by about {about(abs(change) / steps, error / steps)} {per}"
-    if abs(change) <= _ONE_WAY * np.ptp(y):
-        turn = int(np.argmax(np.abs(y - (y[0] + y[-1]) / 2)))
-        first, then = ("rises", "falls") if y[turn] > y[0] else ("falls", "rises")
-        label, clause = "Curved trend", f"{first} and then {then}"
-        sentence = (
-            f"{first} by about {about(abs(y[turn] - y[0]), error)} until around "
-            f"{time.place(turn)}, then {then} by {about(abs(y[-1] - y[turn]), error)}"
+def of_level(analysis: ModelAnalysis, breaks: list[Statement]) -> Iterator[Statement]:
+    """Yield the trend and the variation. The jumps that are not likely `breaks` belong to them."""
+    split, t = analysis.split, analysis.rows.t
+    claim = next(iter(analysis.claims("trend")), None)
+    trend = split.part(claim) if claim else np.zeros(len(t))
+    varies = split.background.logs is not None and analysis.verdict.variation_odds >= 0
+    stated = [each for each in breaks if each.is_likely]
+    has_shifts = any(each.finding.kind == "shift" for each in stated)
+    rest = analysis.wander + sum(map(split.part, analysis.claims("shift")))
+    rest -= sum(each.part for each in stated)
+    whole, course = trend + rest, trend + smoothed(t, rest)
+    if claim and analysis.confidence(claim) >= LIKELY:
+        slack = _ASTRAY if is_straight(t, trend) else _ASTRAY_IF_BENT
+        is_astray = np.abs(course - trend - rest.mean()).max() > slack * np.ptp(course)
+        doubt = analysis.doubt(claim)
+        if varies and is_astray and len(turns(course)) <= MOST_LEGS + 1:
+            trend, doubt = course, _READ
+        told = _trend(analysis, trend, doubt, analysis.confidence(claim), has_shifts)
+        yield told._replace(
+            is_plain=bool(varies and np.var(whole - trend) < (1 - _TOLD) * whole.var())
         )
-    elif is_straight(t, y) or max(doubt, _LEAST_BEND) > min(abs(early - 0.5), _VAGUE):
-        label = "Linear trend" if is_straight(t, y) else "Trend"
-        sentence = f"{clause}, {reach}"
-    elif analysis.warping.transform == "log" and is_straight(t, level) and steps >= 1:
-        rate = 100 * abs(math.expm1(analysis.warping.scale * (level[-1] - level[0]) / steps))
-        label, clause = "Exponential trend", f"{verb} by about {about(rate, doubt * rate)}% {per}"
-        sentence = f"{clause}, {reach}"
-    else:
-        pace = "late" if early < 0.5 else "early"
-        label, sentence = "Curved trend", f"{clause} on average and fastest {pace}, {reach}"
-    sure, topic = analysis.confidence(claim), "a turn"
-    if abs(change) > _ONE_WAY * np.ptp(y):
-        topic = "a rise" if change > 0 else "a fall"
-    text = worded(label, f"{analysis.name} {sentence}", sure)
-    finding = Finding("trend", [time.name], text, change, sure)
-    return Statement(finding, Clause(clause), part, topic=topic)
-
-
-def variation(analysis: ModelAnalysis, shifts: list[Statement]) -> Iterator[Statement]:
-    """Yield the finding of slow variation, with the jumps too slight to be among `shifts`."""
-    logs = analysis.split.background.logs
-    if logs is None or analysis.verdict.variation_odds < 0:
+        if varies:
+            yield _wandering(analysis, whole - trend)
         return
-    part, sure = analysis.wander.copy(), confidence(analysis.verdict.variation_odds)
-    part += sum(map(analysis.split.part, analysis.claims("shift")))
-    part -= sum(each.part for each in shifts)
-    walk, rough, _, smooth, _ = np.exp(logs)
-    walk /= 6  # its variance about its own mean
-    sd, is_smooth = float(part.std()), smooth > max(rough, walk)
-    lasting = "keeps to no set level"
-    if walk < max(rough, smooth):
-        length = analysis.timeline.length(1 / (1 + np.count_nonzero(np.diff(part > part.mean()))))
-        lasting = f"its spells above or below the usual last about {length}"
-    size = plus_minus(analysis.warping, sd, float(analysis.level.mean()))
-    clause = f"wanders by about {size}"
-    sentence = f"{analysis.name} {clause}, and {lasting}"
-    if abs(part[-1] - part[0]) > _DRIFTED * sd and not (shifts or analysis.claims("trend")):
-        first, last = analysis.restore(analysis.level[[0, -1]])
-        reach = from_to(first, last, abs(last - first) / 20)
-        clause, sentence = f"drifts {reach}", f"{sentence}; in all it drifts {reach}"
-    text = worded(f"{'Smooth' if is_smooth else 'Irregular'} variation", sentence, sure)
-    spread = deviation(analysis.warping, sd, float(analysis.level.mean()))
+    if claim:
+        yield _trend(analysis, trend, analysis.doubt(claim), analysis.confidence(claim), has_shifts)
+    if varies and _is_told(t, course, whole):
+        yield _drift(analysis, course, whole, has_shifts)
+    elif varies:
+        yield _wandering(analysis, whole)
+
+
+def _is_told(t: Floats, course: Floats, whole: Floats) -> bool:
+    """Say whether a few legs tell most of what the level did."""
+    points = turns(course, MOST_LEGS)
+    legs = course if points == turns(course) else np.interp(t, t[points], course[points])
+    return bool(np.var(whole - legs) < (1 - _TOLD) * np.var(whole))
+
+
+def _trend(
+    analysis: ModelAnalysis, part: Floats, doubt: float, sure: float, has_shifts: bool
+) -> Statement:
+    told, outlook = _tell(analysis, part, doubt, has_shifts), ""
+    topic = told.topic
+    text = worded(told.label, f"{analysis.name} {told.sentence}", sure)
+    if sure >= LIKELY:
+        outlook = _outlook(analysis, told.pace)
+    elif analysis.split.background.logs is not None:
+        topic = "a lasting trend"
+        text = worded(
+            "Lasting trend", f"beneath its wandering, {analysis.name} {told.clause}", sure
+        )
+    finding = Finding("trend", [analysis.timeline.name], text + outlook, told.change, sure)
+    return Statement(finding, Clause(told.clause), part, topic=topic)
+
+
+def _drift(analysis: ModelAnalysis, course: Floats, whole: Floats, has_shifts: bool) -> Statement:
+    told, middle = _tell(analysis, course, _READ, has_shifts, has_rate=False), analysis.level.mean()
+    sure, outlook = confidence(analysis.verdict.variation_odds), _outlook(analysis, told.pace)
+    text = worded("Drift", f"{analysis.name} {told.sentence}", sure)
+    text += f" Wandering alone could do that.{outlook}"
+    spread = deviation(analysis.warping, float(whole.std()), float(middle))
     finding = Finding("variation", [analysis.timeline.name], text, spread, sure)
-    yield Statement(finding, Clause(clause), part, topic="spells of variation")
+    return Statement(
+        finding,
+        Clause(told.clause),
+        whole,
+        topic=told.topic,
+        outlook=outlook.strip(),
+        is_plain=True,
+    )
+
+
+def _tell(
+    analysis: ModelAnalysis, part: Floats, doubt: float, has_shifts: bool, *, has_rate: bool = True
+) -> _Course:
+    """Shifts move the ends too, so beside them a course is told by its changes."""
+    time, t, z = analysis.timeline, analysis.rows.t, part - part.mean() + analysis.level.mean()
+    y, x = analysis.restore(z), time.scale.column.restore(analysis.rows.x)
+    points, change, error = turns(y, MOST_LEGS), float(y[-1] - y[0]), doubt * float(np.ptp(y))
+    verbs = ["rises" if y[end] > y[start] else "falls" for start, end in pairwise(points)]
+    pace = float((y[-1] - y[points[-2]]) / (1 - t[points[-2]] or 1.0))
+    topic = " and then ".join(f"a {verb[:-1]}" for verb in verbs)
+    topic = "ups and downs" if verbs[2:] else topic
+    aside = ", apart from its shifts" if has_shifts else ""
+    if verbs[1:]:
+        error, legs = telling_apart(error, np.abs(np.diff(y[points])).min()), []
+        for verb, (start, end) in zip(verbs, pairwise(points), strict=True):
+            reach = f"to {level(y[end], error)}"
+            if has_shifts:
+                reach = f"by about {about(abs(y[end] - y[start]), error)}"
+            elif not start:
+                reach = f"from {level(y[0], error)} {reach}"
+            until = f" until around {time.place(end)}" if end < len(y) - 1 else ""
+            legs.append(f"{verb} {reach}{until}")
+        clause = ", then ".join(legs)
+        return _Course("Curved trend", clause + aside, clause, change, topic, pace)
+    (step, per), verb = time.scale.step(), verbs[0]
+    steps = time.scale.span / step
+    bend = (np.interp(x[0] + np.ptp(x) / 2, x, y) - y[0]) / (
+        change or 1.0
+    ) - 0.5  # the first half's excess
+    reach = f"by about {about(abs(change), error)}" if has_shifts else from_to(y[0], y[-1], error)
+    in_all = f"or {reach} in all{aside}" if has_shifts else reach
+    label, clause = "Curved trend", f"{verb} {reach}"
+    sentence, has_rate = clause + aside, has_rate and not time.scale.column.knee
+    if has_rate and (is_straight(x, y) or max(doubt, _LEAST_BEND) > min(abs(bend), _VAGUE)):
+        label = "Linear trend" if is_straight(x, y) else "Trend"
+        clause = f"{verb} by about {about(abs(change) / steps, error / steps)} {per}"
+        sentence = f"{clause}, {in_all}"
+    elif has_rate and analysis.warping.transform == "log" and is_straight(x, z) and steps >= 1:
+        rate = 100 * abs(math.expm1(analysis.warping.scale * (z[-1] - z[0]) / steps))
+        label, clause = "Exponential trend", f"{verb} by about {about(rate, doubt * rate)}% {per}"
+        sentence = f"{clause}, {in_all}"
+    elif stretch := steepest(x, y, doubt):
+        sentence += f", {most_of_it(x, stretch, *map(time.place, stretch))}"
+    elif abs(bend) > 2 * _LEAST_BEND:
+        sentence += f", faster in the {'first' if bend > 0 else 'second'} half"
+    return _Course(label, sentence, clause, change, topic, pace)
+
+
+def _outlook(analysis: ModelAnalysis, pace: float) -> str:
+    """Say whether the model's forecast goes on as the last leg went.
+
+    The latest rows are moved ahead by whole repeats of the longest cycle, which so drops out.
+    """
+    rows, time = analysis.rows, analysis.dataset.schema.time
+    if time is None or not pace:
+        return ""
+    period = max((1 / claim.place for claim in analysis.claims("cycle")), default=rows.gap)
+    length = period * math.ceil(_AHEAD / period)
+    X = rows.X[rows.t > 1 - length]
+    X, means = X[sample_rows(len(X), _ROWS)], []
+    for _ in range(2):
+        X[:, time] += length * rows.span
+        function = analysis.terms.average(analysis.model, X)
+        means.append(analysis.member.warping.restore(function).mean())
+    share, move = (means[1] - means[0]) / length / pace, "rise" if pace > 0 else "fall"
+    if share < 1 / 4:
+        return f" The forecast does not carry the {move} on."
+    return f" The forecast carries the {move} on{', more slowly' if share < 2 / 3 else ''}."
+
+
+def _wandering(analysis: ModelAnalysis, part: Floats) -> Statement:
+    assert analysis.split.background.logs is not None
+    walk, rough, _, smooth, _ = np.exp(analysis.split.background.logs)
+    is_smooth = smooth > max(rough, walk / 6)  # a walk's variance about its own mean
+    sure, middle = confidence(analysis.verdict.variation_odds), float(analysis.level.mean())
+    # The spell that a moment lies in. The average spell is one of the many brief crossings.
+    edges = analysis.rows.t[1:][np.diff(part > part.mean())]
+    spells = np.diff(np.r_[0.0, edges, 1.0])
+    clause = f"wanders by about {plus_minus(analysis.warping, float(part.std()), middle)}"
+    sentence = (
+        f"{analysis.name} {clause}, and its spells above or below the usual last about "
+        f"{analysis.timeline.length(float(spells @ spells))}"
+    )
+    text = worded(f"{'Smooth' if is_smooth else 'Irregular'} variation", sentence, sure)
+    spread = deviation(analysis.warping, float(part.std()), middle)
+    finding = Finding("variation", [analysis.timeline.name], text, spread, sure)
+    return Statement(finding, Clause(clause), part, topic=WANDERING)

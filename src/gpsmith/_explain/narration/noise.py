@@ -1,82 +1,72 @@
-"""What nothing predicts."""
+"""What nothing predicts, as the errors of left-out rows show it."""
 
 import math
-from dataclasses import replace
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace as changed
-from scipy.special import ndtr
 
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.evidence.jumps import left_out
 from gpsmith._explain.findings import Clause, Finding, Statement, confidence
+from gpsmith._explain.held_out import Check
 from gpsmith._explain.scales import Scale
-from gpsmith._explain.words import deviation, is_relative, listed, number, percent, plus_minus
-from gpsmith._gp.data import sample_rows
+from gpsmith._explain.words import deviation, is_relative, number, percent, plus_minus, position
 from gpsmith._gp.likelihoods.protocol import Latent
-from gpsmith._model.model import Model
 from gpsmith._model.noise import Noise
+from gpsmith._runtime.arrays import Floats, Ints
+from gpsmith._stats.robust import robust_std
 
 _CHANGE = 1.5  # the ratio of standard deviations that counts as a change
-_ROWS = 500
-_PENALTY = 4.0  # of a changing noise, whose two or three parameters were fitted to these rows
+_GROUPS, _GROUP_ROWS = 5, 15  # at most, along a column; and at least, in each
+_PENALTY = 3.0  # in log likelihood, of a scatter that varies; each group costs one more
 
 
-def noise(analysis: ModelAnalysis, has_structure: bool) -> Statement:
-    """Describe the noise. A table's is the model's own, which may hold more than the findings."""
-    member, warping, name = analysis.member, analysis.warping, analysis.name
-    variance, level = analysis.noise_variance, float(np.median(analysis.signal))
-    if analysis.rows.time is None and has_structure:
-        variance = float(np.mean(member.noise(analysis.rows.X)))
-    size = plus_minus(warping, math.sqrt(variance), level)
-    spread = deviation(warping, math.sqrt(variance), level)
+class _Errors(NamedTuple):
+    """Of left-out rows, on the analysis's scale."""
+
+    X: Floats
+    predicted: Floats
+    errors: Floats
+
+
+def noise(analysis: ModelAnalysis, check: Check | None) -> Statement:
+    """Describe the noise. A table's `check` is the model's, which may hold more than the findings.
+
+    A fitted variance would not do: it cannot be told from variation that is quick or rough.
+    """
+    member, warping, held = analysis.member, analysis.warping, _errors(analysis, check)
+    sd, level = math.sqrt(np.mean(held.errors**2)), float(np.median(held.predicted))
+    if member.likelihood.name == "student":
+        sd = robust_std(held.errors, 0.5)
+    if analysis.dataset.noise is not None and check:
+        sd = math.sqrt(np.mean(member.noise(held.X)))
+    size, spread = plus_minus(warping, sd, level), deviation(warping, sd, level)
     if not member.likelihood.fits_noise:  # a count's scatter follows from its mean
         known = Latent(np.array([[level]]), np.zeros((1, 1)), np.zeros(1))
         spread = math.sqrt(member.likelihood.predictive(known).variance()[0])
-        size = f"±{number(spread, 2)}"
+        sd = math.sqrt(analysis.noise_variance)
+    elif check is None and analysis.split.background.logs is not None:
+        size += " from what their neighbours suggest"
+    elif warping.transform and not is_relative(warping, sd):
+        size += " at the usual level"
     text = f"Noise: {member.likelihood.scatter(size)}"
-    grows = warping.transform in ("log", "sqrt") and not is_relative(warping, math.sqrt(variance))
-    if member.likelihood.fits_noise and grows:
-        text += f", and more where {name} is high"
     if analysis.dataset.noise is not None:
-        how = "on top of" if analysis.rows.time is None else "with"
-        text += f", {how} the noise that was given"
-    remarks = (_effects(analysis) or _change(analysis)) + _far_rows(analysis)
-    finding = Finding("noise", [], f"{text}.{remarks}", spread, confidence(np.inf))
-    values = "Most values" if member.likelihood.name == "student" else "Single values"
-    clause = f"{values} scatter by about {size} around that."
-    if has_structure and not member.likelihood.fits_noise:
-        clause = f"Single counts scatter by about {size} at the usual level, and more above it."
-    return Statement(finding, Clause(clause), math.sqrt(variance) * np.array([-1.0, 1.0]))
+        text += f", {'on top of' if check else 'with'} the noise that was given"
+    change = _change(analysis, held, sd) if member.likelihood.fits_noise else ""
+    finding = Finding(
+        "noise", [], f"{text}.{change}{_far_rows(analysis)}", spread, confidence(np.inf)
+    )
+    return Statement(finding, Clause(""), apart=sd**2)
 
 
-def _effects(analysis: ModelAnalysis) -> str:
-    """Say along which inputs the fitted variance varies, and where it is least and greatest."""
-    member, dataset = analysis.model.lead_member, analysis.dataset
-    effects = [each for each in (member.noise or Noise()).effects if each.kind != "blank"]
-    if not effects:
-        return ""
-    X = dataset.observed.X[sample_rows(len(dataset.rows), _ROWS)]
-    band = Model.of(replace(member, noise=changed(member.noise or Noise(), humps=()))).quantiles(
-        X, [ndtr(-1), ndtr(1)]
-    )
-    sizes, first = np.diff(band)[:, 0] / 2, effects[0]
-    if first.kind == "mean":
-        x, ends = band.mean(axis=1), [f"{analysis.name} is {w}" for w in ("low", "high")]
-        places = [x <= np.quantile(x, 0.2), x >= np.quantile(x, 0.8)]
-    else:
-        scale, gaps = Scale(dataset, first.column), np.abs(X[:, [first.column]] - first.knots)
-        knots = [int(np.argmin(first.values)), int(np.argmax(first.values))]
-        near = "" if scale.is_category else "near "
-        ends = [f"{scale.name} is {near}{scale.point(first.knots[k])}" for k in knots]
-        places = [gaps[:, k] == gaps[:, k].min() for k in knots]
-    low, high = (float(np.median(sizes[rows])) for rows in places)
-    if max(low, high) < _CHANGE * min(low, high):
-        return ""
-    return (
-        f" The scatter varies, from ±{number(low, 2)} where {ends[0]} to ±{number(high, 2)} where "
-        f"{ends[1]}."
-    )
+def _errors(analysis: ModelAnalysis, check: Check | None) -> _Errors:
+    if check is None:
+        rows, errors = analysis.rows, left_out(analysis.split)[0]
+        kept = (rows.extra == 0) | (analysis.member.likelihood.name == "student")
+        return _Errors(rows.X[kept], (rows.y - errors)[kept], errors[kept])
+    data = analysis.member.likelihood.first_sites(analysis.member.problem.observed)[0]
+    return _Errors(data.X[check.rows], check.mean, data.y[check.rows] - check.mean)
 
 
 def _far_rows(analysis: ModelAnalysis) -> str:
@@ -88,26 +78,63 @@ def _far_rows(analysis: ModelAnalysis) -> str:
     )
 
 
-def _change(analysis: ModelAnalysis) -> str:
-    """Say how the model's noise changes in the target's own units, if the rows bear that out."""
-    terms, rows, member = analysis.terms, analysis.rows, analysis.member
-    white = np.flatnonzero(terms.cov.is_white).tolist()
-    columns = sorted({j for t in white for j in terms.columns(t)})
-    if not columns or not member.likelihood.fits_noise:
-        return ""
-    errors, variances = left_out(analysis.split)
-    squares = np.minimum(errors**2, 9 * variances)
-    gain = (
-        len(rows) * np.log(squares.mean() / np.mean(squares / variances)) - np.log(variances).sum()
-    )
-    sd, level = np.sqrt(analysis.split.scale * rows.noise), analysis.level
-    sizes = (analysis.restore(level + sd) - analysis.restore(level - sd)) / 2
-    low, high = np.quantile(sizes, [0.02, 0.98])
-    if gain / 2 < _PENALTY or high < _CHANGE * low:
-        return ""
-    if columns == [rows.time] and abs(np.corrcoef(rows.t, sizes)[0, 1]) > 0.8:
-        first, last = (number(float(size), 2) for size in sizes[[0, -1]])
+def _suspects(analysis: ModelAnalysis, sd: float) -> Iterator[int | None]:
+    """Yield the columns along which the model's noise varies, and None for the level."""
+    terms, warping = analysis.terms, analysis.warping
+    effects = (analysis.model.lead_member.noise or Noise()).effects
+    if not is_relative(warping, sd) and (warping.transform or "mean" in [e.kind for e in effects]):
+        yield None
+    yield from (each.column for each in effects if each.kind in ("curve", "levels"))
+    for t in np.flatnonzero(terms.cov.is_white).tolist():
+        yield from terms.columns(t)
+
+
+def _groups(x: Floats, is_category: bool) -> list[Ints]:
+    count = min(_GROUPS, len(x) // _GROUP_ROWS)
+    codes = x if is_category else np.searchsorted(np.quantile(x, np.arange(1, count) / count), x)
+    groups = (np.flatnonzero(codes == code) for code in np.unique(codes))
+    return [rows for rows in groups if len(rows) >= _GROUP_ROWS]
+
+
+def _change(analysis: ModelAnalysis, held: _Errors, sd: float) -> str:
+    """Say along which of the model's suspects the errors differ most, if they clearly do."""
+    errors = analysis.restore(held.predicted + held.errors) - analysis.restore(held.predicted)
+    is_heavy, best, words = analysis.member.likelihood.name == "student", _PENALTY, ""
+    for j in _suspects(analysis, sd) if len(errors) >= 2 * _GROUP_ROWS else ():
+        x = held.predicted if j is None else held.X[:, j]
+        groups = _groups(x, j is not None and analysis.dataset.inputs[j].kind == "category")
+        if len(groups) < 2:
+            continue
+        counts = np.array([len(rows) for rows in groups])
+        sizes = 1e-150 + np.array(
+            [
+                robust_std(errors[rows], 0.5) if is_heavy else np.sqrt(np.mean(errors[rows] ** 2))
+                for rows in groups
+            ]
+        )
+        pooled = np.sqrt(np.average(sizes**2, weights=counts))
+        gain = counts @ np.log(pooled / sizes) - len(groups)
+        if gain > best and sizes.max() > _CHANGE * sizes.min():
+            middles = [float(np.sort(x[rows])[len(rows) // 2]) for rows in groups]
+            best, words = gain, _between(analysis, j, middles, sizes)
+    return words
+
+
+def _between(analysis: ModelAnalysis, j: int | None, middles: list[float], sizes: Floats) -> str:
+    ends = int(sizes.argmin()), int(sizes.argmax())
+    if j is not None and j == analysis.rows.time and {*ends} == {0, len(sizes) - 1}:
+        first, last = (number(size, 2) for size in sizes[[0, -1]])
         verb = "grows" if sizes[-1] > sizes[0] else "shrinks"
-        return f" The scatter {verb} from ±{first} at the start to ±{last} at the end."
-    names = listed([analysis.names[j] for j in columns])
-    return f" The scatter varies with {names}, from ±{number(low, 2)} to ±{number(high, 2)}."
+        return f" The scatter {verb} from ±{first} early on to ±{last} of late."
+    if j is None:
+        reach = 10 * float(np.ptp(analysis.restore(np.array(middles))))
+        places = [
+            f"{analysis.name} is near {position(y, min(reach, abs(y)))}"
+            for y in analysis.restore(np.array(middles)).tolist()
+        ]
+    else:
+        scale = Scale(analysis.dataset, j)
+        near = "" if scale.is_category else "near "
+        places = [f"{scale.name} is {near}{scale.point(x)}" for x in middles]
+    low, high = (f"±{number(sizes[i], 2)} where {places[i]}" for i in ends)
+    return f" The scatter varies, from {low} to {high}."

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpsmith._explain.analysis import ModelAnalysis
-from gpsmith._explain.words import about, from_to, level
+from gpsmith._explain.words import about, from_to, level, number
 from gpsmith._gp.likelihoods.classes import Classes
 from gpsmith._gp.likelihoods.indicators import Indicators
 from gpsmith._runtime.arrays import Floats
@@ -19,7 +19,9 @@ class Response:
     def average(self, columns: list[int], points: Floats, rows: int) -> Floats:
         """Return what the model predicts on average, with `columns` set to each of `points`."""
         assert self.influence
-        return self.restore(self.influence.outcomes(columns, points, rows).mean(axis=1))
+        member, z = self.analysis.member, self.influence.outcomes(columns, points, rows)
+        sd = np.sqrt(self.analysis.noise_variance) if member.likelihood.fits_noise else 0.0
+        return (self.restore(z - sd) + self.restore(z + sd)).mean(axis=1) / 2  # the mean, if warped
 
     def value(self, value: float, error: float) -> str:
         return level(value, max(error, 1e-6 * abs(value)))
@@ -27,7 +29,12 @@ class Response:
     def amount(self, value: float, error: float) -> str:
         return about(value, error)
 
+    def change(self, value: float, error: float) -> str:
+        return f"{'+' if value >= 0 else '−'}{self.amount(abs(value), error)}"
+
     def from_to(self, start: float, end: float, error: float) -> str:
+        if self.analysis.warping.transform == "log" and min(start, end) < error:
+            return f"from {number(start, 2)} to {number(end, 2)}"  # its errors are relative
         return from_to(start, end, error)
 
     def rate(self, slope: float, error: float) -> str:

@@ -3,10 +3,12 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from gpsmith._data.dataset import Dataset
 from gpsmith._explain.account import Account, BaseAccount
-from gpsmith._explain.findings import band_of
+from gpsmith._explain.findings import Picture
 from gpsmith._explain.influence import Influence
 from gpsmith._explain.scales import Scale
+from gpsmith._gp.data import sample_rows
 from gpsmith._report.charts.contributions import contribution
 from gpsmith._report.charts.drawing import (
     BLUE,
@@ -20,10 +22,10 @@ from gpsmith._report.charts.drawing import (
     levels,
     name_ticks,
 )
-from gpsmith._report.charts.maps import within
 from gpsmith._runtime.arrays import Floats
 
 _MAX_BARS, MAX_CURVES = 12, 12
+_TICKS = 1000  # rows that are marked under a curve
 
 
 def overview_panels(account: Account) -> list[Panel]:
@@ -61,41 +63,43 @@ def _shares(influence: Influence, columns: list[int], shares: Floats) -> Chart:
     return draw
 
 
-def effect_panels(account: Account) -> list[Panel]:
-    """The charts share their vertical range, so that a weak effect looks weak."""
-    dataset, influence, bands = account.dataset, account.influence, {}
-    texts = account.effects(MAX_CURVES)
-    for j in texts:  # the line is that of the words, and the band the chosen candidate's
-        mean = influence.outcomes([j], influence.grid(j)).mean(axis=1)
-        sd = np.sqrt(_averages(influence, j)[1])
-        bands[j] = account.member.warping.restore(band_of(mean, sd))
-    ends = tuple(f([f(b) for b in bands.values()]) for f in (np.min, np.max)) if bands else ()
-    charts = {j: _along(influence, j, band, dataset.target_name, ends) for j, band in bands.items()}
-    return [Panel(dataset.inputs[j].name, texts[j], chart) for j, chart in charts.items()]
+def effect_panels(account: BaseAccount, *, in_percent: bool = False) -> list[Panel]:
+    """Draw the curves that the words tell, in one vertical range, so that a weak one looks weak."""
+    found = [(each, each.picture) for each in account.effects(MAX_CURVES) if each.picture]
+    if in_percent:
+        found = [
+            (s, p._replace(band=100 * p.band.clip(0, 1), y_label=f"{p.y_label} (%)"))
+            for s, p in found
+        ]
+    ends = tuple(f([f(p.band) for _, p in found]) for f in (np.min, np.max)) if found else ()
+    return [
+        Panel(p.title, s.finding.text, _along(account.dataset, s.columns[0], p, ends))
+        for s, p in found
+    ]
 
 
-def _averages(influence: Influence, j: int, t: int | None = None) -> tuple[Floats, Floats]:
-    X = influence.scenarios([j], influence.grid(j))
-    return influence.terms.averages(X, None if t is None else [t])
-
-
-def _along(
-    influence: Influence, j: int, band: Floats, label: str, ends: tuple[float, ...] = ()
-) -> Chart:
-    scale, grid = Scale(influence.dataset, j), influence.grid(j)
-    x = within(influence.dataset, {j: grid})[:, j]
+def _along(dataset: Dataset, j: int, picture: Picture, ends: tuple[float, ...] = ()) -> Chart:
+    scale, X = Scale(dataset, j), dataset.observed.X
 
     def draw(ax: Axes) -> None:
         if scale.is_category:
-            levels(ax, scale.labels(grid), band)
+            levels(ax, picture.x, picture.band)
         else:
-            curve(ax, scale.values(grid), band)
-            rug = scale.values(x), np.full(len(x), 0.02)
-            bottom = ax.get_xaxis_transform()
-            ax.plot(*rug, "|", transform=bottom, color=INK, alpha=0.25, rasterized=True)
+            curve(ax, picture.x, picture.band)
+            x = scale.values(X[sample_rows(len(X), _TICKS), j])
+            x, bottom = x[(picture.x[0] <= x) & (x <= picture.x[-1])], ax.get_xaxis_transform()
+            ax.plot(
+                x,
+                np.full(len(x), 0.02),
+                "|",
+                transform=bottom,
+                color=INK,
+                alpha=0.25,
+                rasterized=True,
+            )
         if ends and ends[0] < ends[1]:
             ax.set_ylim(np.array(ends) + np.ptp(ends) * np.array([-0.08, 0.04]))  # type: ignore[call-overload]
-        finish(ax, scale.name, label)
+        finish(ax, picture.x_label, picture.y_label)
 
     return draw
 
@@ -109,5 +113,9 @@ def component_chart(account: Account, t: int) -> tuple[Chart | None, str]:
     columns = influence.acting_in(t)
     if len(columns) > 1:
         return _shares(influence, columns, effects / effects.sum()), ""
-    band, label = contribution(account.member, *_averages(influence, columns[0], t))
-    return _along(influence, columns[0], band, label), ""
+    j = columns[0]
+    scale, grid = Scale(account.dataset, j), influence.grid(j)
+    averages = influence.terms.averages(influence.scenarios([j], grid), [t])
+    band, label = contribution(account.member, *averages)
+    x = scale.labels(grid) if scale.is_category else scale.values(grid)
+    return _along(account.dataset, j, Picture("", x, band, scale.name, label)), ""

@@ -1,0 +1,101 @@
+"""How far off a model's predictions will be, as those of held-out rows show."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpsmith._explain.words import number
+from gpsmith._model.member import Member
+from gpsmith._model.model import Model
+from gpsmith._model.validation import LeadByLead, LeaveOneOut, Validation, validation_for
+from gpsmith._runtime.arrays import Floats
+from gpsmith._selection.stacking import optimism
+
+_SHARE = 2 / 3  # of the errors, that the stated reach holds
+_MIXED = 3  # members, the weightiest; each costs a factorisation
+_RECENT, _LATEST = 100, 12  # forecasts that give the errors' shape, and their present size
+_LIKE, _GROWN = 2.5, 1.15  # the ratios within which two leads, and two errors, are alike
+_CLEAR = 3.0  # the gain in log likelihood from which predictions beat the mean
+
+
+class Accuracy(NamedTuple):
+    sentence: str
+    beats_mean: bool
+
+
+def beats(errors: Floats, baseline: Floats) -> bool:
+    """Say whether the squares of one set of errors are clearly less than those of another."""
+    ratio = (np.sum(baseline**2) + 1e-300) / (np.nansum(errors**2) + 1e-300)
+    return bool(len(errors) / 2 * np.log(ratio) > _CLEAR)
+
+
+def accuracy(model: Model) -> Accuracy:
+    dataset, validation = model.dataset, validation_for(model.dataset)
+    X, y = dataset.observed[:2]
+    if dataset.schema.is_series and len(np.unique(X[:, dataset.schema.time])) < len(X):
+        validation = LeaveOneOut()  # the next row is no forecast, where rows share their time
+    if isinstance(validation, LeaveOneOut):
+        errors = _mixed(model, validation)[0]
+        own, plain = (number(_reach(each), 2) for each in (errors, y - y.mean()))
+        sentence = (
+            f"Two rows in three are predicted from the others to within {own}, and by their mean "
+            f"to within {plain}."
+        )
+        return Accuracy(sentence, beats(errors, np.full(len(errors), y.std())))
+    (errors, sd), (rows, leads) = _mixed(model, validation), validation.forecasts
+    near, far = (
+        _now(errors[leads == lead], sd[leads == lead]) * gain
+        for lead, gain in zip((1, leads.max()), _gains(model, leads.max()), strict=True)
+    )
+    sentence = f"Two times in three, a forecast is off by less than {number(near, 2)}"
+    if leads.max() > 1 and far > _GROWN * near:
+        sentence += f" one step ahead, and by less than {number(far, 2)} at {leads.max():,} steps."
+    else:
+        sentence += (
+            " one step ahead." if leads.max() == 1 else f" up to {leads.max():,} steps ahead."
+        )
+    baseline = y[-len(np.unique(rows)) :] - y.mean()
+    return Accuracy(sentence, beats(errors[leads == 1], np.resize(baseline, np.sum(leads == 1))))
+
+
+def _gains(model: Model, longest: int) -> list[float]:
+    """Return the factors on the errors at the first lead and the longest, from members by lead.
+
+    Their own forecasts all start at one phase of the cycle, and so do not show the usual error.
+    """
+    if not model.by_lead:
+        return [1.0, 1.0]
+    entry = model.by_lead[0]
+    validation = entry.member.validation
+    own, other = (_held_out(each, validation)[0] for each in (model.lead_member, entry.member))
+    mixed, gains = own + entry.weight(validation.steps) * (other - own), []
+    for lead in 1, longest:
+        near = np.abs(np.log(validation.steps / lead)) < np.log(_LIKE)
+        ratio = np.abs(mixed[near]).sum() / (np.abs(own[near]).sum() + 1e-300)
+        gains.append(float(ratio) if near.any() and lead <= entry.member.reach else 1.0)
+    return gains
+
+
+def _held_out(member: Member, validation: Validation | LeadByLead) -> Floats:
+    """Return the errors of the mean and the standard deviations, as (2, predictions)."""
+    held = member.held_out(validation)  # type: ignore[arg-type]
+    return np.array([held.shares @ held.errors, held.shares @ held.sd])
+
+
+def _mixed(model: Model, validation: Validation | LeadByLead) -> Floats:
+    entries = sorted(model.entries, key=lambda entry: -entry.weight)[:_MIXED]
+    each = [
+        _held_out(member, validation) * np.sqrt(optimism(member.n_parameters / member.n_rows))
+        for member, *_ in entries
+    ]
+    alike = [i for i, held in enumerate(each) if held.shape == each[0].shape]
+    return np.average([each[i] for i in alike], 0, [entries[i].weight + 1e-12 for i in alike])
+
+
+def _reach(errors: Floats) -> float:
+    return float(np.quantile(np.abs(np.nan_to_num(errors)), _SHARE))
+
+
+def _now(errors: Floats, sd: Floats) -> float:
+    """Return the reach of the latest errors, as if they had been made at the present level."""
+    return _reach((errors / (sd + 1e-300))[-_RECENT:] * np.median(sd[-_LATEST:]))
