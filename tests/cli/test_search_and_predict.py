@@ -99,7 +99,7 @@ def test_signs_that_the_terminal_lacks_are_escaped(monkeypatch):
     with started("search", "sales.csv", *QUICK) as process:
         result = finish(process)
     assert result.status == 0, result.err
-    assert r"Gr\xf6\xdfe repeats every" in result.out
+    assert r"Gr\xf6\xdfe rises" in result.out
 
 
 @pytest.mark.parametrize("command", [["search"], ["forecast", "--horizon", 3]], ids=str)
