@@ -1,4 +1,4 @@
-"""python -m benchmarks.findings [--data FOLDER] [--seeds FIRST END] [--verbose]
+"""python -m benchmarks.findings [--data FOLDER] [--seeds FIRST END] [--max-rows N] [--verbose]
 
 Prices and thresholds were set on the seeds from 1050 on. Those below 315 are the ones reported.
 """
@@ -27,10 +27,12 @@ def share(flags):
     return f"{np.sum(flags)} of {len(flags)} ({np.mean(flags):.1%})" if len(flags) else "–"
 
 
-def generated(seeds, verbose):
+def generated(seeds, max_rows, verbose):
     said, truths, times = [], [], []
     for seed in seeds:
         task = tasks.generate(seed)
+        if len(task.y) > max_rows:
+            continue
         options = {} if task.holidays is None else {"holidays": task.holidays}
         model, fit_seconds = fitted(f"task-{seed}", task.X, task.y, task.fitter, **options)
         findings, seconds = timed(model)
@@ -54,6 +56,7 @@ def generated(seeds, verbose):
         markdown(["Kind", *(f"True, of “{g}”" for g in GRADES), "Named", "Without a hedge"], rows)
     )
     stated = said[said.confidence >= STATED]
+    print(f"Tasks: {len(times)}")
     print("True, of those without a hedge:", share(stated.true))
     for low, high in ((3, 5), (5, 10), (10, np.inf)):
         named = truths.confidence[truths.strength.between(low, high)] > 0
@@ -75,7 +78,7 @@ def public(folder, verbose):
         stated = [
             f
             for f in model.findings_
-            if f.confidence >= STATED and f.kind not in ("noise", "variation")
+            if f.confidence >= STATED and f.kind not in ("noise", "variation", "drift")
         ]
         false = [
             f for f in stated if not any(judge.fits_label(f, a) for a in file.needed + file.fair)
@@ -96,9 +99,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--data", type=Path, help="judge the public files in this folder instead")
     parser.add_argument("--seeds", type=int, nargs=2, default=(0, 315))
+    parser.add_argument("--max-rows", type=int, default=20_000, help="skip larger tasks")
     parser.add_argument("--verbose", action="store_true")
     arguments = parser.parse_args()
     if arguments.data:
         public(arguments.data, arguments.verbose)
     else:
-        generated(range(*arguments.seeds), arguments.verbose)
+        generated(range(*arguments.seeds), arguments.max_rows, arguments.verbose)

@@ -14,6 +14,9 @@ def number(at):
 
 
 def matches(finding, truth, span):
+    if finding.kind == "drift":  # it says that the level moved, and not by what
+        is_alike = truth.kind in ("trend", "shift") and finding.size * truth.size > 0
+        return truth.kind == "variation" or is_alike
     if (finding.kind, set(finding.columns)) != (truth.kind, set(truth.columns)):
         return False
     if truth.kind == "cycle":
@@ -30,6 +33,10 @@ def judge(findings, task):
     said, found = [], {}
     for finding in (each for each in findings if each.kind != "noise"):
         fits = [i for i, truth in enumerate(task.truths) if matches(finding, truth, span)]
+        if finding.kind == "drift":
+            said.append([finding.kind, finding.confidence, bool(fits), None, finding.text])
+            found |= {i: finding.confidence for i in fits if task.truths[i].kind == "variation"}
+            continue
         i = next((i for i in fits if i not in found), None)  # a truth is found once
         size = None if i is None else task.truths[i].size
         ratio = finding.size / size if size and np.isfinite(size) else None

@@ -38,7 +38,7 @@ def test_findings_are_data_and_do_not_follow_the_kernel(kernel):
     assert min(each.confidence for each in model.findings_) > 0.95
     assert all(each.text in model.describe() for each in model.findings_)
     assert ("The model lacks: a rise, a shift" in model.describe()) == (kernel == "C")
-    assert ("does not carry" in trend.text) == ("LIN" not in kernel) or "RQ" in kernel
+    assert ("carries the rise on" in trend.text) == ("LIN" in kernel) or "RQ" in kernel
 
 
 def test_a_day_whose_shape_differs_at_weekends_is_two_cycles():
@@ -110,7 +110,7 @@ def test_a_long_series_gets_no_variation_that_is_not_there():
 def test_random_walks_seldom_get_a_trend_a_cycle_or_a_shift():
     models = [fit("C", STEPS[:, None], noise(seed=seed).cumsum()) for seed in range(20)]
     assert sum(bool(stated(each, "trend", "cycle", "shift", "event")) for each in models) <= 2
-    assert sum(bool(stated(each, "variation")) for each in models) >= 19
+    assert sum(bool(stated(each, "variation", "drift")) for each in models) >= 19
 
 
 def test_a_faint_pattern_is_hedged_and_stays_out_of_the_summary():

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from explain.samples import MONTHS, SEASON, STEPS, fit, noise, stated
 from explain.test_words import figures
+from scipy.signal import lfilter
 
 from gpsmith import Forecaster, GPRegressor
 from gpsmith._explain.account import Account
@@ -30,11 +31,14 @@ def test_the_length_of_a_month_is_part_of_the_year():
 
 
 def test_holidays_and_heat_in_hourly_rows_have_the_sizes_of_whole_days():
-    rng, hours = np.random.default_rng(0), pd.date_range("2024-01-01", periods=70 * 6, freq="4h")
-    by_day = np.sin(np.pi * hours.hour.to_numpy() / 24) ** 2
-    heat = np.interp(np.arange(len(hours)), 6 * np.arange(71), rng.normal(20, 5, 71))
-    is_off = np.isin(np.arange(len(hours)) // 6, [9, 24, 40, 58])
-    spells = np.convolve(noise(len(hours)), np.hanning(5), "same")
+    rng, hours = (
+        np.random.default_rng(0),
+        pd.date_range("2024-01-01", periods=64 * 5, freq="288min"),
+    )
+    by_day = np.sin(np.pi * np.arange(len(hours)) / 5) ** 2
+    heat = np.interp(np.arange(len(hours)), 5 * np.arange(71), rng.normal(20, 5, 71))
+    is_off = np.isin(np.arange(len(hours)) // 5, [9, 24, 40, 58])
+    spells = lfilter([1], [1, -0.7], noise(len(hours)))
     y = 4000 - 2000 * by_day * is_off + 8 * (heat - 20) ** 2 + 40 * spells
     X = pd.DataFrame({"time": hours, "heat": heat, "day": np.where(is_off, "Fair", "none")})
     hints = Hints({}, titles={"day": "Holidays"}, occasions={"day": ("none", [])})
@@ -50,12 +54,41 @@ def test_a_walk_that_rose_is_said_to_have_risen_and_not_to_have_a_trend():
     y = 9000 - 1500 * noise(48, seed=20).cumsum()
     model = fit("MAT12", MONTHS[:48], y)
     [drift] = stated(model)
-    assert drift.kind == "variation"
+    assert (drift.kind, drift.size) == ("drift", pytest.approx(y[-1] - y[0], rel=0.1))
     assert figures("^sales rises from # .*to #\\. The f", model) == pytest.approx(
         y[[0, -1]], rel=0.15
     )
     assert "chance" not in model.describe().splitlines()[0]
-    assert "The forecast does not carry the rise on." in drift.text
+    assert "carries the rise on" not in drift.text
+
+
+def test_a_rise_is_stated_even_if_a_trend_and_a_walk_are_as_likely():
+    models = [fit("C", MONTHS[:40], 0.08 * STEPS[:40] + noise(40, seed)) for seed in range(12)]
+    sizes = [[each.size for each in stated(model, "trend", "drift")] for model in models]
+    assert sizes == [[pytest.approx(3.1, rel=0.5)]] * 12
+    assert any(stated(model, "drift") for model in models)
+
+
+def test_a_subject_is_told_with_the_group_that_it_is_in():
+    rat = np.repeat(np.arange(12), 6)
+    weights = 250 + 250 * (rat >= 6) + 20 * np.array([3, 1, 2, 2, 1, 0, -5, 1, 2, 5, 0, 1])[rat]
+    X = pd.DataFrame({"rat": [f"r{i}" for i in rat], "diet": np.where(rat >= 6, "rich", "lean")})
+    model = fit("CAT(rat) + CAT(diet)", X, weights + noise(72))
+    ends = figures(r"highest \(#\) where rat is r9, and lowest \(#\) where it is r5", model)
+    assert ends == pytest.approx([600, 250], abs=3)
+
+
+def test_a_column_that_only_tells_groups_apart_needs_the_evidence_of_groups():
+    ward, false = np.repeat(np.arange(10), 20), 0
+    for seed in range(6):
+        X = pd.DataFrame({"dose": noise(200, seed), "floor": noise(10, 50 + seed)[ward]})
+        y = X["dose"] + 2 * noise(10, 100 + seed)[ward] + 0.3 * noise(200, 200 + seed)
+        model = GPRegressor("LIN", warping=None).fit(X, y, groups=pd.Series(ward, name="ward"))
+        false += any("floor" in each.columns for each in stated(model))
+    assert false <= 1
+    spread = figures("by about ±# from one ward to the next", model)
+    assert spread == pytest.approx([2 * noise(10, 105).std(ddof=1)], rel=0.3)
+    assert "predicted from the other groups" in model.describe()
 
 
 def test_a_rise_that_comes_late_is_dated():

@@ -80,7 +80,8 @@ def test_a_smooth_term_is_described_by_what_it_does():
     K = np.exp(-0.5 * (STEPS[:, None] - STEPS) ** 2 / 3**2) + 0.01 * np.eye(120)
     waves = fit("SE", MONTHS, np.linalg.cholesky(K) @ noise())
     assert labels(waves) == ["Smooth variation"]
-    assert figures("last about # months", waves) == pytest.approx([3 * np.pi], rel=0.3)  # Rice
+    [spell] = figures("last about # months", waves)
+    assert 3 * np.pi < spell < 2 * 3 * np.pi  # Rice's mean; a moment lies in a longer one
 
 
 def test_a_term_that_explains_nothing_is_no_finding():

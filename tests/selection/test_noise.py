@@ -94,7 +94,7 @@ def test_a_blank_that_tells_something_is_read(rng):
     model = reopened(search(X.assign(income=X.income.mask(is_blank)), y))
     new = pd.DataFrame({"a": 0.0, "income": [0.0, np.nan]})
     assert_allclose(model.predict(new), [0, 3], atol=0.3)
-    assert "higher where the entry for income is blank" in model.describe()
+    assert "higher where income is blank" in model.describe()
     assert list(model.feature_names_in_) == list(model.summary_.inputs) == ["a", "income"]
     assert_allclose(model.select().to_sklearn().predict(X), model.select().predict(X), atol=1e-5)
     assert_allclose(model.update(new, [0, 3]).predict(new), [0, 3], atol=0.3)

@@ -189,7 +189,8 @@ class Account(BaseAccount):
     def _noise(self) -> list[Statement]:
         if not self._varies:
             return []
-        is_modelled = self.has_structure and not self._is_along_time
+        is_split = self._is_along_time or self.dataset.groups is not None
+        is_modelled = self.has_structure and not is_split
         return [noise(self.response.analysis, self.left_out if is_modelled else None)]
 
     @property
@@ -228,9 +229,9 @@ class Account(BaseAccount):
     def lines(self) -> list[Line]:
         total = 0.0
         if self._is_along_time:
-            total = sum(
-                each.variance for each in (*self.statements, *self._noise) if each.is_likely
-            )
+            has_rest = any(each.finding.kind in ("drift", "variation") for each in self.statements)
+            counted = [each for each in self.statements if each.is_likely or not has_rest]
+            total = sum(each.variance for each in (*counted, *self._noise))
         of_noise = [Line(each.finding.text, _share(each, total)) for each in self._noise]
         return self._finding_lines(total) + of_noise
 

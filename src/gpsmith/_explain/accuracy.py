@@ -32,13 +32,16 @@ def beats(errors: Floats, baseline: Floats) -> bool:
 def accuracy(model: Model) -> Accuracy:
     dataset, validation = model.dataset, validation_for(model.dataset)
     X, y = dataset.observed[:2]
-    if dataset.schema.is_series and len(np.unique(X[:, dataset.schema.time])) < len(X):
+    if not isinstance(validation, LeaveOneOut) and len(np.unique(X[:, dataset.schema.time])) < len(
+        X
+    ):
         validation = LeaveOneOut()  # the next row is no forecast, where rows share their time
     if isinstance(validation, LeaveOneOut):
         errors = _mixed(model, validation)[0]
         own, plain = (number(_reach(each), 2) for each in (errors, y - y.mean()))
+        others = "the others" if dataset.groups is None else "the other groups"
         sentence = (
-            f"Two rows in three are predicted from the others to within {own}, and by their mean "
+            f"Two rows in three are predicted from {others} to within {own}, and by their mean "
             f"to within {plain}."
         )
         return Accuracy(sentence, beats(errors, np.full(len(errors), y.std())))

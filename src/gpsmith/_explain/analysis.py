@@ -4,14 +4,16 @@ import math
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from gpsmith._explain.evidence import rivals
 from gpsmith._explain.evidence.breakdown import Breakdown
 from gpsmith._explain.evidence.claims import Claim
+from gpsmith._explain.evidence.cycles import drifts
 from gpsmith._explain.evidence.rows import Rows
 from gpsmith._explain.evidence.search import Leads, weigh
 from gpsmith._explain.evidence.sustained import sustained
-from gpsmith._explain.findings import confidence
+from gpsmith._explain.findings import LIKELY, confidence
 from gpsmith._explain.influence import Influence, entries
 from gpsmith._explain.terms import Terms
 from gpsmith._explain.timeline import Hints, Timeline
@@ -113,7 +115,23 @@ class ModelAnalysis:
         return [claim for claim in self.split_for(kind).claims if claim.kind == kind]
 
     def part(self, claim: Claim) -> Floats:
-        return self.split_for(claim.kind).part(claim)
+        return self.split_for(claim.kind).part(claim) + self._swells.get(claim, 0.0)
+
+    @cached_property
+    def _swells(self) -> dict[Claim, Floats]:
+        """The wandering that is as quick as a strong cycle whose period drifts, by that cycle.
+
+        The split leaves such a cycle's high and low repeats to its background. A reader does not.
+        """
+        loose = [c for c in self.claims("cycle") if not c.is_known and drifts(self.split, c)]
+        if not (loose := [claim for claim in loose if self.confidence(claim) >= LIKELY]):
+            return {}
+        claim, rest = (
+            max(loose, key=lambda c: self.split.part(c).var()),
+            self.signal - self.split.fit,
+        )
+        quick = rest - gaussian_filter1d(rest, len(rest) / claim.place / 3)  # it keeps a ninth
+        return {claim: quick} if self.split.part(claim).var() > quick.var() / 2 else {}
 
     @cached_property
     def odds(self) -> dict[Claim, float]:
@@ -124,10 +142,11 @@ class ModelAnalysis:
         for claim in self.claims("cycle"):
             odds[claim] = min(odds[claim], rivals.against_changes(self.split, claim))
             if not claim.is_known:
+                wander = self.signal - self.split.fit
                 odds[claim] = min(
                     rivals.against_neighbours(self.split, claim, odds[claim]),
-                    rivals.against_spells(self.split, claim, self.wander),
-                    rivals.against_model(self.split, claim, self.wander, self._frequencies),
+                    rivals.against_spells(self.split, claim, wander),
+                    rivals.against_model(self.split, claim, wander, self._frequencies),
                 )
         if is_warped and self.member.likelihood.fits_noise and self.claims("interaction"):
             for claim, plain in rivals.unwarped(self.split, self.restore).items():
@@ -159,12 +178,15 @@ class ModelAnalysis:
         """The part of the signal that no claim explains."""
         first = (self.split.part(claim) for claim in self.split.claims if claim.kind == "effect")
         resized = sum(map(self.part, self.claims("effect"))) - sum(first, np.zeros(1))
-        return self.signal - self.split.fit - (resized - resized.mean())
+        return (
+            self.signal - self.split.fit - (resized - resized.mean()) - sum(self._swells.values())
+        )
 
     @cached_property
     def level(self) -> Floats:
         """The signal with its cycles and its columns' effects at their averages."""
-        others = [self.part(c) for k in ("cycle", "effect", "interaction") for c in self.claims(k)]
+        kinds = "cycle", "effect", "interaction", "groups"
+        others = [self.part(claim) for kind in kinds for claim in self.claims(kind)]
         return self.signal - sum((part - part.mean() for part in others), np.zeros(1))
 
     @cached_property

@@ -79,8 +79,9 @@ class ClassAccount(BaseAccount):
     def summary(self) -> str:
         held, name = self.left_out, self.dataset.target_name
         usual, share = self.labels[held.shares.argmax()], percent(held.shares.max())
+        left = "that are left out" if self.dataset.groups is None else "in groups that are left out"
         accuracy = (
-            f"The likeliest class is right for {held.accuracy:.0%} of rows that are left out, "
+            f"The likeliest class is right for {held.accuracy:.0%} of rows {left}, "
             f"where always answering “{usual}” is right for {share}."
         )
         if not self.has_structure:

@@ -8,7 +8,9 @@ from scipy.special import expit
 
 from gpsmith._runtime.arrays import Floats
 
-Kind = Literal["trend", "cycle", "shift", "event", "variation", "effect", "interaction", "noise"]
+Kind = Literal[
+    "trend", "drift", "cycle", "shift", "event", "variation", "effect", "interaction", "noise"
+]
 
 VERY_LIKELY, LIKELY = 0.95, 0.7
 Z95 = 1.959964
@@ -22,15 +24,16 @@ class Finding:
     Attributes
     ----------
     kind : str
-        "trend", "cycle", "shift", "event", "variation", "effect", "interaction" or "noise".
+        "trend", "drift", "cycle", "shift", "event", "variation", "effect", "interaction" or
+        "noise". A drift is a course that the level took, which may or may not be a trend.
     columns : list of str
         The columns that it concerns.
     text : str
         The finding in words, which may change between releases.
     size : float
         In the target's units, and for classes a probability. It is the signed change of a trend, a
-        shift, an event or an effect that goes one way; the swing of a cycle, an interaction or any
-        other effect; and the standard deviation of variation and of noise.
+        drift, a shift, an event or an effect that goes one way; the swing of a cycle, an
+        interaction or any other effect; and the standard deviation of variation and of noise.
     confidence : float
         The probability that it is real, against the best account of the data without it.
     period : float or None

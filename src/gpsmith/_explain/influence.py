@@ -97,8 +97,22 @@ class Influence:
         usual = np.argsort(y, kind="stable")[((np.arange(rows) + 0.5) * len(y) / rows).astype(int)]
         X = np.repeat(X[None, usual], len(points), axis=0)
         X[:, :, [entry for j, entry in entries(self.dataset).items() if j in columns]] = 0  # given
-        X[:, :, columns] = points.reshape(len(points), 1, -1)
+        points = points.reshape(len(points), -1)
+        for j, values in zip(columns, points.T, strict=True):
+            if parents := self._parents(j):
+                examples = (self.dataset.observed.X[:, j] == values[:, None]).argmax(axis=1)
+                X[:, :, parents] = self.dataset.observed.X[examples][:, None, parents]
+        X[:, :, columns] = points[:, None]
         return X
+
+    def _parents(self, j: int) -> list[int]:
+        """Return the columns that a category settles, as a patient does a ward and an age."""
+        X = self.dataset.observed.X
+        if self.dataset.inputs[j].kind != "category":
+            return []
+        _, first, codes = np.unique(X[:, j], return_index=True, return_inverse=True)
+        is_settled = (X[first][codes] == X).all(axis=0)
+        return [k for k in np.flatnonzero(is_settled).tolist() if k != j]
 
     def outcomes(self, columns: list[int], points: Floats, rows: int = _BACKGROUND) -> Floats:
         """Return the standardised predictions for `scenarios`, as (points, rows)."""

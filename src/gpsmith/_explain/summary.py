@@ -49,8 +49,9 @@ def summary(subject: str, found: list[Statement], closing: str) -> str:
     """Return a sentence on time and one on the columns. One finding at least must be likely."""
     stated = [each for each in found if each.is_likely]
     wander = [each for each in stated if each.topic == WANDERING]
-    of_columns = [each for each in stated if each.columns]
-    of_time = [each for each in stated if not each.columns and each.topic != WANDERING]
+    rest = [each for each in stated if each.topic != WANDERING]
+    of_columns = [each for each in rest if each.columns or each.finding.kind == "variation"]
+    of_time = [each for each in rest if all(each is not other for other in of_columns)]
     sentences: list[str] = []
     groups = filter(None, (of_time, of_columns))
     for group in sorted(groups, key=lambda group: -sum(each.variance for each in group)):

@@ -47,7 +47,8 @@ def time_of(dataset: Dataset, kernel: Kernel) -> int | None:
     dates or with a time's name.
     """
     schema, X = dataset.schema, dataset.observed.X
-    names = {factor.name for term in terms_of(kernel) for factor in term}
+    terms = ({factor.name for factor in term} for term in terms_of(kernel))
+    names = {name for term in terms if "WN" not in term for name in term}
     if schema.axis is not None:
         is_told = schema.is_series or any(n == "PER" or BASES[n].is_step for n in names)
         return schema.axis if is_told and np.ptp(X[:, schema.axis]) else None

@@ -8,6 +8,7 @@ from gpsmith._model.gp import FAR, GP
 from gpsmith._model.model import Model
 
 _NAMED_ROWS = 5
+_FEW = 1 / 3  # of the rows; so many are no outliers, but lie about a core that is fitted exactly
 _SHARE_NAME = re.compile(r"percent|pct|%|share|proportion|fraction|probability", re.IGNORECASE)
 _NEAR_THE_TOP = 0.85  # of 1 or of 100, where a target of any name may be a share
 
@@ -15,7 +16,10 @@ _NEAR_THE_TOP = 0.85  # of 1 or of 100, where a target of any name may be a shar
 def far_rows(member: GP) -> list[int]:
     """Return the rows that heavy-tailed noise has all but set aside, the farthest first."""
     excess = member.problem.excess_noise
-    return member.dataset.rows[np.argsort(-excess)[: np.sum(excess > FAR)]].tolist()
+    n_far = int(np.sum(excess > FAR))
+    if n_far > _FEW * len(excess):
+        return []
+    return member.dataset.rows[np.argsort(-excess)[:n_far]].tolist()
 
 
 def model_notes(model: Model) -> list[str]:

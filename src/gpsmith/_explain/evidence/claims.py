@@ -37,7 +37,7 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    kind: Literal["trend", "cycle", "shift", "effect", "interaction", "scale"]
+    kind: Literal["trend", "cycle", "shift", "effect", "interaction", "groups"]
     columns: tuple[int, ...]
     penalty: float
     blocks: tuple[Block, ...] = field(repr=False)

@@ -8,9 +8,10 @@ from numpy.polynomial.legendre import legvander
 from scipy.interpolate import PchipInterpolator
 
 from gpsmith._explain.evidence.claims import FIRST, FURTHER, Block, Claim, octaves
-from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.arrays import Floats, Ints
 
 _DEGREE, _LEVELS = 16, 60  # of a curve; of a category, the commonest
+_GROUPS = 300  # the largest; each is a column of every matrix
 _USUAL_EFFECTS, _PAIR_PENALTY, _CURVE_PENALTY = 3, 2.5, 3.0
 
 
@@ -50,6 +51,16 @@ def occasions(j: int, x: Floats, ordinary: int | None, beside: Floats) -> Claim:
         shared = [1.0 * (x != ordinary), *(each - each.min() for each in beside)]
         blocks += [Block("shared", each[:, None], FIRST) for each in shared]
     return Claim("effect", (j,), 0.0, tuple(blocks))
+
+
+def groups(codes: Ints) -> Claim:
+    """Return the claim that each group has a level of its own: a random intercept.
+
+    Beside it, a column that is the same within each group has only as much evidence as groups.
+    """
+    labels, counts = np.unique(codes, return_counts=True)
+    largest = labels[np.argsort(-counts, kind="stable")[:_GROUPS]]
+    return Claim("groups", (), 0.0, (Block("levels", 1.0 * (codes[:, None] == largest), 0.0),))
 
 
 def interaction(

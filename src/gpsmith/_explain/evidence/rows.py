@@ -10,7 +10,7 @@ import numpy as np
 from gpsmith._gp.data import sample_rows
 from gpsmith._gp.likelihoods.warping import Warping
 from gpsmith._model.gp import GP
-from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.arrays import Floats, Ints
 
 MAX_ROWS = 20_000  # of more, a random sample, which aliases no cycle
 _LEAST_VARIANCE = 1e-9  # of the standardised target; rounding errors lie below it
@@ -29,6 +29,7 @@ class Rows:
     extra: Floats  # of rows that lie far off
     least_scale: float
     time: int | None
+    groups: Ints | None = None  # of rows that belong together, unless an input names them
 
     @classmethod
     def of(cls, member: GP, warping: Warping, time: int | None, function: int = 0) -> Self:
@@ -49,7 +50,11 @@ class Rows:
         noise = data.noise(member.noise(data.X))
         least = float(np.median(noise))
         noise, least = noise / least, _LEAST_VARIANCE if likelihood.fits_noise else least
-        return cls(data.X, data.y, noise, np.zeros(len(kept)), least, time)
+        groups, labels = None, [j for j, c in enumerate(dataset.inputs) if c.kind == "category"]
+        if dataset.groups is not None and not any(map(dataset.names_groups, labels)):
+            used = kept if likelihood.fits_noise else member.among_used(kept)
+            groups = dataset.groups.codes[dataset.rows[used]]
+        return cls(data.X, data.y, noise, np.zeros(len(kept)), least, time, groups)
 
     def __len__(self) -> int:
         return len(self.y)

@@ -22,6 +22,7 @@ _SHALLOW, _DEEP = (1, 3), (1, 3, 6, 10)  # of a pair on trial, and of one in use
 _OVERWHELMING = 300.0  # a gain that no new background undoes
 _FOLDS = 2, 3, 4  # the harmonics that may outdo their fundamental
 _FOLD_PENALTY = 3.0  # as one does in about one cycle of twenty
+_LEAST_GAPS = 3  # between a column's values, in its period; fewer only tell odd from even
 _ROUNDS = 2  # of searching and of weighing far rows
 
 
@@ -45,6 +46,7 @@ class Verdict(NamedTuple):
     odds: dict[Claim, float]
     stand_ins: dict[Claim, Claim]
     variation_odds: float
+    moving_odds: float  # that the level moves at all: by a trend, by shifts or by variation
 
 
 @one_thread()  # its matrices are small
@@ -68,6 +70,8 @@ class _Weighing:
         for j, (ordinary, beside) in leads.occasions.items():
             if np.ptp(rows.X[:, j]):
                 offered.append(columns.occasions(j, rows.X[:, j], ordinary, rows.X.T[list(beside)]))
+        if rows.groups is not None:
+            offered.append(columns.groups(rows.groups))
         if rows.time is not None:
             self.clock = rows.t if leads.clock is None else leads.clock
             self.known = [
@@ -81,6 +85,8 @@ class _Weighing:
 
     def _effect(self, rows: Rows, j: int) -> Claim:
         period = self.leads.periods.get(j, [math.inf])[0]
+        if period < _LEAST_GAPS * np.median(np.diff(np.unique(rows.X[:, j]))):
+            period = math.inf
         is_category, n_columns = j in self.leads.categories, len(self.leads.ranked)
         return columns.effect(j, rows.X[:, j], self.features[j], is_category, n_columns, period)
 
@@ -276,8 +282,11 @@ class _Weighing:
             if other not in split.claims and other.kind == claim.kind
         }
         odds = {claim: split.score - rival.score for claim, rival in rivals.items()}
-        variation = -math.inf
+        plain, variation = split, -math.inf
         if split.background.logs is not None:
             plain = Breakdown(split.pool.under(Background(split.rows)), split.variances).settled()
             variation = split.score - plain.score
-        return Verdict(split, odds, stand_ins, variation)
+        moving = [claim for claim in split.pool.claims if claim.kind in ("trend", "shift")]
+        kept = {b: lam for b, lam in split.variances.items() if split.pool.owners[b] not in moving}
+        still = Breakdown(plain.pool, kept).settled(banned=moving) if moving else split
+        return Verdict(split, odds, stand_ins, variation, split.score - still.score)

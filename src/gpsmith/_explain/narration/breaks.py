@@ -1,7 +1,7 @@
 """Shifts in a series' level, and events that it comes back from."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from gpsmith._runtime.arrays import Floats
 _BRIEF, _RETURN = 0.1, 0.5  # a spell's share of the span, and of its jump the most that may stay
 _LONGEST_STRETCH = 1 / 8  # of the span; fewer stretches would not show what is usual
 _MOST_EVENTS = 5
+_VISIBLE = 0.03  # of the range
 _EVEN = 1.5  # usual moves; a break of this size has even odds, and a smaller one is variation
 _VAGUE = 0.15  # the doubt in a shift's size, beyond which its place is unsure by some rows
 
@@ -51,6 +52,12 @@ class Yardstick:
         level = self.wander + part
         move = level[first:end].mean() - np.concatenate(self._sides(level, first, end)).mean()
         return self.odds(float(np.sign(part[first:end].sum()) * move))
+
+
+def visible(analysis: ModelAnalysis, found: Iterable[Statement]) -> list[Statement]:
+    """Keep the breaks that a plot would show. With little noise, any slight misfit seems one."""
+    least = _VISIBLE * np.ptp(analysis.restore(np.quantile(analysis.signal, [0.01, 0.99])))
+    return [each for each in found if abs(each.finding.size) >= least]
 
 
 def shifts(analysis: ModelAnalysis, yardstick: Yardstick) -> Iterator[Statement]:

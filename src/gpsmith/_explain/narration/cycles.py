@@ -60,7 +60,7 @@ def _shape(split: Breakdown, claims: list[Claim], phases: Floats) -> _Shape | No
 
 def cycle(analysis: ModelAnalysis, claim: Claim) -> Statement:
     time, split, sure = analysis.timeline, analysis.split, analysis.confidence(claim)
-    blocks, part = split.blocks(claim), split.part(claim)
+    blocks, part = split.blocks(claim), analysis.part(claim)
     order = math.gcd(*(k for block in blocks for k in block.harmonics))  # as of a half-year alone
     name, frequency = _name(analysis, claim) if order == 1 else "", order * claim.place
     length = analysis.rows.span / frequency
@@ -117,7 +117,7 @@ def _doubt(analysis: ModelAnalysis, claim: Claim, shape: _Shape | None) -> float
 def _sizes(analysis: ModelAnalysis, claim: Claim, frequency: float, shape: _Shape | None) -> Floats:
     """Return the time, the level and the swing, in stretches of whole repeats."""
     split, t = analysis.split, analysis.rows.t
-    part, repeats = split.part(claim), math.ceil(frequency / _WINDOWS)
+    part, repeats = analysis.part(claim), math.ceil(frequency / _WINDOWS)
     steady = split.part(claim, "shape")
     windows = np.minimum(t * frequency // repeats, max(frequency // repeats - 1, 0))
     found = []

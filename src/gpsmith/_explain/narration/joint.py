@@ -1,4 +1,4 @@
-"""Findings of several columns at once: a field on a map, and what no pair of columns captures."""
+"""Findings of several columns at once: a field on a map, groups, and what no pair captures."""
 
 import math
 import re
@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from gpsmith._data.dataset import Dataset
+from gpsmith._explain.evidence.claims import Claim
 from gpsmith._explain.evidence.jumps import left_out
 from gpsmith._explain.findings import Clause, Finding, Statement, confidence, worded
 from gpsmith._explain.influence import column_grid
@@ -67,6 +68,18 @@ def field(response: Response, pair: tuple[int, ...], parts: list[Statement]) -> 
     finding = Finding("interaction", names, text, float(np.ptp(y)), sure)
     clause = Clause("varies", f"over the map of {listed(names)}")
     return Statement(finding, clause, part, None, pair, "a map")
+
+
+def between_groups(response: Response, claim: Claim) -> Statement:
+    analysis, sure = response.analysis, response.analysis.confidence(claim)
+    split, groups = analysis.split, analysis.dataset.groups
+    sd = math.sqrt(split.scale * split.variances[claim.blocks[0]])
+    size = float(np.ptp(response.restore(analysis.signal.mean() + np.array([-sd, sd])))) / 2
+    group = f"one {groups.name if groups and groups.name else 'group'} to the next"
+    clause = Clause("differs", f"by about ±{response.amount(size, size / 10)} from {group}")
+    text = worded("Groups", f"beyond what the columns do, {response.name} {clause}", sure)
+    finding = Finding("variation", [], text, size, sure)
+    return Statement(finding, clause, analysis.part(claim), topic="a spread between groups")
 
 
 def _trimmed(errors: Floats) -> float:

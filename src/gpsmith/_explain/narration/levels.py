@@ -6,6 +6,7 @@ otherwise a drift, which wandering could have made.
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +14,16 @@ import numpy as np
 
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.course import MOST_LEGS, most_of_it, smoothed, steepest, turns
-from gpsmith._explain.findings import LIKELY, Clause, Finding, Statement, confidence, worded
+from gpsmith._explain.evidence.jumps import left_out
+from gpsmith._explain.findings import (
+    LIKELY,
+    VERY_LIKELY,
+    Clause,
+    Finding,
+    Statement,
+    confidence,
+    worded,
+)
 from gpsmith._explain.words import about, deviation, from_to, level, plus_minus, telling_apart
 from gpsmith._gp.data import sample_rows
 from gpsmith._runtime.arrays import Floats
@@ -26,11 +36,11 @@ _LEAST_BEND = 0.02  # of the change, by which the first half's share must be off
 # Of the range, by which a trend may miss the rows' own course. A line is worth more, for its rate.
 _ASTRAY, _ASTRAY_IF_BENT = 0.15, 0.05
 _TOLD = 0.6  # of the level's variance, that a drift's legs must hold
+_LEFT_OVER = 2.0  # times the scatter; less wandering is only what the smoothing of a course left
+_FAINT, _SLOW = 0.01, 0.15  # of the variance and the span: such wandering is only a trend's misfit
 _READ = 0.02  # the doubt in a course that is read off the rows, as a share of its range
-_AHEAD, _ROWS = (
-    0.1,
-    200,
-)  # of the span, over which the forecast's pace is taken; and at so many rows
+_AHEAD, _ROWS = 0.1, 100  # the share of the span, and the rows, that give the forecast's pace
+_LEVEL, _SLOWER = 0.1, 2 / 3  # of the last leg's pace
 
 
 class _Course(NamedTuple):
@@ -53,29 +63,45 @@ def of_level(analysis: ModelAnalysis, breaks: list[Statement]) -> Iterator[State
     trend = split.part(claim) if claim else np.zeros(len(t))
     varies = split.background.logs is not None and analysis.verdict.variation_odds >= 0
     stated = [each for each in breaks if each.is_likely]
-    has_shifts = any(each.finding.kind == "shift" for each in stated)
+    shifts = [each for each in stated if each.finding.kind == "shift"]
     rest = analysis.wander + sum(map(split.part, analysis.claims("shift")))
     rest -= sum(each.part for each in stated)
     whole, course = trend + rest, trend + smoothed(t, rest)
-    if claim and analysis.confidence(claim) >= LIKELY:
+    if claim and (sure := analysis.confidence(claim)) >= LIKELY:
         slack = _ASTRAY if is_straight(t, trend) else _ASTRAY_IF_BENT
-        is_astray = np.abs(course - trend - rest.mean()).max() > slack * np.ptp(course)
+        own, read = (
+            analysis.restore(z - z.mean() + analysis.level.mean()) for z in (trend, course)
+        )
+        is_astray = np.abs(own - read).max() > slack * np.ptp(read)
         doubt = analysis.doubt(claim)
         if varies and is_astray and len(turns(course)) <= MOST_LEGS + 1:
             trend, doubt = course, _READ
-        told = _trend(analysis, trend, doubt, analysis.confidence(claim), has_shifts)
-        yield told._replace(
-            is_plain=bool(varies and np.var(whole - trend) < (1 - _TOLD) * whole.var())
-        )
-        if varies:
-            yield _wandering(analysis, whole - trend)
+            varies = float(np.std(whole - course)) > _LEFT_OVER * _scatter(analysis)
+        is_plain = bool(np.var(whole - trend) < (1 - _TOLD) * whole.var())
+        yield _trend(analysis, trend, doubt, sure, shifts)._replace(is_plain=is_plain)
+        left = whole - trend
+        is_misfit = left.var() < _FAINT * trend.var() and _spell(t, left) > _SLOW
+        is_faint = not analysis.dataset.schema.is_series and left.std() < _scatter(analysis)
+        if varies and not (is_misfit or is_faint):
+            yield _wandering(analysis, left)
         return
-    if claim:
-        yield _trend(analysis, trend, analysis.doubt(claim), analysis.confidence(claim), has_shifts)
+    # The evidence may be sure that the level moved, and yet torn between a trend and a walk.
+    moved = confidence(analysis.verdict.moving_odds)
     if varies and _is_told(t, course, whole):
-        yield _drift(analysis, course, whole, has_shifts)
+        sure = confidence(analysis.verdict.variation_odds) if stated else moved
+        yield _drift(analysis, course, whole, _READ, sure, shifts)
     elif varies:
         yield _wandering(analysis, whole)
+    elif not stated and moved >= VERY_LIKELY and np.ptp(course):
+        doubt = max(map(analysis.doubt, [claim] if claim else analysis.claims("shift")), default=0)
+        yield _drift(analysis, course, whole, min(doubt, _VAGUE), moved, shifts)
+    if claim:
+        told = _trend(analysis, trend, analysis.doubt(claim), analysis.confidence(claim), shifts)
+        yield _as_lasting(analysis, told) if moved >= VERY_LIKELY and not stated else told
+
+
+def _scatter(analysis: ModelAnalysis) -> float:
+    return float(np.std(left_out(analysis.split)[0]))
 
 
 def _is_told(t: Floats, course: Floats, whole: Floats) -> bool:
@@ -86,56 +112,65 @@ def _is_told(t: Floats, course: Floats, whole: Floats) -> bool:
 
 
 def _trend(
-    analysis: ModelAnalysis, part: Floats, doubt: float, sure: float, has_shifts: bool
+    analysis: ModelAnalysis, part: Floats, doubt: float, sure: float, shifts: list[Statement]
 ) -> Statement:
-    told, outlook = _tell(analysis, part, doubt, has_shifts), ""
-    topic = told.topic
+    told = _tell(analysis, part, doubt, shifts)
     text = worded(told.label, f"{analysis.name} {told.sentence}", sure)
-    if sure >= LIKELY:
-        outlook = _outlook(analysis, told.pace)
-    elif analysis.split.background.logs is not None:
-        topic = "a lasting trend"
-        text = worded(
-            "Lasting trend", f"beneath its wandering, {analysis.name} {told.clause}", sure
-        )
-    finding = Finding("trend", [analysis.timeline.name], text + outlook, told.change, sure)
-    return Statement(finding, Clause(told.clause), part, topic=topic)
+    text += _outlook(analysis, told.pace) if sure >= LIKELY else ""
+    finding = Finding("trend", [analysis.timeline.name], text, told.change, sure)
+    return Statement(finding, Clause(told.clause), part, topic=told.topic)
 
 
-def _drift(analysis: ModelAnalysis, course: Floats, whole: Floats, has_shifts: bool) -> Statement:
-    told, middle = _tell(analysis, course, _READ, has_shifts, has_rate=False), analysis.level.mean()
-    sure, outlook = confidence(analysis.verdict.variation_odds), _outlook(analysis, told.pace)
+def _as_lasting(analysis: ModelAnalysis, trend: Statement) -> Statement:
+    """Word an uncertain trend so that it casts no doubt on what happened."""
+    sentence = f"it is no accident that {analysis.name} {trend.clause}"
+    text = worded("Lasting trend", sentence, trend.finding.confidence)
+    return trend._replace(finding=replace(trend.finding, text=text), topic="a lasting trend")
+
+
+def _drift(
+    analysis: ModelAnalysis,
+    course: Floats,
+    whole: Floats,
+    doubt: float,
+    sure: float,
+    shifts: list[Statement],
+) -> Statement:
+    told = _tell(analysis, course, doubt, shifts, has_rate=False)
+    outlook = _outlook(analysis, told.pace)
     text = worded("Drift", f"{analysis.name} {told.sentence}", sure)
-    text += f" Wandering alone could do that.{outlook}"
-    spread = deviation(analysis.warping, float(whole.std()), float(middle))
-    finding = Finding("variation", [analysis.timeline.name], text, spread, sure)
+    text += f" The rows cannot tell whether that lasts.{outlook}"
+    finding = Finding("drift", [analysis.timeline.name], text, told.change, sure)
+    clause = Clause(told.clause)
     return Statement(
-        finding,
-        Clause(told.clause),
-        whole,
-        topic=told.topic,
-        outlook=outlook.strip(),
-        is_plain=True,
+        finding, clause, whole, topic=told.topic, outlook=outlook.strip(), is_plain=True
     )
 
 
 def _tell(
-    analysis: ModelAnalysis, part: Floats, doubt: float, has_shifts: bool, *, has_rate: bool = True
+    analysis: ModelAnalysis,
+    part: Floats,
+    doubt: float,
+    shifts: list[Statement],
+    *,
+    has_rate: bool = True,
 ) -> _Course:
     """Shifts move the ends too, so beside them a course is told by its changes."""
     time, t, z = analysis.timeline, analysis.rows.t, part - part.mean() + analysis.level.mean()
-    y, x = analysis.restore(z), time.scale.column.restore(analysis.rows.x)
+    y = analysis.restore(z + sum(each.part - each.part.mean() for each in shifts))
+    y = y - sum(each.finding.size * each.part / each.part[-1] for each in shifts)
+    x = time.scale.column.restore(analysis.rows.x)
     points, change, error = turns(y, MOST_LEGS), float(y[-1] - y[0]), doubt * float(np.ptp(y))
     verbs = ["rises" if y[end] > y[start] else "falls" for start, end in pairwise(points)]
     pace = float((y[-1] - y[points[-2]]) / (1 - t[points[-2]] or 1.0))
     topic = " and then ".join(f"a {verb[:-1]}" for verb in verbs)
     topic = "ups and downs" if verbs[2:] else topic
-    aside = ", apart from its shifts" if has_shifts else ""
+    aside = ", apart from its shifts" if shifts else ""
     if verbs[1:]:
         error, legs = telling_apart(error, np.abs(np.diff(y[points])).min()), []
         for verb, (start, end) in zip(verbs, pairwise(points), strict=True):
             reach = f"to {level(y[end], error)}"
-            if has_shifts:
+            if shifts:
                 reach = f"by about {about(abs(y[end] - y[start]), error)}"
             elif not start:
                 reach = f"from {level(y[0], error)} {reach}"
@@ -148,8 +183,8 @@ def _tell(
     bend = (np.interp(x[0] + np.ptp(x) / 2, x, y) - y[0]) / (
         change or 1.0
     ) - 0.5  # the first half's excess
-    reach = f"by about {about(abs(change), error)}" if has_shifts else from_to(y[0], y[-1], error)
-    in_all = f"or {reach} in all{aside}" if has_shifts else reach
+    reach = f"by about {about(abs(change), error)}" if shifts else from_to(y[0], y[-1], error)
+    in_all = f"or {reach} in all{aside}" if shifts else reach
     label, clause = "Curved trend", f"{verb} {reach}"
     sentence, has_rate = clause + aside, has_rate and not time.scale.column.knee
     if has_rate and (is_straight(x, y) or max(doubt, _LEAST_BEND) > min(abs(bend), _VAGUE)):
@@ -162,7 +197,7 @@ def _tell(
         sentence = f"{clause}, {in_all}"
     elif stretch := steepest(x, y, doubt):
         sentence += f", {most_of_it(x, stretch, *map(time.place, stretch))}"
-    elif abs(bend) > 2 * _LEAST_BEND:
+    elif abs(bend) > max(2 * _LEAST_BEND, doubt):
         sentence += f", faster in the {'first' if bend > 0 else 'second'} half"
     return _Course(label, sentence, clause, change, topic, pace)
 
@@ -173,7 +208,9 @@ def _outlook(analysis: ModelAnalysis, pace: float) -> str:
     The latest rows are moved ahead by whole repeats of the longest cycle, which so drops out.
     """
     rows, time = analysis.rows, analysis.dataset.schema.time
-    if time is None or not pace:
+    if (
+        time is None or not pace or len(rows.gaps) < len(rows) - 1
+    ):  # rows that share times are curves
         return ""
     period = max((1 / claim.place for claim in analysis.claims("cycle")), default=rows.gap)
     length = period * math.ceil(_AHEAD / period)
@@ -181,12 +218,19 @@ def _outlook(analysis: ModelAnalysis, pace: float) -> str:
     X, means = X[sample_rows(len(X), _ROWS)], []
     for _ in range(2):
         X[:, time] += length * rows.span
-        function = analysis.terms.average(analysis.model, X)
-        means.append(analysis.member.warping.restore(function).mean())
+        means.append(analysis.model.mean(X).mean())
     share, move = (means[1] - means[0]) / length / pace, "rise" if pace > 0 else "fall"
-    if share < 1 / 4:
+    if abs(share) < _LEVEL:
+        return " The forecast is about level."
+    if share < 0:
         return f" The forecast does not carry the {move} on."
-    return f" The forecast carries the {move} on{', more slowly' if share < 2 / 3 else ''}."
+    return f" The forecast carries the {move} on{', more slowly' if share < _SLOWER else ''}."
+
+
+def _spell(t: Floats, part: Floats) -> float:
+    """Return the length of the spell that a moment lies in. The average one is a brief crossing."""
+    spells = np.diff(np.r_[0.0, t[1:][np.diff(part > part.mean())], 1.0])
+    return float(spells @ spells)
 
 
 def _wandering(analysis: ModelAnalysis, part: Floats) -> Statement:
@@ -194,13 +238,10 @@ def _wandering(analysis: ModelAnalysis, part: Floats) -> Statement:
     walk, rough, _, smooth, _ = np.exp(analysis.split.background.logs)
     is_smooth = smooth > max(rough, walk / 6)  # a walk's variance about its own mean
     sure, middle = confidence(analysis.verdict.variation_odds), float(analysis.level.mean())
-    # The spell that a moment lies in. The average spell is one of the many brief crossings.
-    edges = analysis.rows.t[1:][np.diff(part > part.mean())]
-    spells = np.diff(np.r_[0.0, edges, 1.0])
     clause = f"wanders by about {plus_minus(analysis.warping, float(part.std()), middle)}"
     sentence = (
         f"{analysis.name} {clause}, and its spells above or below the usual last about "
-        f"{analysis.timeline.length(float(spells @ spells))}"
+        f"{analysis.timeline.length(_spell(analysis.rows.t, part))}"
     )
     text = worded(f"{'Smooth' if is_smooth else 'Irregular'} variation", sentence, sure)
     spread = deviation(analysis.warping, float(part.std()), middle)

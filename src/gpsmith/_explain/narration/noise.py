@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpsmith._explain.analysis import ModelAnalysis
-from gpsmith._explain.evidence.jumps import left_out
+from gpsmith._explain.evidence.jumps import FAR, left_out
 from gpsmith._explain.findings import Clause, Finding, Statement, confidence
 from gpsmith._explain.held_out import Check
 from gpsmith._explain.scales import Scale
@@ -19,6 +19,7 @@ from gpsmith._stats.robust import robust_std
 
 _CHANGE = 1.5  # the ratio of standard deviations that counts as a change
 _GROUPS, _GROUP_ROWS = 5, 15  # at most, along a column; and at least, in each
+_ONE_SIDED = 4  # times as many far rows on one side as on the other
 _PENALTY = 3.0  # in log likelihood, of a scatter that varies; each group costs one more
 
 
@@ -70,12 +71,18 @@ def _errors(analysis: ModelAnalysis, check: Check | None) -> _Errors:
 
 
 def _far_rows(analysis: ModelAnalysis) -> str:
-    """Tell of a rare component that lies apart from the bulk, to one side."""
-    return "".join(
-        f" About {percent(hump.share)} of values lie far {'above' if hump.shift > 0 else 'below'} "
-        "the rest. Means and totals include them at that rate, and the median does not."
-        for hump in analysis.far_humps
-    )
+    """Tell of the model's rare components that lie to one side, as far as the rows show them."""
+    errors, told = left_out(analysis.split)[0], ""
+    errors = errors - np.median(errors)
+    for side in sorted({int(np.sign(hump.shift)) for hump in analysis.far_humps}):
+        far, opposite = (s * errors > FAR * robust_std(errors, 0.5) for s in (side, -side))
+        if far.sum() >= max(_ONE_SIDED * opposite.sum(), _ONE_SIDED):
+            where = "above" if side > 0 else "below"
+            told += (
+                f" About {percent(far.mean())} of values lie far {where} the rest. "
+                "Means and totals include them at that rate, and the median does not."
+            )
+    return told
 
 
 def _suspects(analysis: ModelAnalysis, sd: float) -> Iterator[int | None]:

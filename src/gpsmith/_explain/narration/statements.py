@@ -18,13 +18,15 @@ def statements(response: Response) -> list[Statement]:
     analysis, found = response.analysis, list(_effects(response))
     pairs = sorted(_standing(analysis, "interaction"), key=lambda c: -analysis.part(c).var())
     found += [columns.interaction(response, claim) for claim in pairs[:_MOST_INTERACTIONS]]
+    found += [joint.between_groups(response, claim) for claim in analysis.claims("groups")]
     if response.influence:
         found += filter(None, [joint.beyond(response, found)])
     else:
         found += [cycles.cycle(analysis, claim) for claim in _standing(analysis, "cycle")]
         yardstick = breaks.Yardstick(analysis)
-        shifts = list(breaks.shifts(analysis, yardstick))
-        found += [*shifts, *breaks.spikes(analysis, yardstick), *levels.of_level(analysis, shifts)]
+        shifts = breaks.visible(analysis, breaks.shifts(analysis, yardstick))
+        found += [*shifts, *breaks.visible(analysis, breaks.spikes(analysis, yardstick))]
+        found += levels.of_level(analysis, shifts)
         found = [*_compared(analysis, found), *episodes(analysis)]
     if pair := joint.coordinates(analysis.dataset):
         parts = [each for each in found if each.columns and set(pair).issuperset(each.columns)]
@@ -58,7 +60,7 @@ def _compared(analysis: ModelAnalysis, found: list[Statement]) -> Iterator[State
     """Mark the lasting patterns that the model does not predict."""
     stated = [each for each in found if each.is_likely]
     for each, held in zip(stated, analysis.held([each.part for each in stated]), strict=True):
-        is_lasting = each.finding.kind not in ("event", "variation")
+        is_lasting = each.finding.kind not in ("event", "drift", "variation")
         yield each._replace(is_missed=is_lasting and held < columns.FOLLOWED)
     yield from (each for each in found if not each.is_likely)
 

@@ -127,13 +127,11 @@ class Count(Likelihood):
     def scatter(self, size: str) -> str:
         level = math.exp(self.warping.centre)
         ratio = math.sqrt(1 + level / self.size)
-        spread = "as chance alone makes them (Poisson)"
+        spread = "as counts do by chance (Poisson)"
         if ratio >= 1.1:
-            spread = (
-                f"{ratio:.1f} times as much as chance alone would make them (negative binomial)"
-            )
-        usual = f"{level:,.{2 if level < 1 else 0}f}"
-        return f"the values are counts, and near {usual} they scatter {spread}"
+            spread = f"{ratio:.1f} times as much as counts do by chance (negative binomial)"
+        usual, sd = f"{level:,.{2 if level < 1 else 0}f}", float(f"{ratio * math.sqrt(level):.2g}")
+        return f"values near {usual} scatter by about ±{sd:,g}, and higher ones by more, {spread}"
 
     def scaled_to(self, y: Floats) -> Self:
         """The Gaussian noise is never added. It is that of a usual row, as a yardstick."""

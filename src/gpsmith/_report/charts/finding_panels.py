@@ -19,7 +19,7 @@ from gpsmith._report.charts.drawing import (
 )
 from gpsmith._report.page import Section
 
-_LEVEL_KINDS = "trend", "shift", "event", "variation"
+_LEVEL_KINDS = "trend", "drift", "shift", "event", "variation"
 _LINE_POINTS = 1500
 _DAY_WIDTH = 32  # characters; "the day before" takes 15 of them
 
@@ -72,7 +72,7 @@ def _level(account: Account, stated: list[Statement]) -> Chart:
     def draw(ax: Axes) -> None:
         if analysis.member.likelihood.fits_noise:
             dots(ax, x, y, GREY, label="data" if is_bare else "data, less the rest")
-        if {"variation", "event"}.intersection(kinds):
+        if {"drift", "variation", "event"}.intersection(kinds):
             level = analysis.restore(analysis.level)[shown]
             ax.plot(x[shown], level, color=BLUE, lw=0.9, label="level", rasterized=True)
         if parts:
