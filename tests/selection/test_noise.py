@@ -197,3 +197,11 @@ def test_counts_with_blanks_are_read(rng):
     y = rng.poisson(np.exp(X[:, 0]))
     X[:20, 1] = np.nan
     assert search(X, y).predict(X).sum() == pytest.approx(y.sum(), rel=0.15)
+
+
+def test_spikes_do_not_hide_that_one_machine_is_sloppier(rng):
+    X = pd.DataFrame({"x": rng.normal(size=150), "machine": rng.choice(["precise", "sloppy"], 150)})
+    noise = rng.normal(0, np.where(X.machine == "precise", 0.1, 1)) + 9 * (rng.random(150) < 0.06)
+    new = pd.DataFrame({"x": 0.0, "machine": ["precise", "sloppy"]})
+    lower, upper = search(X, X.x + noise).predict_interval(new, level=0.5)
+    assert_allclose(upper - lower, [0.145, 1.45], rtol=0.45)

@@ -16,6 +16,7 @@ _KNOTS, _MOST_LEVELS, _MOST_EFFECTS = 9, 100, 4
 _SPREADS = (0.7, 2.0)  # of the prior on an effect: variances that differ twofold, or fiftyfold
 _PENALTY = 2.5  # minus the log prior odds of any effect; then plain noise gets one 1 time in 50
 _LARGEST_SQUARE = 9.0  # far rows are the shape's to explain
+_DEGREES = 2.0  # of the t that judges effects. At 5, spikes in 150 rows hid a tenfold difference
 _STEPS = 8
 
 
@@ -33,7 +34,7 @@ def fit_effects(
     chosen: list[tuple[VarianceEffect, Floats]] = []
     design, weights = np.full((len(errors), 1), _SPREADS[-1]), np.zeros(1)
     while True:
-        for _ in range(_STEPS if chosen else 2):
+        for _ in range(_STEPS):
             score, information = _score(errors, doubt, fitted * np.exp(design @ weights))
             H = np.eye(len(weights)) + design.T @ (information[:, None] * design)
             step = np.linalg.solve(H, design.T @ score - weights)
@@ -56,15 +57,32 @@ def fit_effects(
         replace(effect, values=tuple((root @ part).tolist()))
         for (effect, root), part in zip(chosen, parts, strict=True)
     )
-    return Noise(tuple(effects), float(_SPREADS[-1] * level[0])) if chosen else Noise()
+    if not chosen:
+        return Noise()
+    change = _normal_level(errors, doubt, fitted * np.exp(design @ weights))
+    return Noise(tuple(effects), float(_SPREADS[-1] * level[0]) + change)
 
 
 def _score(errors: Floats, doubt: Floats, noise: Floats) -> tuple[Floats, Floats]:
-    """Return each row's score and information for its log noise. Heavy tails lessen both."""
+    """Return each row's quasi-score and information for its log noise, under Student's t.
+
+    So a few spikes neither hide an effect nor pass for one.
+    """
     share, squares = noise / (doubt + noise), errors**2 / (doubt + noise)
-    squares = np.minimum(squares, _LARGEST_SQUARE)
-    dispersion = max(float(np.mean(squares**2) / np.mean(squares) ** 2 - 1) / 2, 1.0)
-    return share * (squares - 1) / (2 * dispersion), share**2 / (2 * dispersion)
+    pulls = (_DEGREES + 1) * squares / (_DEGREES + squares)
+    slope = max(float(np.mean(pulls * _DEGREES / (_DEGREES + squares))), 0.1)
+    spread = max(float(pulls.var()), 2 * slope**2)  # no row tells more than a normal one
+    return share * (pulls - 1) * slope / spread, (share * slope) ** 2 / spread
+
+
+def _normal_level(errors: Floats, doubt: Floats, noise: Floats) -> float:
+    """Return the log of the factor that makes Student's scales the variances of a normal bulk."""
+    level = 0.0
+    for _ in range(_STEPS):
+        totals = doubt + (varied := noise * math.exp(level))
+        share, squares = varied / totals, np.minimum(errors**2 / totals, _LARGEST_SQUARE)
+        level += float(np.clip(share @ (squares - 1) / (share @ share + 1), -1.5, 1.5))
+    return level
 
 
 def _log_bayes_factors(design: Floats, score: Floats, information: Floats) -> list[float]:
