@@ -11,8 +11,8 @@ from gpsmith._model.windows.layout import Driver
 from gpsmith._runtime.arrays import Floats, Ints
 
 _MOST_GAPS = 0.2  # for each row; with more, the windows would mostly learn how gaps are filled
-# Of a covariate's range so far. A new record lies within it; further out, slopes that were fitted to
-# the range are no guide. At 0.5, an idle covariate that jumped halved a forecast.
+# Of a covariate's range so far. A new record lies within it; further out, slopes that were fitted
+# to the range are no guide. At 0.5, an idle covariate that jumped halved a forecast.
 _BEYOND = 0.1
 _COMMON = 0.05  # the share of the rows that a label needs, to be an input of its own
 

@@ -1,0 +1,1 @@
+from cli.conftest import folder  # noqa: F401
