@@ -15,7 +15,6 @@ from benchmarks.optimisation.published import (
 )
 from benchmarks.store import Store, markdown
 from gpsmith._bayesopt.graphs.graph import joining
-from gpsmith._bayesopt.surrogate.models import observed
 
 STORE = Store("optimisation/fit_speed")
 
@@ -36,8 +35,8 @@ def run(seed):
     graph = joining((i, rng.integers(i)) for i in range(1, 50))
     function = Draw(graph, 50, rng)
     X = function.random_points(300, rng)
-    data = observed(X, [function(x) for x in X] + rng.normal(0, 0.15**0.5, len(X)))
     model = PublishedModel(function.space, graph)
+    data = model.observed(X, [function(x) for x in X] + rng.normal(0, 0.15**0.5, len(X)))
     model.log_likelihood(model.theta, data)  # loads the compiled code
     started = time.process_time()
     climbed = climb_hill(model, data, rng)

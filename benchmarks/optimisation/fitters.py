@@ -10,7 +10,6 @@ from benchmarks.optimisation.draws import GRAPHS, Draw, edge_f1
 from benchmarks.optimisation.published import FITTERS, PublishedModel, lowest_summed_bound, refit
 from benchmarks.store import Store, markdown
 from gpsmith._bayesopt.graphs.graph_search import learn_graph
-from gpsmith._bayesopt.surrogate.models import observed
 
 STORE = Store("optimisation/fitters")
 EVALUATIONS, INITIAL, RELEARN_EVERY, NOISE = 300, 10, 15, 0.15**0.5
@@ -22,14 +21,14 @@ def run(shape, fitter, seed):
     function = Draw(graph, 12, rng)
     X, noise = function.random_points(INITIAL, rng), rng.normal(0, NOISE, EVALUATIONS)
     exact, model = [function(x) for x in X], PublishedModel(function.space)
-    model.log_likelihood(model.theta, observed(X, np.array(exact)))  # loads the compiled code
+    model.log_likelihood(model.theta, model.observed(X, np.array(exact)))  # loads the compiled code
     started, fitting = time.process_time(), 0.0
     for n in range(INITIAL, EVALUATIONS):
         y = exact + noise[:n]
         if (n - INITIAL) % RELEARN_EVERY == 0:
             model = learn_graph(model, structure, X, y, rng)
             fitting -= time.process_time()
-            model = refit(fitter, model, observed(X, y), n / EVALUATIONS, rng)
+            model = refit(fitter, model, model.observed(X, y), n / EVALUATIONS, rng)
             fitting += time.process_time()
         X = np.vstack([X, lowest_summed_bound(model, X, y, n - INITIAL + 1, rng)])
         exact.append(function(X[-1]))

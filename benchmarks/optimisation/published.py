@@ -49,7 +49,7 @@ def climb_hill(model, data, rng, sweeps=2, draws=16, radius=0.5):
             trial = np.clip(trial, lower, upper)
             if (value := log_posterior(model, trial, data)) > best:
                 theta, best = trial, value
-    return type(model)(model.space, model.graph, theta)
+    return model.at(model.graph, theta)
 
 
 FULL_ACCURACY = {"lbfgs-full": "L-BFGS-B", "tnc-full": "TNC", "slsqp-full": "SLSQP"}

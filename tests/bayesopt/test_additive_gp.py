@@ -22,7 +22,8 @@ from gpsmith._bayesopt.graphs.scoring import GraphLikelihood
 from gpsmith._bayesopt.graphs.screening import screen
 from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.fitting import FITTERS, fit, scheduled_effort
-from gpsmith._bayesopt.surrogate.models import CliqueModel, LayeredModel, observed
+from gpsmith._bayesopt.surrogate.joint import choose_joint
+from gpsmith._bayesopt.surrogate.models import CliqueModel, Joint, LayeredModel
 from gpsmith._bayesopt.surrogate.posterior import Change, SurrogatePosterior
 from gpsmith._bayesopt.surrogate.warping import likeliest_warp, standardised
 from gpsmith._gp.linalg import cholesky
@@ -38,9 +39,10 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.fixture(params=[CliqueModel, LayeredModel])
+@pytest.fixture(params=[None, Joint(), Joint("MAT52", True), Joint("SE", True)], ids=str)
 def model(request, rng):
-    model = request.param(MIXED, GRAPH)
+    joint = request.param
+    model = LayeredModel(MIXED, GRAPH, joint=joint) if joint else CliqueModel(MIXED, GRAPH)
     model.theta += rng.normal(0, 0.3, len(model.theta))
     model.theta[0] = -4
     return model
@@ -67,13 +69,13 @@ def test_clique_likelihood_matches_scikit_learn_kernels(rng):
     for G in ([0, 1, 2], [2, 3], [4]):
         K += np.linalg.norm(scales[G]) * RBF(lengthscales[G])(X[:, G])
     model = CliqueModel(Space.cube(5), GRAPH, np.log([0.1, *lengthscales, *scales]))
-    value, _ = model.log_likelihood(model.theta, observed(X, z))
+    value, _ = model.log_likelihood(model.theta, model.observed(X, z))
     assert value == pytest.approx(stats.multivariate_normal(cov=K).logpdf(z))
 
 
 def test_likelihood_and_prior_gradients(model, rng):
     X = points(MIXED, 20, rng)
-    data = observed(np.vstack([X, X[:2]]), rng.standard_normal(22))
+    data = model.observed(np.vstack([X, X[:2]]), rng.standard_normal(22))
     assert_gradient(lambda theta: model.log_likelihood(theta, data), model.theta)
     assert_gradient(model.log_prior, model.theta)
 
@@ -104,14 +106,25 @@ def test_the_screen_finds_one_pair_among_thousands_and_predicts_its_gain(rng):
 @pytest.mark.parametrize("fitter", FITTERS)
 def test_fits_move_from_the_start_and_get_better_late_in_the_run(fitter, rng):
     X = rng.random((60, 8))
-    data = observed(X, standardised(np.sin(9 * X[:, 0]) + X[:, 1] ** 2).z)
     start = CliqueModel(Space.cube(8))
+    data = start.observed(X, standardised(np.sin(9 * X[:, 0]) + X[:, 1] ** 2).z)
     early, late = (fit(start, data, scheduled_effort(fitter, p, 8)) for p in (0.0, 1.0))
     a, b, c = (
         m.log_likelihood(m.theta, data)[0] + m.log_prior(m.theta)[0] for m in (start, early, late)
     )
     assert a < b < c
     assert scheduled_effort(fitter, 7.0, 8) == scheduled_effort(fitter, 1.0, 8)
+
+
+def test_held_out_trials_choose_a_joint_term_that_foretells_a_funnel(rng):
+    X, effort = rng.random((260, 10)), scheduled_effort("auto", 1.0, 10)
+    z = standardised(np.log(0.1 + np.sum((X - 0.4) ** 2, axis=1))).z
+    plain = LayeredModel(Space.cube(10))
+    plain = fit(plain, plain.observed(X[:40], z[:40]), effort)
+    chosen = choose_joint(plain, X[:40], z[:40], effort)
+    before, after = (conditioned(m, X[:40], z[:40]).at(X[40:])[0] - z[40:] for m in (plain, chosen))
+    assert chosen.joint.lifted
+    assert after.std() < 0.5 * before.std()
 
 
 def test_levels_and_changes_match_the_dense_posterior(model, rng):

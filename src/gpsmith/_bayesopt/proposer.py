@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpsmith._bayesopt.acquisition.candidates import TrustRegion
-from gpsmith._bayesopt.acquisition.moves import choose_move, leap, step
+from gpsmith._bayesopt.acquisition.moves import choose_move, coverage, leap, step
 from gpsmith._bayesopt.failures import chance_of_success
 from gpsmith._bayesopt.graphs.edge_sampling import random_forest
 from gpsmith._bayesopt.graphs.evidence import borne_out
@@ -27,8 +27,8 @@ from gpsmith._runtime.workers import one_thread
 _MAX_PENDING = 500
 _POOL_EXPLORATION = 1.0
 # A run has converged when a step's expected gain, in standard deviations of the results, is below
-# this. A restart costs more with more variables, so beyond six the threshold falls as a cube.
-_CONVERGED, _CONVERGED_DIMENSION = 1e-3, 6
+# this. A restart costs more with more variables, so the threshold falls with the coverage.
+_CONVERGED = 1e-3
 _PLAINLY_GAINING = 30  # times that threshold, over the last few trials: the test is then spared
 _LEAST_MAIN_SHARE = 0.15  # of the suggestions, which go on refining the best point
 _MOST_LEAPS = 0.75  # of the others, so that restarts go on even if the function looks additive
@@ -53,7 +53,7 @@ class Proposer:
     ):
         self._space, self._goal, self._seed = space, goal, seed
         self._learner = GraphLearner(space, structure, fitter, expected_evaluations)
-        self._converged = _CONVERGED * min(1.0, _CONVERGED_DIMENSION / space.dimension) ** 3
+        self._converged = _CONVERGED * coverage(space.dimension)
 
     def propose(
         self, history: History, learnt: Learnt | None, turn: int, part: Space | None = None

@@ -21,7 +21,7 @@ def lowest_bound(
     """
     scopes: dict[int, Clique] = {}
     for t, term in enumerate(change.model.kernel.terms):
-        if term.base == "SE" and (scope := tuple(i for i in term.scope if i in moving)):
+        if not term.is_joint and (scope := tuple(i for i in term.scope if i in moving)):
             scopes[t] = scope
     widest = max(map(len, scopes.values()))
     cells = int(np.clip(_TABLE_ENTRIES ** (1 / widest) - 1, 2, 8))

@@ -11,7 +11,7 @@ from scipy.optimize import Bounds, minimize
 
 from gpsmith._bayesopt.acquisition.bound import lowest_bound
 from gpsmith._bayesopt.acquisition.confidence import exploration_weight
-from gpsmith._bayesopt.acquisition.moves import Move
+from gpsmith._bayesopt.acquisition.moves import Move, coverage
 from gpsmith._bayesopt.study_posterior import StudyPosterior
 from gpsmith._gp.fitting.descent import descend
 from gpsmith._runtime.arrays import Floats
@@ -24,6 +24,8 @@ _MOST_IN_BOUND = 8  # variables that message passing moves at once
 _BOUND_WEIGHT = 1.5
 # A short step is lost in noise, so the exploration weight grows by this times the noise's share
 # of the variance, up to a limit. On noisy Hartmann-6, 3.5 gave a mean regret of 0.41, and 1, 0.49.
+# With more variables there is always somewhere uncertain to go, so this fades: on deterministic
+# functions of 10 to 14, whose roughness passes for noise, it raised the regret by half.
 _NOISY_EXPLORATION, _MOST_NOISY_EXPLORATION = 18.0, 4.0
 _HALVINGS = 12  # of the way to a forbidden range, which ends within a 4,000th of it
 _SAFETY = 1.0  # standard deviations by which a start stays inside each limit
@@ -41,6 +43,7 @@ class TrustRegion:
             each.noise_variance for each in posterior.outcomes[: posterior.goal.n_objectives]
         )
         boldness = min(1 + _NOISY_EXPLORATION * noise, _MOST_NOISY_EXPLORATION)
+        boldness **= coverage(space.dimension)
         self._acquisition = posterior.acquisition(move.exploration * boldness, rng)
         self._change = posterior.change(int(rng.choice(posterior.goal.n_objectives)), row)
         self._anchor = space.snap_all(posterior.points[[row]])[0]

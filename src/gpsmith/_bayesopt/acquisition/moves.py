@@ -22,7 +22,8 @@ _LEAP_EXPLORATION, _STALLED_EXPLORATION = (1.0, 1.5), (2.0, 10.0)
 _STALLED_LEAP_SHARE = 0.7
 _STALL_TRIALS, _STALL_GAIN = 20, 0.02
 _MEMORY = 30  # trials
-_ROAMING_SHARE, _ROAMING_DIMENSION = 0.4, 6  # with more variables, the share falls as a cube
+_ROAMING_SHARE = 0.4
+_COVERED_DIMENSION = 6
 _MAKING_UP = 0.1  # how far a leap lets the other variables move, to stay within limits
 
 
@@ -30,6 +31,11 @@ class Move(NamedTuple):
     kind: Literal["step", "leap", "roam"]
     reach: Floats  # how far each code may move from the anchor
     exploration: float  # the exploration weight, which multiplies the model's standard deviation
+
+
+def coverage(dimension: int) -> float:
+    """Return how far a run can hope to explore the whole space: 1, and then falling as a cube."""
+    return min(1.0, _COVERED_DIMENSION / dimension) ** 3
 
 
 def step(dimension: int) -> Move:
@@ -54,7 +60,7 @@ def choose_move(posterior: StudyPosterior, row: int, rng: np.random.Generator) -
     done = history.take(~history.failed & posterior.rivals[: len(history)])
     X, y, active = done.X, done.progress(goal), posterior.active(row)
     few, is_limited = _leaping(active), bool(goal.limits)
-    scope = 1.0 if goal.n_objectives > 1 else min(1.0, _ROAMING_DIMENSION / active.sum()) ** 3
+    scope = 1.0 if goal.n_objectives > 1 else coverage(int(active.sum()))
     if rng.random() < _ROAMING_SHARE * scope:
         return Move("roam", np.ones(len(active)), 1.0)
     stalled = _is_stalled(y)

@@ -11,7 +11,7 @@ import numpy as np
 from gpsmith._bayesopt.graphs.graph import Edge
 from gpsmith._bayesopt.graphs.graph_search import learn_graph
 from gpsmith._bayesopt.surrogate.fitting import fit, scheduled_effort
-from gpsmith._bayesopt.surrogate.held_out import left_out
+from gpsmith._bayesopt.surrogate.held_out import left_out, log_densities
 from gpsmith._bayesopt.surrogate.models import AdditiveModel, LayeredModel
 from gpsmith._bayesopt.surrogate.warping import likeliest_warp, standardised
 from gpsmith._gp.inference.exact import log_density
@@ -72,5 +72,4 @@ def _tested_edges(
 def _scores(model: AdditiveModel, X: Floats, z: Floats) -> tuple[float, Floats]:
     """Return the log likelihood, and each value's log density given the others."""
     L = cholesky(model.gram(X))[0]
-    errors, variances = left_out(L, z)
-    return log_density(L, z)[0], -0.5 * (errors**2 / variances + np.log(variances))
+    return log_density(L, z)[0], log_densities(L, z)

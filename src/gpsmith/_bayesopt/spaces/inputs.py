@@ -1,8 +1,12 @@
-"""The columns that a kernel sees: a point's codes, and then the features of its described choices.
+"""The columns that a kernel sees: a point's codes, its choices' features, and its height.
 
 A described choice keeps its own column, on which the kernel only asks whether two codes are equal.
 So the kernel is a blend of one that follows the descriptors and one that takes the choices to be
 unrelated, and the two lengthscales let the results decide between them.
+
+The height is the squared distance of the numbers from their centre, so it lifts the box onto a
+paraboloid. There a kernel with long lengthscales is nearly linear, and stands for a bowl whose
+bottom may be anywhere: D + 2 unknowns in place of the D²/2 of a quadratic.
 """
 
 import math
@@ -18,10 +22,13 @@ from gpsmith._runtime.arrays import Floats
 # of their being different, and on average that of their features. Unrelated choices are 1 apart.
 # At the usual lengthscale of a variable's own term, 0.08 leaves a fifth of its variance unrelated.
 _IN_OWN_TERMS, _IN_JOINT_TERM = (0.08, 0.4), (0.5, 0.5)
+_STEEPNESS = 2.0  # a step at random then changes the height by about its own length, whatever D is
 
 
 class Inputs:
-    """For each column: the `variable` behind it, and the `lengthscale` that it uses.
+    """For each column, the `variable` behind it and the `lengthscale` that it uses.
+
+    The last column, at the index `height`, has neither.
 
     Principal components share a lengthscale. `stretch` and `joint_stretch` are added to its
     logarithm, in a term of few variables and in the term of all.
@@ -44,15 +51,20 @@ class Inputs:
         self.n_lengthscales = max(lengthscale) + 1
         self.stretch, self.joint_stretch = -0.5 * np.log(distances).T
         is_choice = [isinstance(v, Choices) and not v.ordered for v in variables]
-        self.categorical = np.append(is_choice, np.zeros(len(variable) - D, dtype=bool))
+        self.height = len(variable)
+        self.categorical = np.append(is_choice, np.zeros(self.height + 1 - D, dtype=bool))
+        self._steepness = _STEEPNESS * ~self.categorical[:D]
         self._columns = [np.flatnonzero(self.variable == i).tolist() for i in range(D)]
 
     def __call__(self, points: Floats) -> Floats:
         """Return the columns of one point, or of each row."""
-        if not self._features:
-            return points
         extra = [self._described(i, points[..., i]) for i in self._features]
-        return np.concatenate([points, *extra], axis=-1)
+        height = (points - 0.5) ** 2 @ self._steepness[:, None]
+        return np.concatenate([points, *extra, height], axis=-1)
+
+    def pull_back(self, x: Floats, slopes: Floats) -> Floats:
+        """Turn derivatives by the columns at one point, a row for each, into those by its codes."""
+        return slopes[: len(x)] + np.outer(2 * self._steepness * (x - 0.5), slopes[self.height])
 
     def columns(self, scope: Iterable[int]) -> list[int]:
         return sorted(column for i in scope for column in self._columns[i])

@@ -3,7 +3,7 @@
 An accurate fit to few points suits the current graph so well that no other graph can beat it.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,8 @@ FITTERS = ("auto", "lbfgs", "tnc")
 _AUTO_CALLS = (15, 30)  # at the start and at the end
 _FEWEST_TNC_CALLS = 8  # with fewer, TNC can return its starting point
 _MOST_ITERATIONS = 500
+
+M = TypeVar("M", bound=AdditiveModel)
 
 
 class Accuracy(NamedTuple):
@@ -37,7 +39,7 @@ def scheduled_effort(fitter: str, progress: float, dimension: int) -> Accuracy:
     return Accuracy("L-BFGS-B", {"maxfun": calls, "ftol": 1e-6})
 
 
-def fit(model: AdditiveModel, data: Exact, effort: Accuracy) -> AdditiveModel:
+def fit(model: M, data: Exact, effort: Accuracy) -> M:
     """Return the model with hyperparameters of higher posterior density, starting from its own."""
 
     def loss(theta: Floats) -> tuple[float, Floats]:
@@ -50,7 +52,7 @@ def fit(model: AdditiveModel, data: Exact, effort: Accuracy) -> AdditiveModel:
     descent = descend(
         loss, model.theta, *bounds, method=effort.method, options=effort.options, steps=steps
     )
-    return type(model)(model.space, model.graph, descent.x)
+    return model.at(model.graph, descent.x)
 
 
 def _ramp(first: int, last: int, progress: float) -> int:

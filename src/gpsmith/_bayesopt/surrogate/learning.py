@@ -12,18 +12,20 @@ from gpsmith._bayesopt.graphs.graph_search import learn_graph
 from gpsmith._bayesopt.history import History
 from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.fitting import Accuracy, fit, scheduled_effort
-from gpsmith._bayesopt.surrogate.models import AdditiveModel, CliqueModel, LayeredModel
+from gpsmith._bayesopt.surrogate.joint import BASES, choose_joint
+from gpsmith._bayesopt.surrogate.models import AdditiveModel, CliqueModel, Joint, LayeredModel
 from gpsmith._bayesopt.surrogate.warping import likeliest_warp, standardised
 from gpsmith._gp.linalg import cholesky
 from gpsmith._runtime.arrays import Floats
 
-_DOUBTING_GROWTH = 1.3  # of the results, between two tests of whether they are noisy
-_NOISY = -2.0  # the log of the noise variance from which that test starts
+_DOUBTING_GROWTH = 1.3  # of the results, between two challenges to a model
+_NOISY = -2.0  # the log of the noise variance from which a noisy rival starts
 
 
-class FitRecord(msgspec.Struct):
+class FitRecord(msgspec.Struct, omit_defaults=True):
     edges: list[Edge]
     theta: list[float]
+    joint: Joint = Joint()
 
 
 class Learnt(msgspec.Struct, omit_defaults=True):
@@ -73,7 +75,6 @@ class GraphLearner:
         growth = n / max(10, learnt.n if learnt else 0)
         rounds = min(max(1, math.ceil(math.log(growth, 1.5))), 8)
         octaves = np.floor(np.log([n, learnt.n if learnt else 1]) / math.log(_DOUBTING_GROWTH))
-        doubting = octaves[0] > octaves[1] and n > 3 * self.space.dimension
         if learnt is None and self.structure == "auto":
             # An edge would make up for any misfit of the priors, and then be there to stay.
             effort = scheduled_effort(self.fitter, 0.0, self.space.dimension)
@@ -86,20 +87,31 @@ class GraphLearner:
                 self._round(model, X, y, effort, rng)
                 for model, y in zip(models, sample.Y.T, strict=True)
             ]
-            if k == rounds and doubting:
-                models = [self._or_noisy(m, X, y) for m, y in zip(models, sample.Y.T, strict=True)]
             if failed.any():
                 failures = fit(failures, failures.observed(X, standardised(1.0 * failed).z), effort)
+        if octaves[0] > octaves[1]:
+            pairs = zip(models, sample.Y.T, strict=True)
+            models = [self._challenged(model, X, y, effort) for model, y in pairs]
         first, *others = map(_record, models)
         return Learnt(n, first, _record(failures) if failed.any() else None, others)
+
+    def _challenged(
+        self, model: AdditiveModel, X: Floats, y: Floats, effort: Accuracy
+    ) -> AdditiveModel:
+        """Try the rivals that no gradient leads to: other joint terms, and high noise."""
+        X, y = X[~np.isnan(y)], y[~np.isnan(y)]
+        if y.min() == y.max():
+            return model
+        if isinstance(model, LayeredModel) and not self.space.is_discrete:
+            model = choose_joint(model, X, likeliest_warp(y, cholesky(model.gram(X))[0]).z, effort)
+        return self._or_noisy(model, X, y) if len(y) > 3 * self.space.dimension else model
 
     def _or_noisy(self, model: AdditiveModel, X: Floats, y: Floats) -> AdditiveModel:
         """Try the rival account, that the values are noisy, and keep the more probable.
 
         Once short lengthscales explain the noise, no gradient leads back to it.
         """
-        X, y = X[~np.isnan(y)], y[~np.isnan(y)]
-        if model.theta[0] > _NOISY - 2 or y.min() == y.max():
+        if model.theta[0] > _NOISY - 2:
             return model
         data = model.observed(X, likeliest_warp(y, cholesky(model.gram(X))[0]).z)
         rival = self.outcome_models(None, 1)[0]
@@ -140,7 +152,8 @@ class GraphLearner:
 
 
 def _record(model: AdditiveModel) -> FitRecord:
-    return FitRecord(sorted(model.graph), model.theta.tolist())
+    joint = model.joint if isinstance(model, LayeredModel) else Joint()
+    return FitRecord(sorted(model.graph), model.theta.tolist(), joint)
 
 
 def _restore(fresh: AdditiveModel, saved: FitRecord | None) -> AdditiveModel:
@@ -148,6 +161,8 @@ def _restore(fresh: AdditiveModel, saved: FitRecord | None) -> AdditiveModel:
     if saved is None or not all(0 <= i < j < fresh.space.dimension for i, j in saved.edges):
         return fresh
     model = type(fresh)(fresh.space, frozenset(saved.edges))
+    if isinstance(model, LayeredModel) and saved.joint.base in BASES:
+        model = model.with_joint(saved.joint)
     if len(saved.theta) != len(model.theta):
         return fresh
     model.theta = np.clip(saved.theta, model.by_group("lower"), model.by_group("upper"))

@@ -39,6 +39,13 @@ class Group(NamedTuple):
     upper: float
 
 
+class Joint(NamedTuple):
+    """The kernel of the term over all the variables."""
+
+    base: str = "MAT52"
+    lifted: bool = False  # then it sees the height too
+
+
 _kernel = lru_cache(maxsize=16)(TermSum)  # graphs outlast many suggestions, and are slow to set up
 
 
@@ -69,6 +76,10 @@ class AdditiveModel(ABC):
     @abstractmethod
     def with_graph(self, graph: Graph, log_variances: Mapping[Edge, float]) -> Self:
         """Keep the hyperparameters. A model that needs a variance for a new edge looks it up."""
+
+    def at(self, graph: Graph, theta: Floats) -> Self:
+        """Return a model of the same kind."""
+        return type(self)(self.space, graph, theta)
 
     def groups(self) -> list[Group]:
         D, count = self.space.dimension, self.space.inputs.n_lengthscales
@@ -108,7 +119,7 @@ class AdditiveModel(ABC):
         return self.space.inputs.correlation(index, self.column_lengthscales(self.theta), a, b)
 
     def observed(self, X: Floats, z: Floats) -> Exact:
-        return observed(self.space.inputs(X), z)
+        return Exact(Data(self.space.inputs(X), z))
 
     def gram(self, X: Floats) -> Floats:
         """Return the covariance of observations at X, noise included."""
@@ -117,13 +128,13 @@ class AdditiveModel(ABC):
         return K
 
     def additive_share(self, rng: np.random.Generator) -> float:
-        """Return the share of the prior's variation over the space that its SE terms hold."""
+        """Return the share of the prior's variation over the space that its additive terms hold."""
         X, weights = (
             self.space.snap_all(rng.random((12, self.space.dimension))),
             self.weights(self.theta),
         )
         additive = weights.copy()
-        additive[np.flatnonzero([term.base != "SE" for term in self.kernel.terms])] = -np.inf
+        additive[np.flatnonzero([term.is_joint for term in self.kernel.terms])] = -np.inf
         part, whole = (
             K[0, 0] - K.mean() for K in (self.kernel.gram(w, X) for w in (additive, weights))
         )
@@ -229,7 +240,7 @@ class PairwiseModel(AdditiveModel):
         variances = [known[e] if e in known else log_variances[e] for e in sorted(graph)]
         end = self.scales.stop
         theta = np.concatenate([self.theta[:end], variances, self.theta[end + len(self.graph) :]])
-        return type(self)(self.space, graph, theta)
+        return self.at(graph, theta)
 
     @cached_property
     def _edge_variances(self) -> dict[tuple[int, ...], float]:
@@ -251,12 +262,35 @@ class LayeredModel(PairwiseModel):
     """A pairwise model, and a joint term over all the variables for whatever is not additive.
 
     That term has its own lengthscales, which are expected to grow as √D (Hvarfner, Hellsten and
-    Nardi, 2024). Its variance and then those lengthscales end `theta`.
+    Nardi, 2024). Its variance and then those lengthscales end `theta`, with the height's last.
     """
+
+    def __init__(
+        self,
+        space: Space,
+        graph: Graph = frozenset(),
+        theta: Floats | None = None,
+        joint: Joint | None = None,
+    ):
+        self.joint = joint or Joint()
+        super().__init__(space, graph, theta)
+
+    def at(self, graph: Graph, theta: Floats) -> Self:
+        return type(self)(self.space, graph, theta, self.joint)
+
+    def with_joint(self, joint: Joint) -> Self:
+        """Keep the hyperparameters. The height's lengthscale starts at the mean of the others."""
+        theta = self.theta
+        if joint.lifted and not self.joint.lifted:
+            theta = np.append(theta, theta[-self.space.inputs.n_lengthscales :].mean())
+        elif self.joint.lifted and not joint.lifted:
+            theta = theta[:-1]
+        return type(self)(self.space, self.graph, theta, joint)
 
     def terms(self) -> list[Term]:
         *parts, constant = super().terms()
-        return [*parts, Term(tuple(range(self.space.dimension)), "MAT52"), constant]
+        joint = Term(tuple(range(self.space.dimension)), *self.joint, is_joint=True)
+        return [*parts, joint, constant]
 
     def groups(self) -> list[Group]:
         D, count = self.space.dimension, self.space.inputs.n_lengthscales
@@ -266,7 +300,8 @@ class LayeredModel(PairwiseModel):
         if self.space.is_discrete:  # no pair of near points pins the term down
             joint = joint._replace(centre=-0.5, doubt=1.0)
             lengthscales = lengthscales._replace(centre=centre - 0.4, doubt=0.4)
-        return [*super().groups(), joint, lengthscales]
+        groups = [*super().groups(), joint, lengthscales]
+        return [*groups, lengthscales._replace(size=1)] if self.joint.lifted else groups
 
     def without_joint_term(self) -> PairwiseModel:
         kept = self.scales.stop + len(self.graph)
@@ -275,17 +310,17 @@ class LayeredModel(PairwiseModel):
     @cached_property
     def _source(self) -> np.ndarray:
         size, inputs = len(self.theta), self.space.inputs
-        joint, width = size - inputs.n_lengthscales, len(inputs.variable)
-        shared = self.lengthscales.start + inputs.lengthscale[self.kernel.member[:-width]]
+        own = inputs.lengthscale
+        if self.joint.lifted:
+            own = np.append(own, inputs.n_lengthscales)
+        joint = size - own.max() - 1
+        shared = self.lengthscales.start + inputs.lengthscale[self.kernel.member[: -len(own)]]
         variances = np.arange(self.scales.start, joint)
-        return np.concatenate([variances, [size], shared, joint + inputs.lengthscale])
+        return np.concatenate([variances, [size], shared, joint + own])
 
     @cached_property
     def _stretch(self) -> Floats:
         inputs = self.space.inputs
-        shared = inputs.stretch[self.kernel.member[: -len(inputs.variable)]]
-        return np.concatenate([np.zeros(len(self.kernel.terms)), shared, inputs.joint_stretch])
-
-
-def observed(X: Floats, z: Floats) -> Exact:
-    return Exact(Data(X, z))
+        own = np.append(inputs.joint_stretch, 0.0) if self.joint.lifted else inputs.joint_stretch
+        shared = inputs.stretch[self.kernel.member[: -len(own)]]
+        return np.concatenate([np.zeros(len(self.kernel.terms)), shared, own])

@@ -34,13 +34,13 @@ class Sections:
 
     def with_slopes(self, x: Floats) -> tuple[Floats, Floats]:
         """Return k(x, X), and its derivatives by x, of shape (D, n). Choices have slope 0."""
-        n, D, x = self._columns.shape[1], len(x), np.ascontiguousarray(self._inputs(x))
+        n, here = self._columns.shape[1], np.ascontiguousarray(self._inputs(x))
         decays, r = np.zeros((len(self._terms), n)), np.zeros(n)
-        _exponents(x, self._layout, decays, r)
+        _exponents(here, self._layout, decays, r)
         np.exp(decays, out=decays)  # NumPy's is vectorised
         k, slopes = np.zeros(n), np.zeros(self._columns.shape)
-        _gather(x, self._layout, self._variances, decays, r, k, slopes)
-        return k, slopes[:D]
+        _gather(here, self._layout, self._variances, decays, r, k, slopes)
+        return k, self._inputs.pull_back(x, slopes)
 
     def change_on_grid(self, t: int, anchor: Floats, grid: Grid) -> Floats:
         """Return k_t(x, X) − k_t(anchor, X), with a leading axis for each member in `grid`."""

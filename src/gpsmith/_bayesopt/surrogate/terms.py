@@ -19,6 +19,8 @@ class Term(NamedTuple):
 
     scope: Clique
     base: str = "SE"
+    lifted: bool = False  # then `base` sees the height too
+    is_joint: bool = False  # the one term of a model that is not among its additive parts
 
 
 class TermSum:
@@ -30,11 +32,11 @@ class TermSum:
 
     def __init__(self, space: Space, terms: Sequence[Term]):
         self.terms, self._inputs = terms, space.inputs
-        members = [space.inputs.columns(term.scope) for term in terms]
+        members = [_members(space, term) for term in terms]
         self.owner = np.repeat(np.arange(len(terms)), list(map(len, members)))
         self.member = np.array([i for columns in members for i in columns], dtype=int)
         products = [_factors(space, term) for term in terms]
-        columns = [_column(i) for i in range(len(space.inputs.variable))]
+        columns = [_column(i) for i in range(space.inputs.height + 1)]
         self.covariance = Covariance(Kernel(products), columns)
 
         # The engine sorts its terms, so find the weight behind each of its parameters.
@@ -61,8 +63,13 @@ def _column(index: int) -> str:
     return f"x{index:05d}"
 
 
+def _members(space: Space, term: Term) -> list[int]:
+    columns = space.inputs.columns(term.scope)
+    return [*columns, space.inputs.height] if term.lifted else columns
+
+
 def _factors(space: Space, term: Term) -> tuple[Factor, ...]:
-    columns, categorical = space.inputs.columns(term.scope), space.inputs.categorical
+    columns, categorical = _members(space, term), space.inputs.categorical
     ordered = tuple(_column(i) for i in columns if not categorical[i])
     choices = tuple(_column(i) for i in columns if categorical[i])
     factors = [Factor(term.base, ordered), Factor("CAT", choices)]
