@@ -17,7 +17,7 @@ from gpsmith._bayesopt.history import Goal, History, Limit
 from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.models import AdditiveModel
 from gpsmith._bayesopt.surrogate.posterior import Change, SurrogatePosterior
-from gpsmith._bayesopt.surrogate.warping import Warped, likeliest_warp
+from gpsmith._bayesopt.surrogate.warping import Warped
 from gpsmith._gp.linalg import cholesky
 from gpsmith._runtime.arrays import Floats
 
@@ -57,7 +57,7 @@ class StudyPosterior:
             known, n = ~np.isnan(y), (~np.isnan(y)).sum()
             order = np.argsort(np.append(2 * ~known, np.ones(len(history.pending))), kind="stable")
             L = cholesky(model.gram(self.points[order]))[0]
-            self.warps.append(likeliest_warp(y[known], L[:n, :n]))
+            self.warps.append(model.warp(history.X[known], y[known], L[:n, :n]))
             self.outcomes.append(SurrogatePosterior(model, self.points[order], self.warps[-1].z, L))
             self._places.append(np.argsort(order))
         self.means = np.column_stack(

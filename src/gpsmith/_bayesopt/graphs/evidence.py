@@ -13,7 +13,7 @@ from gpsmith._bayesopt.graphs.graph_search import learn_graph
 from gpsmith._bayesopt.surrogate.fitting import fit, scheduled_effort
 from gpsmith._bayesopt.surrogate.held_out import left_out, log_densities
 from gpsmith._bayesopt.surrogate.models import AdditiveModel, LayeredModel
-from gpsmith._bayesopt.surrogate.warping import likeliest_warp, standardised
+from gpsmith._bayesopt.surrogate.warping import standardised
 from gpsmith._gp.inference.exact import log_density
 from gpsmith._gp.linalg import cholesky
 from gpsmith._runtime.arrays import Floats
@@ -29,7 +29,7 @@ def borne_out(model: AdditiveModel, X: Floats, y: Floats, rng: np.random.Generat
     A warping makes effects that add up interact, and the reverse. So a pair must show both in the
     values as they are and as the model warps them.
     """
-    plain, warped = standardised(y).z, likeliest_warp(y, cholesky(model.gram(X))[0]).z
+    plain, warped = standardised(y).z, model.warp(X, y).z
     edges = _tested_edges(model, X, warped, rng)
     if not edges or np.allclose(plain, warped):
         return edges

@@ -6,13 +6,17 @@ from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._runtime.arrays import Floats
 
 _SIZE, _PER_BRANCH, _LARGEST = 10, 3, 30  # three results are the fewest that show a curve
+# A discrete space starts with a trial for each variable, but at least this many. On the tables for
+# tuning, five in place of ten lowered the rank of the best result by a sixth.
+_SMALLEST = 5
 _MOST_INWARDS = 0.7  # of the way across, so that a point does not end on the far boundary instead
 
 
 def design_size(space: Space) -> int:
     """Return the size of the initial design, which grows with each conditional branch."""
     branches = {repr(condition) for condition in space.conditions.values()}
-    return min(_SIZE + _PER_BRANCH * len(branches), _LARGEST)
+    size = min(max(space.dimension, _SMALLEST), _SIZE) if space.is_discrete else _SIZE
+    return min(size + _PER_BRANCH * len(branches), _LARGEST)
 
 
 def first_design(space: Space, rng: np.random.Generator) -> Floats:

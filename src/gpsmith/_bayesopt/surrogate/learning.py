@@ -14,8 +14,7 @@ from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.fitting import Accuracy, fit, scheduled_effort
 from gpsmith._bayesopt.surrogate.joint import BASES, choose_joint
 from gpsmith._bayesopt.surrogate.models import AdditiveModel, CliqueModel, Joint, LayeredModel
-from gpsmith._bayesopt.surrogate.warping import likeliest_warp, standardised
-from gpsmith._gp.linalg import cholesky
+from gpsmith._bayesopt.surrogate.warping import standardised
 from gpsmith._runtime.arrays import Floats
 
 _DOUBTING_GROWTH = 1.3  # of the results, between two challenges to a model
@@ -103,7 +102,7 @@ class GraphLearner:
         if y.min() == y.max():
             return model
         if isinstance(model, LayeredModel) and not self.space.is_discrete:
-            model = choose_joint(model, X, likeliest_warp(y, cholesky(model.gram(X))[0]).z, effort)
+            model = choose_joint(model, X, model.warp(X, y).z, effort)
         return self._or_noisy(model, X, y) if len(y) > 3 * self.space.dimension else model
 
     def _or_noisy(self, model: AdditiveModel, X: Floats, y: Floats) -> AdditiveModel:
@@ -113,7 +112,7 @@ class GraphLearner:
         """
         if model.theta[0] > _NOISY - 2:
             return model
-        data = model.observed(X, likeliest_warp(y, cholesky(model.gram(X))[0]).z)
+        data = model.observed(X, model.warp(X, y).z)
         rival = self.outcome_models(None, 1)[0]
         rival.theta[0] = _NOISY
         rival = fit(rival, data, scheduled_effort("auto", 0.0, self.space.dimension))
@@ -143,7 +142,7 @@ class GraphLearner:
         X, y = X[~np.isnan(y)], y[~np.isnan(y)]
         if y.min() == y.max():  # a constant would only shrink every variance to nothing
             return model
-        z = likeliest_warp(y, cholesky(model.gram(X))[0]).z
+        z = model.warp(X, y).z
         if rng and self.structure == "random":
             model = model.with_graph(random_forest(self.space.dimension, rng), {})
         elif rng and isinstance(self.structure, str) and len(z) > self.space.dimension:

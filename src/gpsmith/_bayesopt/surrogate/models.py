@@ -15,13 +15,18 @@ import numpy as np
 from gpsmith._bayesopt.graphs.graph import Edge, Graph, maximal_cliques
 from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.terms import Term, TermSum
+from gpsmith._bayesopt.surrogate.warping import Warped, likeliest_warp
 from gpsmith._gp.data import Data
 from gpsmith._gp.inference.exact import Exact
+from gpsmith._gp.linalg import cholesky
 from gpsmith._runtime.arrays import Floats
 
 _TAILS = 4.0  # the degrees of freedom of each Student's t
 _LENGTHSCALE, _LENGTHSCALE_SPREAD, _SCALE_SPREAD = 0.4, 0.3, 0.7
 _JOINT_LENGTHSCALE, _JOINT_SPREAD = 0.5, 0.4  # of the term over all variables; the first times √D
+# A discrete space has no fine detail near its optimum for a logarithm to bring out, so only values
+# that span magnitudes get one. Milder ones raised the best result's rank in a table by a tenth.
+_DISCRETE_KNEE = 0.1
 
 
 class Group(NamedTuple):
@@ -127,6 +132,13 @@ class AdditiveModel(ABC):
         K.flat[:: len(X) + 1] += self.noise_variance
         return K
 
+    def warp(self, X: Floats, y: Floats, L: Floats | None = None) -> Warped:
+        """Return the values on the scale that suits this model. L factorises `gram(X)`."""
+        L = cholesky(self.gram(X))[0] if L is None else L
+        return (
+            likeliest_warp(y, L, _DISCRETE_KNEE) if self.space.is_discrete else likeliest_warp(y, L)
+        )
+
     def additive_share(self, rng: np.random.Generator) -> float:
         """Return the share of the prior's variation over the space that its additive terms hold."""
         X, weights = (
@@ -217,10 +229,9 @@ class PairwiseModel(AdditiveModel):
     def groups(self) -> list[Group]:
         noise, *own = super().groups()
         if self.space.is_discrete:
-            # Neighbours are far apart, so what varies between them acts as noise. With the joint
-            # term's priors for such a space, this lowers the CRPS after 12 to 35 results by 2% to
-            # 5%, on generated tables and those for tuning.
-            noise = noise._replace(centre=-2.5, doubt=1.0)
+            # Neighbours are far apart, so what varies between them acts as noise, which the results
+            # can hardly pin down. A centre of −2.5 did slightly worse on the tables for tuning.
+            noise = noise._replace(centre=-4.5, doubt=1.0)
         edges = Group(len(self.graph), -math.log(self.space.dimension), 4.0, 1.5, -22.0, 9.0)
         return [noise, *own, edges]
 

@@ -37,13 +37,13 @@ def standardised(y: Floats) -> Warped:
     return _warped(y, 1.0, 0)
 
 
-def likeliest_warp(y: Floats, L: Floats) -> Warped:
+def likeliest_warp(y: Floats, L: Floats, mildest: float = 10.0) -> Warped:
     """Return y, or ln(y − min y + knee), standardised: whichever the GP finds likeliest.
 
     L is the Cholesky factor of the GP's covariance, whose overall scale is profiled out. A
     logarithm tames values that span many orders of magnitude, but it also breaks additivity, so
     the data decide. A knee is never far below the typical value, where it would make a spike.
-    Values that dwarf all others may get the logarithm twice.
+    Values that dwarf all others may get the logarithm twice. No knee exceeds `mildest` ranges.
     """
     u = _unit_range(y)
     if not u.any():
@@ -51,7 +51,9 @@ def likeliest_warp(y: Floats, L: Floats) -> Warped:
     # Trials that crowd round a minimum follow from the earlier ones, and are not typical.
     telling = (u > 0) & (L.diagonal() > _TELLING)
     typical = max(float(np.median(u[telling if telling.any() else u > 0])), 1e-300)
-    knees = np.geomspace(typical, 10.0, _KNEES)
+    if typical > mildest:
+        return standardised(y)
+    knees = np.geomspace(typical, mildest, _KNEES)
     once = np.log1p(u[:, None] / knees)
     sharp = knees < _TWICE_BELOW
     twice = np.log1p(once[:, sharp])
