@@ -20,8 +20,8 @@ from gpsmith._runtime.arrays import Floats
 
 # The squared distance between two described choices that a lengthscale is measured against: that
 # of their being different, and on average that of their features. Unrelated choices are 1 apart.
-# At the usual lengthscale of a variable's own term, 0.08 leaves a fifth of its variance unrelated.
-_IN_OWN_TERMS, _IN_JOINT_TERM = (0.08, 0.4), (0.5, 0.5)
+# On the tables for tuning, trusting the features more, or less, found worse results.
+_IN_OWN_TERMS, _IN_JOINT_TERM = (0.4, 0.4), (0.5, 0.5)
 _STEEPNESS = 2.0  # a step at random then changes the height by about its own length, whatever D is
 
 
