@@ -73,7 +73,7 @@ def run(sampler, pruner, seed, problem=network):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samplers", nargs="+", choices=SAMPLERS, default=list(SAMPLERS))
+    parser.add_argument("--samplers", nargs="+", choices=SAMPLERS, default=["gpsmith", "tpe"])
     parser.add_argument("--seeds", nargs="+", type=int, default=range(10))
     options, store, rows = parser.parse_args(), Store("optimisation/pruners"), []
     optuna.logging.set_verbosity(optuna.logging.ERROR)

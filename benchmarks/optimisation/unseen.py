@@ -5,6 +5,7 @@ python -m benchmarks.optimisation.unseen
 Every method is given the same ten random points, and then chooses the rest.
 """
 
+import argparse
 import time
 import warnings
 from functools import partial
@@ -59,10 +60,14 @@ def run(method, number, seed):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    peers = list(METHODS)[1:]
+    parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
+    methods = ["gpsmith", *parser.parse_args().peers]
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
     store, rows, regrets = Store("optimisation/unseen"), [], {}
-    for method in METHODS:
+    for method in methods:
         keys = [[(method, number, seed) for seed in SEEDS] for number in FAMILIES]
         results = np.array([[store.get(key, partial(run, *key)) for key in row] for row in keys])
         regrets[method] = np.median(results[..., 0], axis=1)
