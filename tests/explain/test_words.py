@@ -137,7 +137,7 @@ def test_noise_has_no_structure_under_any_kernel(kernel, columns):
 def test_columns_matter_alone_together_or_not_at_all():
     model = fit("SE + CAT", *table())
     lines = dict(line.split(": ", 1) for line in model.describe().splitlines() if ": " in line)
-    matter = re.findall(r"(\w+) \(", lines["Columns that matter, by their share of the influence"])
+    matter = re.findall(r"(\w+) \(", next(v for k, v in lines.items() if "Sobol" in k))
     assert matter[0] == "a"
     assert set(matter) == {"a", "b", "c", "site"}
     assert [{*f.columns} for f in model.findings_ if f.kind == "interaction"] == [{"b", "c"}]

@@ -107,8 +107,8 @@ class BaseAccount:
         """Return the lines that list the findings, with shares of the variance `total` unless 0."""
         names, lines = [column.name for column in self.dataset.inputs], []
         if self.time is None and len(self.acting) > 1:
-            shares = [f"{names[j]} ({percent(self.influence.shares[j])})" for j in self.acting]
-            lead = "Columns that matter, by their share of the influence"
+            shares = [f"{name} ({percent(t)})" for name, t in self.attribution.totals(self.acting)]
+            lead = "Columns that matter, by Sobol's total index (as if they were independent)"
             lines.append(Line(f"{lead}: {listed(shares)}."))
         major, minor = self._folded
         lines += [_line(each, total) for each in major]

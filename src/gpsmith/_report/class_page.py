@@ -11,6 +11,7 @@ from gpsmith._explain.classes import ClassAccount, LeftOutClasses
 from gpsmith._explain.findings import Z95, Statement
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import counted, listed
+from gpsmith._report.charts.attribution_panels import explained_sections
 from gpsmith._report.charts.drawing import BLUE, GREY, PLAIN, Panel, finish, name_ticks, short
 from gpsmith._report.charts.maps import Average, map_sections
 from gpsmith._report.charts.table_panels import MAX_CURVES, effect_panels, influence_panels
@@ -44,6 +45,7 @@ def write_model_page(
             panels = [_effect(account, each.columns[0], each.finding.text) for each in effects]
         sections.append(Section("effects", "Each column's effect", [text], panels))
     sections += map_sections(account, partial(_chance, account))
+    sections += explained_sections(account)
     sections += [_check_section(account), *closing_sections(account, recipe, reading)]
     inputs = listed([column.name for column in dataset.inputs])
     subtitle = (

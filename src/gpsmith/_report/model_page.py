@@ -10,6 +10,7 @@ from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import counted, listed, percent
 from gpsmith._model.model import Model
 from gpsmith._report.charts import series_panels, table_panels
+from gpsmith._report.charts.attribution_panels import explained_sections
 from gpsmith._report.charts.check_panels import check_section
 from gpsmith._report.charts.drawing import Panel
 from gpsmith._report.charts.finding_panels import finding_sections
@@ -74,7 +75,8 @@ def _column_sections(account: Account) -> list[Section]:
     )
     maps = map_sections(account, lambda _: (account.response.average, name))
     panels = table_panels.effect_panels(account)
-    return [Section("effects", "Each column's effect", [effects], panels)] * bool(panels) + maps
+    sections = [Section("effects", "Each column's effect", [effects], panels)] if panels else []
+    return [*sections, *maps, *explained_sections(account)]
 
 
 def component_section(account: Account) -> Section:

@@ -21,3 +21,9 @@ class Attribution:
     @cached_property
     def indices(self) -> Indices:
         return sobol_indices(self.function)
+
+    def totals(self, inputs: list[int]) -> list[tuple[str, float]]:
+        """Return the columns of some inputs with their total indices, the largest first."""
+        function, total = self.function, self.indices.total
+        columns = sorted(set(function.players[function.owners[inputs]]), key=lambda j: -total[j])
+        return [(function.names[j], float(total[j])) for j in columns]

@@ -12,6 +12,7 @@ from gpsmith._explain.findings import Clause, Finding, Statement, confidence, wo
 from gpsmith._explain.influence import column_grid
 from gpsmith._explain.narration.columns import FOLLOWED
 from gpsmith._explain.narration.responses import Response
+from gpsmith._explain.places import range_clause
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import listed
 from gpsmith._gp.data import sample_rows
@@ -64,7 +65,7 @@ def field(response: Response, pair: tuple[int, ...], parts: list[Statement]) -> 
         f"({response.value(y.max(), error)}) "
         f"near {high}, and lowest ({response.value(y.min(), error)}) near {low}"
     )
-    text = worded(f"Map of {listed(names)}", sentence, sure)
+    text = worded(f"Map of {listed(names)}", sentence + range_clause(analysis.model, pair), sure)
     finding = Finding("interaction", names, text, float(np.ptp(y)), sure)
     clause = Clause("varies", f"over the map of {listed(names)}")
     return Statement(finding, clause, part, None, pair, "a map")

@@ -9,6 +9,7 @@ from gpsmith._explain.findings import Picture
 from gpsmith._explain.influence import Influence
 from gpsmith._explain.scales import Scale
 from gpsmith._gp.data import sample_rows
+from gpsmith._report.charts.attribution_panels import sensitivity_panel
 from gpsmith._report.charts.contributions import contribution
 from gpsmith._report.charts.drawing import (
     BLUE,
@@ -43,11 +44,7 @@ def overview_panels(account: Account) -> list[Panel]:
 
 
 def influence_panels(account: BaseAccount) -> list[Panel]:
-    if not account.has_structure:
-        return []
-    caption = "How far the prediction moves when one column takes another row's value."
-    chart = _shares(account.influence, account.influence.ranked, account.influence.shares)
-    return [Panel("Which columns matter", caption, chart)]
+    return [sensitivity_panel(account)] if account.has_structure else []
 
 
 def _shares(influence: Influence, columns: list[int], shares: Floats) -> Chart:
@@ -57,7 +54,7 @@ def _shares(influence: Influence, columns: list[int], shares: Floats) -> Chart:
         ax.barh(np.arange(len(names)), 100 * shares[columns[:_MAX_BARS]], height=0.65, color=BLUE)
         name_ticks(ax.yaxis, names)
         ax.set_ylim(max(len(names), 3) - 0.4, -0.6)
-        finish(ax, "share of the influence (%)", "")
+        finish(ax, "total index within the term (%)", "")
         ax.yaxis.grid(False)
 
     return draw
@@ -112,7 +109,7 @@ def component_chart(account: Account, t: int) -> tuple[Chart | None, str]:
         return None, ""
     columns = influence.acting_in(t)
     if len(columns) > 1:
-        return _shares(influence, columns, effects / effects.sum()), ""
+        return _shares(influence, columns, np.minimum(effects / influence.means[t].var(), 1)), ""
     j = columns[0]
     scale, grid = Scale(account.dataset, j), influence.grid(j)
     averages = influence.terms.averages(influence.scenarios([j], grid), [t])
