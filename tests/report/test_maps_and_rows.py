@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from report.pages import chart_texts, read_page
 
 from gpsmith import GPRegressor
+from gpsmith._report.charts.attribution_panels import explained_sections
 from gpsmith._report.charts.maps import map_sections
 
 
@@ -45,10 +45,12 @@ def test_both_maps_have_equal_scales(model):
     )
 
 
-def test_the_report_explains_rows_and_shows_the_indices(model, tmp_path):
-    model.report(tmp_path / "report.html")
-    page = read_page(tmp_path / "report.html")
-    explained = page.select_one("#explained")
-    assert len(re.findall(r"Row \d+ is predicted at", explained.text)) == 3
-    assert sum(text.startswith("lon = 1") for text in chart_texts(explained)) == 3
-    assert {"alone", "with others"} <= set(chart_texts(page.select_one("#fit")))
+def test_an_explained_rows_bars_lead_from_the_average_to_its_prediction(model):
+    [section] = explained_sections(model._account)
+    dataset = model._model.dataset
+    predictions = model.predict(dataset.X)
+    for panel in section.panels:
+        panel.chart(ax := Figure().subplots())
+        row, (first, last) = int(re.findall(r"\d+", panel.caption)[0]) - 1, ax.patches
+        assert first.get_x() == pytest.approx(predictions.mean())
+        assert last.get_x() + last.get_width() == pytest.approx(predictions[row])

@@ -96,7 +96,9 @@ def test_a_report_never_replaces_its_source_and_a_bad_path_is_refused(command, t
 def test_a_tables_report_has_its_panels_and_names_stay_text(path):
     awkward_table_model().report(path)
     page = read_page(path)
-    assert sections(page)[:5] == ["finding", "fit", "effects", "interactions", "components"]
+    assert sections(page)[1:6] == ["fit", "effects", "interactions", "explained", "components"]
+    assert len(page.select("#explained img")) == 3
+    assert {"alone", "with others"} <= set(chart_texts(page.select_one("#fit")))
     assert MARKUP in page.select_one("#finding").text
     assert page.title.text.endswith(f"</title>{MATHEMATICS}”")
     assert not page.select("script, [onerror]")

@@ -26,7 +26,7 @@ _ROUNDING = 1e-7  # likewise; an error below it is none
 _NARROW = 8  # columns, up to which a row gets all the walks that the tolerance asks for
 # Predictions that the rows of a wider table share; beyond so many rows, each adds its part. On four
 # tuning tables, a default search took as long as 90,000 to 170,000 predictions.
-_BUDGET, _SHARING_ROWS = 50_000, 100
+_BUDGET, _SHARING_ROWS = 40_000, 100
 _CONTROL_ROWS = 3000
 _EXACT_SECONDS = 1.0  # as planned, for the closed forms
 _CHECKED_ROWS = 128  # at which the quick predictions are held against the true ones
@@ -60,10 +60,10 @@ class ShapleyExplainer:
         d, totals = self._n_players, self._true(X) - self.base
         values, variances = np.zeros((2, len(X), d))
         if d > 1:
-            each = (budget or _BUDGET) / min(len(X), _SHARING_ROWS)
-            most = round(each / (2 * (d - 1) * self._unlike))
-            most = _MOST_WALKS if d <= _NARROW and budget is None else most
-            values, variances = self._sampled(X, int(np.clip(most, _LEAST_WALKS, _MOST_WALKS)))
+            predictions = (budget or _BUDGET) * max(len(X) / _SHARING_ROWS, 1.0)
+            n_walks = int(predictions / (2 * (d - 1) * self._unlike))
+            is_unhurried = d <= _NARROW and budget is None
+            values, variances = self._sampled(X, _MOST_WALKS * len(X) if is_unhurried else n_walks)
         for share, games in self._exact.items():
             for game in games:
                 exact = np.array([game.shapley(x) for x in np.nan_to_num(X)])
@@ -148,17 +148,16 @@ class ShapleyExplainer:
         steps = points[:, 1:].argsort(axis=1).argsort(axis=1)
         return (points[:, 0] * len(self._background)).astype(int), steps
 
-    def _sampled(self, X: Floats, most: int) -> tuple[Floats, Floats]:
+    def _sampled(self, X: Floats, n_walks: int) -> tuple[Floats, Floats]:
         """Return the values of what the closed forms leave, and their variances."""
         (quadratic, described), d = self._control, self._n_players
         own, ends = quadratic.describe(X), self._averaged(X)[1]
         sums, squares = np.zeros((2, 2, len(X), d))  # without the control variate, and with it
-        counts, waiting, done = np.zeros((len(X), 1)), np.arange(len(X)), 0
-        while len(waiting) and done < most:
-            upto = min(max(2 * done, _FIRST_WALKS), most)
-            rows, walks = (
-                each.ravel() for each in np.meshgrid(waiting, np.arange(done, upto), indexing="ij")
-            )
+        counts = np.zeros((len(X), 1), dtype=np.int64)
+        more = np.full(len(X), np.clip(n_walks // (2 * len(X)), _LEAST_WALKS, _FIRST_WALKS))
+        while more.any():
+            rows = np.repeat(np.arange(len(X)), more)
+            walks = counts[rows, 0] + np.arange(len(rows)) - (more.cumsum() - more)[rows]
             size = max(_BLOCK_ENTRIES // (2 * d * X.shape[1]), 1)
             for start in range(0, len(rows), size):
                 i, w = rows[start : start + size], walks[start : start + size]
@@ -167,10 +166,11 @@ class ShapleyExplainer:
                 for k, each in enumerate((gains, gains - control)):
                     np.add.at(sums[k], i, each)
                     np.add.at(squares[k], i, each**2)
-            counts[waiting], done = upto, upto
+            counts += more[:, None]
             plain, controlled = np.maximum(squares - sums**2 / counts, 0.0) / (counts**2 - counts)
             variances = np.minimum(plain, controlled)
-            waiting = np.flatnonzero(variances.max(axis=1) > (_TOLERANCE * self._spread) ** 2)
+            doubts = variances.max(axis=1) / ((_TOLERANCE * self._spread) ** 2 + 1e-300)
+            more = _doubled(counts[:, 0], doubts, n_walks - int(counts.sum()))
         corrected = sums[1] / counts + quadratic.shapley(own, described.mean(axis=0))
         values = np.where(controlled < plain, corrected, sums[0] / counts)
         # The values' sum is known, which tells of their errors.
@@ -194,6 +194,19 @@ class ShapleyExplainer:
         latest = np.maximum.accumulate(is_new * np.arange(d + 1), axis=-1)
         gains = np.diff(np.take_along_axis(worths, latest, axis=-1), axis=-1)
         return np.take_along_axis(gains, steps, axis=-1).mean(axis=0)
+
+
+def _doubled(counts: Ints, doubts: Floats, room: int) -> Ints:
+    """Return the further walks of each row: as many again for the least sure, while there is room.
+
+    `doubts` are the rows' variances over the tolerated one.
+    """
+    doubts = np.where(counts < _MOST_WALKS, doubts, 0.0)
+    order = np.argsort(-doubts, kind="stable")
+    order = order[doubts[order] > max(1.0, doubts.max() / 2)]
+    wanted, more = np.minimum(counts, _MOST_WALKS - counts)[order], np.zeros_like(counts)
+    more[order] = np.clip(room - (wanted.cumsum() - wanted), 0, wanted)
+    return more
 
 
 def _alike(a: Floats, b: Floats) -> np.ndarray:
