@@ -72,3 +72,22 @@ def test_other_likelihoods_export_their_function(settings, target, n_inducing):
     is_count = model.likelihood_ == "count"
     expected = np.exp(model.decompose(X).sum(axis=1)) if is_count else model.predict(X)
     np.testing.assert_allclose(gp.restore(gp(gp.encode(X)).mean).detach(), expected, atol=1e-5)
+
+
+def test_further_training_keeps_the_users_limits():
+    import torch
+
+    X = np.linspace(0, 30, 40)[:, None]
+    text = "PER(period=7, lengthscale=3..) * SE(lengthscale=2..3) + LIN(origin=5)"
+    model = GPRegressor(text, warping=None, random_state=0).fit(X, np.sin(X[:, 0]) + X[:, 0] / 9)
+    gp = model.to_gpytorch()
+    np.testing.assert_allclose(gp(gp.encode(X + 1)).mean.detach(), model.predict(X + 1), atol=1e-6)
+    with torch.no_grad():
+        for parameter in filter(lambda each: each.requires_grad, gp.parameters()):
+            parameter -= 30
+    line, product = (term.base_kernel for term in gp.covar_module.kernels)
+    cycle, envelope = product.kernels
+    assert line.origin.item() * X.std() + X.mean() == pytest.approx(5)
+    assert cycle.period_length.item() * X.std() == pytest.approx(7)
+    assert cycle.lengthscale.item() >= 9 - 1e-6
+    assert 2 - 1e-6 < envelope.lengthscale.item() * X.std() < 3 + 1e-6
