@@ -105,7 +105,7 @@ class BaseAccount:
 
     def _finding_lines(self, total: float) -> list[Line]:
         """Return the lines that list the findings, with shares of the variance `total` unless 0."""
-        names, lines = [column.name for column in self.dataset.inputs], []
+        lines = []
         if self.time is None and len(self.acting) > 1:
             shares = [f"{name} ({percent(t)})" for name, t in self.attribution.totals(self.acting)]
             lead = "Columns that matter, by Sobol's total index (as if they were independent)"

@@ -50,6 +50,7 @@ class ShapleyExplainer:
         self._exact = self._closed_forms() if self._n_players > 1 else {}
         predictions, rest = self._averaged(function.rows)
         order = np.argsort(rest, kind="stable")  # so that an even sample of them is stratified
+        self._gappy = float(np.isnan(function.rows).any(axis=1).mean())
         self._background, self._rest = function.rows[order], rest[order]
         checked = sample_rows(len(rest), _CHECKED_ROWS)
         misses = self._true(function.rows[checked]) - predictions[checked]
@@ -61,6 +62,9 @@ class ShapleyExplainer:
         values, variances = np.zeros((2, len(X), d))
         if d > 1:
             predictions = (budget or _BUDGET) * max(len(X) / _SHARING_ROWS, 1.0)
+            # To find a blank's donors takes about as long as a prediction, and a row with a blank
+            # is the least sure, so it gets most of the walks.
+            predictions /= 1 + min(2 * np.isnan(X).any(axis=1).mean() + self._gappy, 1.0)
             n_walks = int(predictions / (2 * (d - 1) * self._unlike))
             is_unhurried = d <= _NARROW and budget is None
             values, variances = self._sampled(X, _MOST_WALKS * len(X) if is_unhurried else n_walks)
