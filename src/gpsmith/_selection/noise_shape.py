@@ -8,7 +8,6 @@ import math
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import logsumexp
 
 from gpsmith._gp.likelihoods.gaussian import log_normal
 from gpsmith._gp.likelihoods.student import log_student
@@ -101,12 +100,13 @@ def _climb(
         variances = np.maximum(variances, np.maximum(shifts**2 / (2 * counts), _LEAST_VARIANCE))
         totals = variances + extra
         logs = np.log(counts) + log_normal(x - shifts, totals) - log_units
-        each = logsumexp(logs, axis=0)
+        densities = np.exp(logs - (highest := logs.max(axis=0)))  # far quicker than `logsumexp`
+        each = highest + np.log(sums := densities.sum(axis=0))
         before, score = score, float(each.sum() - len(errors) * math.log(counts.sum()))
         found = counts / counts.sum(), shifts, variances
         if score - before < 0.02:
             break
-        members = np.exp(logs - each) + 1e-12
+        members = densities / sums + 1e-12
         counts, weights = members.sum(axis=1, keepdims=True), members / totals
         total = weights.sum(axis=1, keepdims=True)
         shifts = (weights * x).sum(axis=1, keepdims=True) / total
