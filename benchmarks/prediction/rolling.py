@@ -1,9 +1,10 @@
 """Fit once and update as life goes on, through weather and shocks, beside Chronos-2.
 
-python -m benchmarks.prediction.rolling FOLDER --label NAME [--refit] [--earlier] [--sets S ...]
+python -m benchmarks.prediction.rolling FOLDER --label NAME [--refits N] [--earlier] [--sets S ...]
 
-FOLDER/rolling holds the series and `tasks.json`. --refit fits afresh at each origin. --earlier
-moves all the windows back into the training rows, for choosing defaults. A label resumes.
+FOLDER/rolling holds the series and `tasks.json`. --refits also fits afresh at up to N of the later
+origins, evenly spread, and compares the updates with that. --earlier moves all the windows back
+into the training rows, for choosing defaults. A label resumes.
 """
 
 import argparse
@@ -33,24 +34,38 @@ CHRONOS = {
 }
 
 
-def run(rows, task, refit):
-    horizon, stride = task["horizon"], task["stride"]
-    origins = len(rows) - horizon - stride * np.arange(task["windows"])[::-1]
-    settings = {"holidays": task["holidays"], "random_state": 0}
-    scores, seconds = [], []
-    for origin in origins:
+def run(rows, task, windows):
+    """Fit before the first of these windows, update before the others, and score each."""
+    horizon, stride, records = task["horizon"], task["stride"], []
+    model = Forecaster(holidays=task["holidays"], random_state=0)
+    for number in windows:
+        origin = len(rows) - horizon - stride * (task["windows"] - 1 - number)
         window = Task("", rows, range(origin, origin + 1, horizon), "", task["lag"])
         start = time.process_time()
-        if refit or origin == origins[0]:
-            model = Forecaster(**settings).fit(window.past(origin))
-        else:
+        if records:
             model.update(window.past(origin).tail(stride))
-        seconds.append(time.process_time() - start)
+        else:
+            model.fit(window.past(origin))
+        seconds = time.process_time() - start
         table = model.forecast(horizon, window.future(origin), quantiles=QUANTILES)
-        scores.append(window.score([table[[f"q{q}" for q in QUANTILES]].to_numpy()]))
-    scores = pd.DataFrame(scores)
-    times = {"first fit": seconds[0], "later": sum(seconds[1:])}
-    return {**scores.mean().to_dict(), **times, "losses": scores.loss.round(3).tolist()}
+        scores = window.score([table[[f"q{q}" for q in QUANTILES]].to_numpy()])
+        records.append({"window": number, "seconds": seconds, **scores})
+    return records
+
+
+def summarise(updated, refitted):
+    """Losses are compared on the same windows, and times as the mean for a window."""
+    later = updated[updated.window > 0]
+    row = {
+        **updated[["loss", "covered"]].mean(),
+        "fit (s)": updated.seconds[updated.window == 0].mean(),
+        "update (s)": later.seconds.mean(),
+    }
+    if len(refitted):
+        row["loss/refit"] = later.loss[later.window.isin(refitted.window)].mean()
+        row["loss/refit"] /= refitted.loss.mean()
+        row["time/refit"] = later.seconds.mean() / refitted.seconds.mean()
+    return row
 
 
 def main():
@@ -58,31 +73,29 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--label", required=True)
     parser.add_argument("--sets", nargs="+", default=list(CHRONOS), choices=CHRONOS)
-    parser.add_argument("--refit", action="store_true")
+    parser.add_argument("--refits", type=int, default=0)
     parser.add_argument("--earlier", action="store_true")
     parser.add_argument("--most", type=int, default=0, help="the last so many series of each set")
     options = parser.parse_args()
     folder, results = options.folder / "rolling", {}
     tasks = json.loads((folder / "tasks.json").read_text())
-    store = Store(
-        f"rolling-{options.label}{'-refit' * options.refit}{'-earlier' * options.earlier}"
-    )
+    store = Store(f"rolling-{options.label}{'-earlier' * options.earlier}")
     warm_up()
     for name in options.sets:
         if options.earlier and name == "melbourne_walkers":  # which has too few training rows
             continue
-        task, records = tasks[name], []
+        task, updated, refitted = tasks[name], [], []
         table = pd.read_csv(folder / f"{name}.csv.gz", parse_dates=["time"])
         table = table.rename(columns={"time": "ds", "value": "y"})
+        windows = range(task["windows"])
+        again = np.unique(np.ceil(np.linspace(0, windows[-1], options.refits + 1)))[1:]
         for label, rows in list(table.groupby("series"))[-options.most :]:
-            tested = task["horizon"] + task["stride"] * (task["windows"] - 1)
+            tested = task["horizon"] + task["stride"] * windows[-1]
             rows = rows.drop(columns="series").iloc[: -tested if options.earlier else None]
-            records.append(store.get((name, label), partial(run, rows, task, options.refit)))
-        scores = pd.DataFrame(records)
-        results[name] = {
-            **scores[["loss", "covered"]].mean(),
-            **scores[["first fit", "later"]].sum(),
-        }
+            updated += store.get((name, label), partial(run, rows, task, windows))
+            for number in map(int, again):
+                refitted += store.get((name, label, number), partial(run, rows, task, [number]))
+        results[name] = summarise(pd.DataFrame(updated), pd.DataFrame(refitted))
     table = pd.DataFrame(results).T
     if not options.earlier:
         table.insert(1, "ratio", table.loss / pd.Series(CHRONOS))

@@ -1,6 +1,6 @@
 """Forecast the tuning series after a made-up shock, which lasts, fades, or ends at some time.
 
-python -m benchmarks.prediction.shocks FOLDER [SERIES_OF_EACH_SET]
+python -m benchmarks.prediction.shocks FOLDER [SERIES_OF_EACH_SET [METHOD]]
 """
 
 import sys
@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.prediction import forecasters
 from benchmarks.prediction.forecast_sets import TUNING_SETS, read_tasks
+from benchmarks.prediction.forecasters import METHODS
 
-SETS = ["tourism_monthly", "m1_monthly", "tourism_quarterly"]
+SETS = ["tourism_monthly", "m1_monthly", "tourism_quarterly", "nn5_daily"]
 KINDS = ["lasts", "fades", "ends"]
 
 
@@ -28,16 +28,17 @@ def shocked(task, kind, rng):
     return task._replace(frame=task.frame.assign(y=task.frame.y * factor))
 
 
-def main(folder, count=12):
+def main(folder, count=12, method="gpsmith"):
     rng, rows = np.random.default_rng(0), []
     for name in SETS:
         for task in read_tasks(Path(folder, "tuning"), name, TUNING_SETS)[: int(count)]:
             for kind in KINDS:
                 hit = shocked(task, kind, rng)
-                rows.append({"kind": kind, **hit.score(list(forecasters.gpsmith(hit)))})
+                scores = hit.score(list(METHODS[method](hit)))
+                rows.append({"set": name, "kind": kind, **scores})
     table = pd.DataFrame(rows).assign(log_loss=lambda table: np.log(table.loss))
-    print(table.groupby("kind").mean().round(3).to_string())
-    print(table.drop(columns="kind").mean().round(3).to_dict())
+    print(table.groupby(["set", "kind"]).mean().round(3).to_string())
+    print(table.mean(numeric_only=True).round(3).to_dict())
 
 
 if __name__ == "__main__":
