@@ -2,6 +2,7 @@
 
 import json
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct, Matern, WhiteKernel
 
 from gpsmith import Forecaster, load
+from gpsmith._forecasting.series import Series
 from gpsmith._model.paths import correlated_normals
 from gpsmith._model.windows import regression
 from gpsmith._model.windows.member import WindowMember
@@ -135,3 +137,13 @@ def test_long_paths_need_no_matrix_of_all_their_steps():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 4000**2 / 4
+
+
+def test_where_windows_lead_a_typing_error_is_left_out_without_a_search(model):
+    fitted = model._lone
+    [entry] = fitted.model.by_lead
+    led = replace(fitted.model, by_lead=(entry._replace(weights=(0.9,) * len(entry.leads)),))
+    fitted = replace(fitted, selection=replace(fitted.selection, model=led))
+    typed = TABLE[-8:].assign(y=TABLE["y"][-8:] * [1, 1, 1, 1, 1, 10, 1, 1])
+    new = Series(None, pd.Index(typed["ds"]), typed["y"].to_numpy(), typed[["heat"]].to_numpy())
+    assert len(TABLE) - 3 in fitted.updated(new, fitted.inputs).model.dataset.outliers

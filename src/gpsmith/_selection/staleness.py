@@ -20,6 +20,9 @@ from gpsmith._stats.robust import robust_std
 # The rows have grown by this share since the search; counted from the latest jump or episode, as
 # the rows before it say little of what is new. Searches then cost about 9 times the last, in all.
 _GROWTH = 1 / 8
+# Windows follow a shock without any search. Where they make most of the forecast, searches wait for
+# this share of new rows, or a heat wave would start one nearly every day.
+_PATIENCE = 1 / 25
 # New rows surprise if they set a record among so many times their number, and at least so many
 # rows. Whatever the noise's tails, each of three records then falls by chance in 1 update of 100.
 _COMPARED, _LEAST_COMPARED = 100, 300
@@ -43,17 +46,24 @@ def carried_on(selection: Selection, dataset: Dataset) -> Selection | None:
     dataset = replace(dataset, y=y, outliers=tuple(outliers.tolist()))
     is_new = ~np.isin(keys, old_keys) & ~is_aside
     if profile.parts and is_new.any():
-        n_new = int(np.sum(~is_aside[is_new.argmax() :]))
-        is_in_doubt = len({gp.likelihood.name for gp, _ in model.gps}) > 1
-        if is_in_doubt or _has_outgrown(model, keys.real, round(profile.end, _DIGITS)):
+        if len({gp.likelihood.name for gp, _ in model.gps}) > 1:  # the last row was in doubt
             return None
         if not model.lead_member.takes(dataset.observed.y).all():
             return None
+        n_new, searched = int(np.sum(~is_aside[is_new.argmax() :])), round(profile.end, _DIGITS)
+        n_since, n_waited = int(np.sum(keys.real > searched)), _patience(model)
+        is_waiting = n_since < n_waited
+        if not is_waiting and _has_outgrown(model, keys.real, searched):
+            return None
+        if n_since - n_new < n_waited <= n_since:  # what came meanwhile is judged now
+            n_new = max(n_new, n_since)
         lead = model.lead.conditioned(dataset)
-        if old.outliers and len(far := far_among_latest(lead, n_new + 1)):  # as the search chose to
+        # Far rows are left out if the search chose to, or if none will soon decide.
+        leaves_out = old.outliers or (is_waiting and _is_surprised(lead, n_new))
+        if leaves_out and len(far := far_among_latest(lead, n_new + 1)):
             dataset = replace(dataset, outliers=tuple(np.union1d(outliers, far).tolist()))
             lead = lead.conditioned(dataset)
-        if _is_surprised(lead, n_new):
+        if not is_waiting and _is_surprised(lead, n_new):
             return None
     return replace(selection, model=update_model(model, dataset), profile=profile)
 
@@ -64,6 +74,12 @@ def _keys(dataset: Dataset) -> np.ndarray:
     keys = np.round(dataset.X[:, time], _DIGITS).astype(complex)
     keys.imag = dataset.y
     return keys
+
+
+def _patience(model: Model) -> float:
+    """Return the number of rows that must come between two searches."""
+    share = sum(np.mean(entry.weights) for entry in model.by_lead)
+    return _PATIENCE * len(model.dataset.y) if share > 1 / 2 else 0.0
 
 
 def _has_outgrown(model: Model, times: Floats, searched: float) -> bool:
