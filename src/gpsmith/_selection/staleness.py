@@ -12,14 +12,16 @@ from gpsmith._model.gp import GP
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats
 from gpsmith._search.result import Selection
+from gpsmith._search.strategies.parts.catalogue import EPISODE
 from gpsmith._search.strategies.parts.diagnostics import SETTLED
 from gpsmith._selection.far_rows import far_among_latest
 from gpsmith._selection.update import update_model
 from gpsmith._stats.robust import robust_std
 
-# The rows have grown by this share since the search; counted from the latest jump or episode, as
-# the rows before it say little of what is new. Searches then cost about 9 times the last, in all.
-_GROWTH = 1 / 8
+# The rows have grown by this share since the search, so that all searches cost about 9 times the
+# last. They are counted from a shock that may still pass, or from a jump or an episode that fewer
+# than so many rows had followed, as the rows before those say little of what is new.
+_GROWTH, _YOUNG = 1 / 8, 50
 # Windows follow a shock without any search. Where they make most of the forecast, searches wait for
 # this share of new rows, or a heat wave would start one nearly every day.
 _PATIENCE = 1 / 25
@@ -84,14 +86,19 @@ def _patience(model: Model) -> float:
 
 def _has_outgrown(model: Model, times: Floats, searched: float) -> bool:
     """`times` are those of all the rows now, and `searched` was the last at the search."""
-    dataset, since = model.dataset, -np.inf
+    dataset, old = model.dataset, times[times <= searched]
     column = dataset.inputs[dataset.schema.time or 0]
+    counts = [
+        np.sum(old > x) for x in dataset.X[np.isnan(dataset.y), dataset.columns.index(column)]
+    ]
+    counts = [count for count in counts if count < _YOUNG]
     for gp, _ in model.gps:
         for p, value in zip(gp.cov.parameters, gp.kernel_theta, strict=True):
             if p.role == "place" and terms_of(gp.kernel)[p.term][p.factor].name == "AFTER":
-                since = max(since, column.restore(value))
-    since = dataset.X[np.isnan(dataset.y), dataset.columns.index(column)].max(initial=since)
-    return np.sum(times > searched) >= _GROWTH * np.sum((since < times) & (times <= searched))
+                count = np.sum(old > column.restore(value))
+                if count < _YOUNG or gp.names[p.term] == EPISODE:
+                    counts.append(count)
+    return len(times) - len(old) >= _GROWTH * min(counts, default=len(old))
 
 
 def _is_surprised(gp: GP, n_new: int) -> bool:
