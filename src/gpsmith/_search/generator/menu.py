@@ -28,7 +28,7 @@ from gpsmith._search.trials import Evaluation, Reader
 
 # The weights were trained on these. A factor of any other kind has no place of its own.
 KINDS = (
-    *("LIN", "PER", "MAP", "RQ", "SE", "MAT52", "MAT32", "MAT12"),
+    *("LIN", "PER", "MAP", "RQ", "SE", "MAT52", "MAT32", "MAT12", "LAP"),
     *("CAT", "C", "WN", "BEFORE", "AFTER"),
 )
 _WIDTHS: tuple[Role, ...] = "lengthscale", "roughness", "closeness"
