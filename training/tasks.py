@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.stats import skew
 
 from gpsmith import KernelSearchClassifier, KernelSearchRegressor
+from gpsmith._estimators.arguments import GivenRows, as_frame
 from gpsmith._selection.kernel_search import prepare
 from training.known import known_series, known_table
 from training.public import public_series, public_table
@@ -29,9 +30,13 @@ def draw_data(rng, aside):
     return pd.DataFrame({"t": t}), y
 
 
+def setup_for(estimator, X, y):
+    dataset = estimator._read(as_frame(X)[0], GivenRows(y), drop_identifiers=True)
+    return prepare(dataset, estimator._request())
+
+
 def scorer_for(estimator, X, y):
-    dataset = estimator._read(X, y, None, drop_identifiers=True)[0]
-    return prepare(dataset, estimator._request()).scorer
+    return setup_for(estimator, X, y).scorer
 
 
 def make_task(seed, aside=False):

@@ -19,8 +19,8 @@ from gpsmith._kernels.expression import terms_of
 from gpsmith._runtime.workers import one_thread
 from gpsmith._search.grammar import PAPER_FACTORS
 from gpsmith._search.trials import Evaluation, Job, Outcome
-from gpsmith._selection.kernel_search import prepare
 from training.known import known_series, known_table
+from training.tasks import setup_for
 
 NEAR = 3.0
 
@@ -34,7 +34,7 @@ def draw(seed):
 def fitted_truth(search, task):
     """Return the true kernel's score, fitted from its true values, and its test error."""
     X, y = task.train.drop(columns="y"), task.train.y
-    made = prepare(search._read(X, y, None, drop_identifiers=True)[0], search._request())
+    made = setup_for(search, X, y)
     kernel, scorer = task.cov.kernel, made.scorer
     truth = Evaluation(kernel, Outcome(0.0, tuple(task.theta)), 0.0)
     outcome = scorer(Job(kernel, truth))

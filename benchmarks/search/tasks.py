@@ -13,7 +13,7 @@ from benchmarks.prediction.given_splits import PEERS
 from benchmarks.prediction.scores import rmse
 from benchmarks.prediction.series import ABCD
 from gpsmith import KernelSearchRegressor
-from gpsmith._selection.kernel_search import prepare
+from training.tasks import setup_for
 
 ROWS = 400  # the most that a search sees
 TABLES = [
@@ -31,7 +31,7 @@ class Task(NamedTuple):
         """Return a scorer under Gaussian noise, and a function for a trial's test error."""
         search = KernelSearchRegressor(strategy=strategy, likelihood="gaussian", warping=None)
         X, y = self.train.iloc[:, :-1], self.train.iloc[:, -1]
-        made = prepare(search._read(X, y, None, drop_identifiers=True)[0], search._request())
+        made = setup_for(search, X, y)
         dataset, scorer = made.dataset, made.scorer
         X_test = dataset.schema.standardise(dataset.schema.encode(self.test.iloc[:, :-1]))
         gaps = np.isnan(X_test).any(axis=1)
