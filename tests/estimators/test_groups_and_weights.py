@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from sklearn.model_selection import GroupKFold, cross_validate
 
 import gpsmith
 from gpsmith import GPClassifier, GPRegressor, KernelSearchClassifier, KernelSearchRegressor
+from gpsmith._report.charts.check_panels import check_section
 
 
 def subjects(count, seed, visits=6):
@@ -156,3 +159,10 @@ def test_metadata_is_routed():
 def test_bad_groups_and_weights_are_named(given, message):
     with pytest.raises(ValueError, match=message):
         GPRegressor().fit(X, y, **given)
+
+
+def test_the_words_and_the_checks_are_of_new_groups():
+    model = GPRegressor("MAT12", random_state=0).fit(X, y, groups=groups)
+    reach = re.search(r"from the other groups to within ([\d.]+\d|\d)", model.describe())
+    assert float(reach[1]) > 1.5  # a row's own group would predict it to within 0.3
+    assert "One group at a time" in check_section(model._account).paragraphs[1]

@@ -142,6 +142,12 @@ def test_every_strategy_keeps_the_terms(strategy):
     assert "logarithm" not in " ".join(search.summary_.notes)  # LIN(a) is a line in a itself
 
 
+def test_the_words_keep_a_fixed_period():
+    X = pd.DataFrame({"t": np.arange(60.0)})
+    target = np.sin(2 * np.pi * X.t / 4.8) + np.random.default_rng(0).normal(0, 0.3, 60)
+    assert "every 4.785 units" in GPRegressor("PER(t, period=4.785)").fit(X, target).describe()
+
+
 def test_a_classifier_keeps_the_terms_too():
     search = KernelSearchClassifier(include="CAT(kind)", max_evaluations=4).fit(TABLE, y > 0)
     assert all(has_terms(candidate.kernel, "CAT(kind)") for candidate in search.candidates_)

@@ -175,7 +175,7 @@ class Account(BaseAccount):
 
     @cached_property
     def left_out(self) -> Check:
-        return leave_one_out(self.model.lead_member)
+        return leave_one_out(self.model.lead_member, self.model.group_scale)
 
     @cached_property
     def response(self) -> Response:

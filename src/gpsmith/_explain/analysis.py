@@ -25,6 +25,7 @@ from gpsmith._runtime.arrays import Floats, Ints
 
 _PROBES = 400  # rows at which the parts are compared with the model's function
 _CLEAR = 2.0  # standard errors
+_SAME_PERIOD = 0.002  # as a share, so that 365 days are the calendar's year
 _OFTEN = 8  # far rows; more than a reader wants listed
 _LONGEST_NAME = 40  # characters; a longer one is a title, which only the summary repeats
 
@@ -73,6 +74,22 @@ class ModelAnalysis:
                     periods.setdefault(parameter.column, []).append(math.exp(value))
         return periods
 
+    def _known_periods(self) -> list[float]:
+        """Return the calendar's periods, and the others that the user fixed in the kernel."""
+        known, cov = list(self.timeline.periods.values()), self.member.cov
+        for i, (low, high) in cov.limits.items():
+            is_cycle = (cov.parameters[i].role, cov.parameters[i].column) == (
+                "period",
+                self._first.time,
+            )
+            if (
+                is_cycle
+                and low == high
+                and all(abs(math.log(p) - low) > _SAME_PERIOD for p in known)
+            ):
+                known.append(math.exp(low))
+        return known
+
     def _leads(self, influence: Influence | None) -> Leads:
         rows, inputs, names = self._first, self.dataset.inputs, self.names
         occasions = {}
@@ -91,7 +108,7 @@ class ModelAnalysis:
             occasions=occasions,
             entries=[{*pair} for pair in entries(self.dataset).items()],
             periods=self.periods,
-            known_periods=list(self.timeline.periods.values()) if has_cycles else [],
+            known_periods=self._known_periods() if has_cycles else [],
             clock=self.timeline.clock if has_cycles else None,
         )
 

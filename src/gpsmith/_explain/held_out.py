@@ -32,11 +32,17 @@ class Check(NamedTuple):
         return float(np.mean(np.abs(self.z_scores) <= ndtri((1 + level) / 2)))
 
 
-def leave_one_out(member: GPMember) -> Check:
+def leave_one_out(member: GPMember, group_scale: float = 1.0) -> Check:
+    """With groups, each is left out whole, and the variances have the scale that a new one gets."""
     if member.dataset.groups is not None:
         rows, latent = member.gp.unseen
         return _held_out(
-            member, rows, latent.mean[0], latent.variance[0], how_grouped(member.dataset)
+            member,
+            rows,
+            latent.mean[0],
+            latent.variance[0],
+            how_grouped(member.dataset),
+            group_scale,
         )
     rows, mean, variance, how, innovations = member.gp.posterior.left_out(LEFT_OUT_ROWS)
     return _held_out(member, rows, mean, variance, how)._replace(innovations=innovations)
@@ -58,10 +64,13 @@ def hold_out_end(member: GPMember) -> Check | None:
     return _held_out(member, np.arange(cut, n), ahead.mean[0], ahead.variance[0], how)
 
 
-def _held_out(member: GPMember, rows: Ints, mean: Floats, variance: Floats, how: str) -> Check:
+def _held_out(
+    member: GPMember, rows: Ints, mean: Floats, variance: Floats, how: str, scale: float = 1.0
+) -> Check:
     gp, places = member.gp, Places.of(member.dataset).take(rows)._replace(mean=mean)
     data = gp.inference.data.take(rows)
-    latent = Latent(mean[None], variance[None], gp.noise(data.X))
+    variance = scale * variance
+    latent = Latent(mean[None], variance[None], scale * gp.noise(data.X))
     predictive = member.predictive_of(LeftOutRows(rows, places, latent, gp.known_noise[rows]))
     variance = variance + data.noise(latent.noise)
     z_scores = (data.y - mean) / np.sqrt(variance)

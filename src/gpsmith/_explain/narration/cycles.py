@@ -72,6 +72,8 @@ def cycle(analysis: ModelAnalysis, claim: Claim) -> Statement:
         roughly = drifts(split, claim)
         digits = 2 if roughly else digits_for(claim.place, correction(split, claim)[1], 4)
         every = time.scale.every(length, max(digits, 2), roughly=roughly)
+    elif analysis.member.cov.limits:  # the user's own value
+        every = time.scale.every(length, 6)
     phases = _phases(analysis, name, frequency)
     shape = _shape(split, [claim], phases)
     times, levels, sizes = _sizes(analysis, claim, frequency, shape)

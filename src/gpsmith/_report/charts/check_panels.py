@@ -23,7 +23,7 @@ _MAX_LAG = 30
 
 def check_section(account: Account) -> Section:
     dataset, held = account.dataset, account.left_out
-    tests, panels = {"One row at a time": held}, [_errors(dataset, held), _histogram(held)]
+    tests, panels = {_one_at_a_time(dataset): held}, [_errors(dataset, held), _histogram(held)]
     if dataset.schema.is_curve and held.innovations is not None and len(held.rows) >= 20:
         panels.append(_autocorrelation(held.innovations))
     ending = ""
@@ -44,7 +44,7 @@ def check_section(account: Account) -> Section:
         "new data may do somewhat worse."
         + " These checks are of the weightiest candidate alone."
         * (len(account.model.members) > 1),
-        _verdict(held) + ending,
+        _verdict(dataset, held) + ending,
     ]
     n = len(dataset.rows) - len(np.unique(dataset.observed.X, axis=0))
     if n and not dataset.schema.is_curve:
@@ -60,12 +60,16 @@ def _figures(dataset: Dataset, held: Check) -> list[str]:
     return [number(math.sqrt(np.mean(errors**2))), *coverage]
 
 
-def _verdict(held: Check) -> str:
-    share, n = held.coverage(0.95), len(held.rows)
+def _one_at_a_time(dataset: Dataset) -> str:
+    return f"One {'group' if dataset.groups else 'row'} at a time"
+
+
+def _verdict(dataset: Dataset, held: Check) -> str:
+    share, n = held.coverage(0.95), dataset.n_groups or len(held.rows)  # a group errs as one
     verdict = "as it should, within chance"
     if binomtest(round(share * n), n, 0.95).pvalue < _DOUBT:
         verdict = "so it is too narrow" if share < 0.95 else "so it is wider than it need be"
-    return f"One row at a time, the 95% band holds {share:.1%} of the rows, {verdict}."
+    return f"{_one_at_a_time(dataset)}, the 95% band holds {share:.1%} of the rows, {verdict}."
 
 
 def _errors(dataset: Dataset, held: Check) -> Panel:
