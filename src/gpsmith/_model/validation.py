@@ -38,12 +38,24 @@ class LeaveGroupsOut(LeaveOneOut):
 
     def n_independent(self, held: "HeldOut") -> float:
         """A group counts for as many rows as its errors average out over."""
-        owners = np.unique(held.groups, return_inverse=True)[1]
-        errors = np.nan_to_num(np.tensordot(held.shares, held.errors, 1)).reshape(len(owners), -1)
-        errors = errors / (np.abs(errors).max() or 1.0)
-        totals = np.array([np.bincount(owners, column) for column in errors.T])
-        design_effect = np.sum(totals**2) / (np.sum(errors**2) + 1e-300)  # Kish 1965
-        return float(np.clip(len(owners) / max(design_effect, 1.0), totals.shape[1], None))
+        return _effective_rows(np.tensordot(held.shares, held.errors, 1), held.groups)
+
+
+def _effective_rows(errors: Floats, groups: Ints) -> float:
+    """Return the rows over the design effect (Kish 1965), but no fewer than the groups."""
+    owners = np.unique(groups, return_inverse=True)[1]
+    errors = np.nan_to_num(errors).reshape(len(owners), -1)
+    errors = errors / (np.abs(errors).max() or 1.0)
+    totals = np.array([np.bincount(owners, column) for column in errors.T])
+    design_effect = np.sum(totals**2) / (np.sum(errors**2) + 1e-300)
+    return float(max(len(owners) / max(design_effect, 1.0), totals.shape[1]))
+
+
+def independent_rows(errors: Floats, groups: Ints) -> Ints:
+    """Return as many rows as the errors are worth, at random and evenly from the groups."""
+    order = np.lexsort([np.random.default_rng(0).random(len(groups)), groups])
+    size = round(_effective_rows(errors, groups))
+    return np.sort(order[((np.arange(size) + 0.5) * len(groups) / size).astype(int)])
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from gpsmith._model.gp import GP
 from gpsmith._model.gp_member import GPMember, LeftOutRows
 from gpsmith._model.model import Model
 from gpsmith._model.noise import Noise
-from gpsmith._model.validation import LeaveOneOut, validation_for
+from gpsmith._model.validation import LeaveOneOut, independent_rows, validation_for
 from gpsmith._search.rows import is_toeplitz
 from gpsmith._selection.noise_shape import find_blunders, fit_humps
 from gpsmith._selection.noise_variance import fit_effects
@@ -64,6 +64,10 @@ def fitted(member: GPMember, residuals: LeftOutRows, *, shapes: bool) -> GPMembe
     errors = likelihood.warping.standardise(y) - latent.mean[0]
     doubt = latent.variance[0] + residuals.known
     kept = ~find_blunders(errors / np.sqrt(doubt + latent.noise))
+    if dataset.groups is not None:  # or one group's own level would pass for a pattern in the noise
+        rows = np.flatnonzero(kept)
+        rows = rows[independent_rows(errors[rows], dataset.groups.codes[residuals.rows[rows]])]
+        kept = np.isin(np.arange(len(kept)), rows)
     places, errors, doubt = residuals.places.take(kept), errors[kept], doubt[kept]
     base, is_heavy = latent.noise[kept], isinstance(likelihood, Student)
     bulk = ~np.isin(residuals.rows[kept], dataset.outliers)
