@@ -107,6 +107,12 @@ def test_the_headline_gives_the_error_of_a_forecast_and_not_the_noise():
     assert model.findings_[-1].size == pytest.approx(3.7 / np.sqrt(2), rel=0.15)
 
 
+def test_the_headline_follows_errors_that_have_just_grown():
+    y = noise(200) * np.where(np.arange(200) < 194, 1, 30)
+    [reach] = figures("off by less than #", fit("C", np.arange(200.0)[:, None], y))
+    assert reach > 10
+
+
 def test_the_headline_of_a_table_holds_on_new_rows():
     X = np.random.default_rng(0).uniform(size=(1200, 3))
     y = np.sin(5 * X[:, 0]) + X[:, 1] + 0.3 * noise(1200)

@@ -1,6 +1,7 @@
 """The Forecaster's methods on one series, and the tables that it takes."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +126,10 @@ def test_the_plot_and_the_report(tmp_path):
         assert words in page
     assert "No clear effect:</b> the holidays." in page
     assert "<b>price" not in page
+    first = model.forecast(10, table).iloc[0]
+    headline = re.search(r'summary">The forecast of sales is ([\d.]+) .* In a backtest', page)
+    assert float(headline[1]) == pytest.approx(first["mean"], abs=0.5)
+    assert page.index('id="forecast"') < page.index('class="findings"')
 
 
 def test_another_strategy_searches_freely():

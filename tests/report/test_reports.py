@@ -43,6 +43,15 @@ def command(monkeypatch, capsys):
     return run
 
 
+def test_an_even_series_is_drawn_at_its_own_times():
+    model = fit("PER + LIN", MONTHS, STEPS + 9 * SEASON + noise())
+    figure = model.plot()
+    lines = {line.get_label(): line for line in figure.axes[0].lines}
+    pyplot.close(figure)
+    np.testing.assert_allclose(lines["fit"].get_ydata(), model.predict(MONTHS), rtol=1e-6)
+    assert len(lines["forecast"].get_ydata()) == 1 + round(0.15 * 119)
+
+
 def test_the_commands_report_a_series_its_dropped_rows_and_its_seed(command, tmp_path, path):
     y = np.where(STEPS == 5, np.nan, 20 + 0.1 * STEPS + 3 * SEASON + 0.4 * noise())
     data, saved = tmp_path / "data.csv", tmp_path / "model.json"

@@ -140,6 +140,11 @@ class BaseAccount:
         return folded(together(self.statements), sum(each.variance for each in self._noise))
 
     @property
+    def shown(self) -> list[Statement]:
+        """Those that do not fold away, with like days joined."""
+        return self._folded[0]
+
+    @property
     def _given(self) -> dict[int, str]:
         """The names of the inputs that the user gave, by their place."""
         made = {*self.hints.titles, *self.hints.delays}
@@ -216,7 +221,7 @@ class Account(BaseAccount):
     def summary(self) -> str:
         name, y = self.dataset.target_name, self.dataset.observed.y
         if self.has_structure:
-            return summary(name, self._folded[0], self.accuracy.sentence)
+            return summary(name, self.shown, self.accuracy.sentence)
         usual = f"{name} is {position(float(np.median(y)), 3 * float(np.ptp(y)))}"
         if not np.ptp(y):
             return f"No structure found: {usual} throughout."

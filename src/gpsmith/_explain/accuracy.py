@@ -15,6 +15,7 @@ _SHARE = 2 / 3  # of the errors, that the stated reach holds
 _MIXED = 3  # members, the weightiest; each costs a factorisation
 _RECENT, _LATEST = 100, 12  # forecasts that give the errors' shape, and their present size
 _LIKE, _GROWN = 2.5, 1.15  # the ratios within which two leads, and two errors, are alike
+_FEW, _BROKEN = 4, 2.5  # normal errors put two of four so far past their reach 1 time in 700
 _CLEAR = 3.0  # the gain in log likelihood from which predictions beat the mean
 
 
@@ -100,5 +101,7 @@ def _reach(errors: Floats) -> float:
 
 
 def _now(errors: Floats, sd: Floats) -> float:
-    """Return the reach of the latest errors, as if they had been made at the present level."""
-    return _reach((errors / (sd + 1e-300))[-_RECENT:] * np.median(sd[-_LATEST:]))
+    """Return the reach of the errors at the present level; or the last few, if far larger."""
+    errors = (errors / (sd + 1e-300))[-_RECENT:] * np.median(sd[-_LATEST:])
+    usual, last = _reach(errors), float(np.sort(np.abs(errors[-_FEW:]))[-2:][0])
+    return last if last > _BROKEN * usual else usual

@@ -90,4 +90,4 @@ class ClassAccount(BaseAccount):
             opening = f"{name} is “{usual}” in {share} of the rows"
             return f"{self._without_findings(opening, beats(*errors))} {accuracy}"
         subject = f"The chance that {name} is “{self.labels[1]}”"
-        return summary(f"For {name}," if self.labels[2:] else subject, self._folded[0], accuracy)
+        return summary(f"For {name}," if self.labels[2:] else subject, self.shown, accuracy)

@@ -146,7 +146,7 @@ def write_report(
 
 def _figures(values: Floats) -> list[str]:
     """Write a mean and its bounds with the digits that the interval's width supports."""
-    return [rounded(value, float(np.ptp(values)) / 100 or 1e-6 * abs(value)) for value in values]
+    return [rounded(value, float(np.ptp(values)) / 50 or 1e-6 * abs(value)) for value in values]
 
 
 def _headline(outlook: _Outlook, result: Backtest | None) -> str:

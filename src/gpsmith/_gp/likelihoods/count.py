@@ -131,7 +131,7 @@ class Count(Likelihood):
         if ratio >= 1.1:
             spread = f"{ratio:.1f} times as much as counts do by chance (negative binomial)"
         usual, sd = f"{level:,.{2 if level < 1 else 0}f}", float(f"{ratio * math.sqrt(level):.2g}")
-        return f"values near {usual} scatter by about ±{sd:,g}, and higher ones by more, {spread}"
+        return f"values near {usual} scatter by about ±{sd:,g}, {spread}"
 
     def scaled_to(self, y: Floats) -> Self:
         """The Gaussian noise is never added. It is that of a usual row, as a yardstick."""

@@ -24,7 +24,8 @@ _MAX_LAG = 30
 def check_section(account: Account) -> Section:
     dataset, held = account.dataset, account.left_out
     tests, panels = {_one_at_a_time(dataset): held}, [_errors(dataset, held), _histogram(held)]
-    if dataset.schema.is_curve and held.innovations is not None and len(held.rows) >= 20:
+    is_ordered = dataset.schema.is_curve and np.diff(dataset.observed.X[:, 0]).all()  # no ties
+    if is_ordered and held.innovations is not None and len(held.rows) >= 20:
         panels.append(_autocorrelation(held.innovations))
     ending = ""
     if (

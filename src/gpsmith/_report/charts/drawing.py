@@ -24,6 +24,7 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 WIDE, SMALL = (8.6, 3.3), (4.2, 3.0)  # inches
 
 _MAX_DOTS = 4000
+_LEGEND_WIDTH = 30  # characters, in one row of a small chart
 _MAX_VECTOR_POINTS = 700  # beyond, a layer is a bitmap, whose size is bounded
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -71,11 +72,12 @@ def finish(ax: Axes, x_label: str, y_label: str) -> None:
             ax.ticklabel_format(
                 axis="x" if axis is ax.xaxis else "y", useOffset=False, scilimits=(-4, 7)
             )
-    if len(ax.get_legend_handles_labels()[0]) > 1:
+    if len(labels := ax.get_legend_handles_labels()[1]) > 1:
+        is_crowded = is_small and len("".join(labels)) > _LEGEND_WIDTH
         ax.legend(
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=3 if is_small else 4,
+            ncols=2 if is_crowded else 3 if is_small else 4,
             frameon=False,
             fontsize=9,
             borderaxespad=0.2,

@@ -32,7 +32,7 @@ def finding_sections(account: Account) -> list[Section]:
     panels += [
         Panel(each.picture.title, each.finding.text, picture_chart(each.picture))
         for each in of_time
-        if each.picture
+        if each.picture and any(each is shown for shown in account.shown)
     ]
     effects = [
         Panel(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from gpsmith._data.time_role import is_even
 from gpsmith._explain.account import Account
 from gpsmith._explain.scales import Scale
 from gpsmith._explain.words import counted
@@ -18,6 +19,7 @@ from gpsmith._runtime.arrays import Floats
 _AHEAD = 0.15  # of the stretch shown
 _CLOSE_UP_REPEATS, _CLOSE_UP_ROWS = 8, 1000
 _CROWDED_REPEATS, _MAX_REPEATS = 60, 120  # of a cycle: a close-up helps; a line cannot follow it
+_FEW_ROWS = 20  # a line through fewer would look like a polygon
 _MAX_POINTS, _PHASES = 1200, 12
 _OUTLINED = (
     " There is too much detail to draw, so the line is the local average at some places, and the "
@@ -39,6 +41,21 @@ class _Trace(NamedTuple):
             return cls(list(starts[:, None] + period * np.arange(_PHASES) / _PHASES))
         size = np.clip(3 * (end - start) / (gap or 1.0), 100, _MAX_POINTS)
         return cls(list(np.linspace(start, end, int(size))[:, None]))
+
+    @classmethod
+    def on_steps(cls, account: Account, start: float, end: float) -> "_Trace | None":
+        """Return an even series' own times and those that follow, unless they are too many.
+
+        Between them, a model may do anything: the rows cannot tell a period from its aliases.
+        """
+        x = np.unique(account.dataset.observed.X[:, 0])
+        if not (account.dataset.schema.is_series and len(x) > _FEW_ROWS and is_even(x)):
+            return None
+        step = np.mean([gap for gap in np.diff(x) if gap < 1.5 * Scale(account.dataset).gap])
+        if (end - start) / step > _MAX_POINTS:
+            return None
+        x = np.append(x, np.arange(x[-1] + step, end + step / 2, step))
+        return cls(list(x[x >= start, None]))
 
     @property
     def X(self) -> Floats:
@@ -63,7 +80,7 @@ def fit_panels(account: Account) -> list[Panel]:
         model = Model.of(model.lead_member)
     period = min((_period(account, t) for t in terms.signal), default=math.inf)
     whole = _whole(account, period)
-    source = f"They average {len(model.members)} good candidates. " * (len(model.members) > 1)
+    source = f"The line averages {len(model.members)} good candidates. " * (len(model.members) > 1)
     caption = f"The fit. {source}The band should hold 95% of new observations."
     title = "Data and fit"
     if account.dataset.schema.is_series:
@@ -76,7 +93,8 @@ def fit_panels(account: Account) -> list[Panel]:
     is_crowded = scale.span > _CROWDED_REPEATS * period
     if is_crowded or terms.is_partial:
         length = 2 * _CLOSE_UP_REPEATS * period if is_crowded else _CLOSE_UP_ROWS * scale.gap
-        last = _Trace.between(scale.high - length, scale.high, scale.gap, period)
+        ends = scale.high - length, scale.high
+        last = _Trace.on_steps(account, *ends) or _Trace.between(*ends, scale.gap, period)
         caption = f"The last {scale.length(length, 2)}."
         panels.append(Panel("Close-up", caption, _fit(account, model, last, period), True))
     return panels
@@ -92,13 +110,16 @@ def _whole(account: Account, period: float) -> _Trace:
     if account.terms.is_partial:
         return _Trace(account.terms.stretches())
     scale = Scale(account.dataset)
-    return _Trace.between(scale.low, scale.high, scale.gap, period)
+    ends = scale.low, scale.high
+    return _Trace.on_steps(account, *ends) or _Trace.between(*ends, scale.gap, period)
 
 
 def _fit(account: Account, model: Model, past: _Trace, period: float) -> Chart:
     dataset, scale, start = account.dataset, Scale(account.dataset), past.groups[0][0]
     end = scale.high + _AHEAD * (scale.high - start)
     future = _Trace.between(scale.high, end, scale.gap, period, outlined=bool(past.remark))
+    if not past.remark:
+        future = _Trace.on_steps(account, scale.high, end) or future
     fitted, forecast = (
         trace.outline(model.quantiles(trace.X, (0.025, 0.5, 0.975)).T) for trace in (past, future)
     )
