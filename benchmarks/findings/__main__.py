@@ -1,16 +1,15 @@
-"""python -m benchmarks.findings [--data FOLDER] [--seeds FIRST END] [--max-rows N] [--verbose]
+"""python -m benchmarks.findings [--seeds FIRST END] [--max-rows N] [--verbose]
 
 Prices and thresholds were set on the seeds from 1050 on. Those below 315 are the ones reported.
 """
 
 import argparse
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.findings import expected, files, judge, tasks
+from benchmarks.findings import judge, tasks
 from benchmarks.findings.fits import fitted
 from benchmarks.store import markdown
 
@@ -69,40 +68,10 @@ def generated(seeds, max_rows, verbose):
     )
 
 
-def public(folder, verbose):
-    rows, true, named = [], [], []
-    for file in expected.FILES:
-        name = Path(file.path).name.split(".")[0]
-        X, y, noise = files.read(folder, file)
-        model = fitted(name, X, y, file.fitter, noise)[0]
-        stated = [
-            f
-            for f in model.findings_
-            if f.confidence >= STATED and f.kind not in ("noise", "variation", "drift")
-        ]
-        false = [
-            f for f in stated if not any(judge.fits_label(f, a) for a in file.needed + file.fair)
-        ]
-        missed = [
-            a for a in file.needed if not any(judge.fits_label(f, a) for f in model.findings_)
-        ]
-        true += [f not in false for f in stated]
-        named += [label not in missed for label in file.needed]
-        rows.append([name, "; ".join(map(str, missed)), " ".join(f.text for f in false)])
-        if verbose:
-            print(f"{name}\n{model.describe()}\n")
-    print(markdown(["File", "Missed", "Stated, but not in the labels"], rows))
-    print(f"Named: {share(named)}. Stated and in the labels: {share(true)}.")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--data", type=Path, help="judge the public files in this folder instead")
     parser.add_argument("--seeds", type=int, nargs=2, default=(0, 315))
     parser.add_argument("--max-rows", type=int, default=20_000, help="skip larger tasks")
     parser.add_argument("--verbose", action="store_true")
     arguments = parser.parse_args()
-    if arguments.data:
-        public(arguments.data, arguments.verbose)
-    else:
-        generated(range(*arguments.seeds), arguments.max_rows, arguments.verbose)
+    generated(range(*arguments.seeds), arguments.max_rows, arguments.verbose)

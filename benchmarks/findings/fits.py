@@ -6,7 +6,7 @@ import gpsmith
 from benchmarks.store import RESULTS, Store
 
 
-def fitted(name, X, y, fitter, noise=None, **options):
+def fitted(name, X, y, fitter, **options):
     """Return the model as it is loaded from its file, and the CPU seconds of its fit."""
     path = RESULTS / "findings" / f"{name}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -19,7 +19,7 @@ def fitted(name, X, y, fitter, noise=None, **options):
         else:
             kind = "KernelSearchClassifier" if fitter == "classifier" else "KernelSearchRegressor"
             model = getattr(gpsmith, kind)(random_state=0)
-            model.fit(X, y, *([] if noise is None else [noise]))
+            model.fit(X, y)
         model.save(path)
         return time.process_time() - start
 

@@ -48,22 +48,3 @@ def judge(findings, task):
         if truth.is_needed
     ]
     return said, truths
-
-
-def fits_label(finding, label):
-    """Compare a finding with one of `expected`'s labels."""
-    kind, *details = label
-    if finding.kind != kind or not details:
-        return finding.kind == kind
-    if kind == "cycle":
-        return abs(finding.period / details[0] - 1) <= PERIOD
-    if kind == "trend":
-        return np.sign(finding.size) == details[0]
-    if kind == "effect":
-        return finding.columns == details[:1] and details[1] in (0, np.sign(finding.size))
-    if kind == "interaction":
-        return set(details) <= set(finding.columns)
-    is_within = finding.at is not None and number(details[-2]) <= number(finding.at) <= number(
-        details[-1]
-    )
-    return bool(is_within and (kind == "event" or np.sign(finding.size) == details[0]))

@@ -93,13 +93,13 @@ def test_mistakes(arguments, word):
     assert run(*arguments).refuses(word)
 
 
-def test_signs_that_the_terminal_lacks_are_escaped(monkeypatch):
+def test_signs_that_the_locale_lacks_reach_a_pipe_whole(monkeypatch):
     monthly_sales().rename(columns={"sales": "Größe"}).to_csv("sales.csv", index=False)
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     with started("search", "sales.csv", *QUICK) as process:
         result = finish(process)
     assert result.status == 0, result.err
-    assert r"Gr\xf6\xdfe rises" in result.out
+    assert "Größe repeats every" in result.out
 
 
 @pytest.mark.parametrize("command", [["search"], ["forecast", "--horizon", 3]], ids=str)

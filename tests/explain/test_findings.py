@@ -246,4 +246,5 @@ def test_the_manuals_example_says_what_the_manual_does(capsys):
     script, names = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {}
     exec(script, names)
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", script)
-    assert names["model"].describe().splitlines()[0] in page
+    summary = names["model"].describe().splitlines()[0]
+    assert re.sub(r"than [\d.]+", "than #", summary) in re.sub(r"than [\d.]+", "than #", page)

@@ -54,7 +54,7 @@ def short(text: str, width: int = 40) -> str:
 def finish(ax: Axes, x_label: str, y_label: str) -> None:
     """Label and style axes whose data is drawn."""
     ax.set_xlabel(short(x_label), color=INK, **PLAIN)
-    ax.set_ylabel(textwrap.fill(short(y_label, 56), 30), color=INK, **PLAIN)
+    ax.set_ylabel(textwrap.fill(short(y_label, 52), 27), color=INK, **PLAIN)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.tick_params(colors=GREY, labelsize=9)
