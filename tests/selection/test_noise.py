@@ -205,3 +205,12 @@ def test_spikes_do_not_hide_that_one_machine_is_sloppier(rng):
     new = pd.DataFrame({"x": 0.0, "machine": ["precise", "sloppy"]})
     lower, upper = search(X, X.x + noise).predict_interval(new, level=0.5)
     assert_allclose(upper - lower, [0.145, 1.45], rtol=0.45)
+
+
+def test_a_series_that_takes_off_is_not_taken_for_outliers(rng):
+    level = np.append(265 + rng.normal(0, 1, 94) + 12 * (rng.random(94) < 0.04), [0] * 5)
+    level[94:] = 272, 277, 284, 295, 309
+    forecast = (
+        Forecaster().fit(pd.DataFrame({"year": 1900 + np.arange(99), "y": level})).forecast(1)
+    )
+    assert forecast["mean"][0] > 303

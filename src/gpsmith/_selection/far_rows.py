@@ -19,6 +19,7 @@ from gpsmith._selection.noise import fitted
 from gpsmith._selection.stacking import crps
 
 _OUTLIER = 3.5  # robust standard deviations
+_DOUBTED = 4.0  # times the usual noise, which heavy tails give a row that is three scales off
 _MOST_OUTLIERS = 100  # each is a gap in the Toeplitz matrix
 
 
@@ -28,7 +29,7 @@ def doubt_far_rows(
     """Return the spec without its far rows, if the latest rows are then forecast better.
 
     No later row can say whether the last one is an outlier. So that takes heavy tails, and a second
-    spec is returned that believes it.
+    spec is returned that believes it. If they doubt the row before too, the series has turned.
     """
     member = _on_all_rows(scorer.members[spec])
     if member.n_rows < LEAST_ROWS or member.problem.needs_refining:
@@ -40,7 +41,8 @@ def doubt_far_rows(
         if sizes[-1] > _OUTLIER and member.n_rows <= SITE_ROWS:
             heavy = replace(spec, likelihood=Student(spec.likelihood.warping))
             pilot = Pilot(heavy.likelihood, scorer.fit(heavy, spec, deadline))
-            if tails_pay(pilot, Pilot(spec.likelihood, member)):
+            is_alone = pilot.member.problem.excess_noise[-2] < _DOUBTED
+            if is_alone and tails_pay(pilot, Pilot(spec.likelihood, member)):
                 return heavy, spec
         far = _worst_of_runs(sizes)
         without = replace(spec, outliers=tuple(member.dataset.rows[rows[far]].tolist()))

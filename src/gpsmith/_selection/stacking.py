@@ -22,7 +22,9 @@ from gpsmith._runtime.arrays import Floats, Ints
 # Of an independent held-out prediction, against one nat of the weights' prior. Cross-validation
 # within tables' training rows had 1% less error at 0.6 than at 0.35; the tuning series were level.
 _ROW_WEIGHT = 0.6
-_LOG_SCORE_ROWS = 5  # so few that it only rules out a member that is worse in nearly every row
+# So few that it only rules out a curve that is worse in nearly every row. More columns let a fit
+# flatter that score: within ten tables' training rows, 1 gave 3% less error than 5.
+_LOG_SCORE_ROWS = 5
 _LEAST_WEIGHT = 0.03  # for which a member is worth its time in every prediction
 _USUAL_ROWS = 10  # the fitted spread counts for so many held-out rows
 _LARGEST_SCORE = 4.0  # so that one blunder does not widen every interval
@@ -57,7 +59,7 @@ def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
     if is_table := isinstance(
         validation, LeaveOneOut
     ):  # a series' priors already follow its evidence
-        priors = priors * _relative_odds(held_out)
+        priors = priors * _relative_odds(held_out, len(offers[0].member.dataset.inputs))
     n_independent = validation.n_independent(held_out[0]) * _evenness(held_out)
     weigh = partial(stack, n_independent=n_independent, scores_mean=is_table)
     kept, weights = list(range(len(offers))), weigh(held_out, priors)
@@ -105,7 +107,7 @@ def mix_by_lead(model: Model, offers: Sequence[Offer]) -> Model:
     return replace(model, by_lead=tuple(by_lead))
 
 
-def _relative_odds(held_out: Sequence[HeldOut]) -> Floats | float:
+def _relative_odds(held_out: Sequence[HeldOut], n_inputs: int) -> Floats | float:
     """Return odds from the mean log score, which sees what the CRPS cannot: the small values."""
     if not held_out[0].sd.size:
         return 1.0
@@ -113,7 +115,7 @@ def _relative_odds(held_out: Sequence[HeldOut]) -> Floats | float:
         parts = ((log_normal(h.errors, h.sd**2 + 1e-300), h.shares[:, None]) for h in held_out)
         logs = np.nan_to_num([logsumexp(each, 0, shares) for each, shares in parts], nan=-1e300)
         gaps = np.maximum(logs - logs.max(axis=0), -_LARGEST_SCORE)
-    return np.exp(_LOG_SCORE_ROWS * gaps.mean(axis=1))
+    return np.exp(max(_LOG_SCORE_ROWS / n_inputs, 1) * gaps.mean(axis=1))
 
 
 def _evenness(held_out: Sequence[HeldOut]) -> float:

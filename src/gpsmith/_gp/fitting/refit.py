@@ -24,7 +24,9 @@ def refitted(
         if not effort.max_iter or time.time() >= effort.deadline:
             break
         method = problem.inference.settled(cov, theta) if done else problem.inference
-        rows, inference, allowed = method.for_fitting(effort)
+        rows, inference, allowed = method.for_fitting(
+            effort._replace(n_functions=len(problem.sites))
+        )
         part = settle_sites(
             problem.take(rows, inference), cov, theta, learn=True, sweeps=_FIRST_SWEEPS
         )

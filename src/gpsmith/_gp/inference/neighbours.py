@@ -164,7 +164,8 @@ class Neighbours(Inference):
 
     def for_fitting(self, effort: Effort) -> tuple[Ints, Inference, Effort]:
         """Rows with a noise of their own, as sites have, are fitted by the likelihood."""
-        n, scored = len(self.data.y), int(np.clip(effort.work / _ROW_WORK, 200, _SCORED_ROWS))
+        n, scored = len(self.data.y), min(effort.work / _ROW_WORK, _SCORED_ROWS)
+        scored = max(int(scored / effort.n_functions), 200)  # each has an error at every row
         effort = effort._replace(max_iter=min(effort.max_iter, _STEPS), tolerance=0.3)
         if self.data.has_row_noise:
             rows = sample_rows(n, scored)

@@ -28,6 +28,7 @@ class Effort(NamedTuple):
     tolerance: float = 0.02  # the gain in log posterior that is not worth another step
     bar: float = -math.inf  # give up if the evidence is unlikely to reach this
     deadline: float = math.inf  # on the clock of `time.time`
+    n_functions: int = 1  # that are fitted together, as classes' are
 
     @property
     def work(self) -> float:
