@@ -43,7 +43,7 @@ def score(method, path):
     if method == "regressor":
         return search_and_score(train[["time"]], train.value, test[["time"]], test.value)
     start = time.process_time()
-    model = Forecaster(random_state=0).fit(train)
+    model = Forecaster(random_state=0).fit(train.groupby("time", as_index=False).mean())
     return {
         "rmse": rmse(model.predict_mean(test), test.value),
         "covered": float(test.value.between(*model.predict_interval(test)).mean()),

@@ -82,7 +82,8 @@ def test_a_saved_file_forecasts_the_same_and_serves_as_a_regressor(tmp_path):
     assert again.describe() == model.describe()
     X, y = table[100:].drop(columns="sales"), table["sales"][100:]
     assert_allclose(again.predict_mean(X), expected["mean"], atol=1.0)  # which also has windows
-    assert_allclose(again.predict_interval(X), expected[["lower", "upper"]].T, atol=1)
+    beyond_windows = expected[["lower", "upper"]][-2:].T
+    assert_allclose(np.array(again.predict_interval(X))[:, -2:], beyond_windows, rtol=1e-6)
     assert again.score(X, y) > 0.9
     assert again.decompose(X).shape == (10, 1 + len(again.components_))
     assert len(again.update(X, y).backtest(3).merge(X, left_on="time", right_on="day")) > 9

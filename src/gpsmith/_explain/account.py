@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpsmith._explain.accuracy import Accuracy, accuracy
+from gpsmith._explain.accuracy import HeldOutAccuracy, accuracy
 from gpsmith._explain.alike import together
 from gpsmith._explain.analysis import ModelAnalysis
 from gpsmith._explain.attribution.answers import Attribution
@@ -204,7 +204,7 @@ class Account(BaseAccount):
         return self.time is not None and self.time == self.dataset.schema.axis
 
     @cached_property
-    def accuracy(self) -> Accuracy:
+    def accuracy(self) -> HeldOutAccuracy:
         return accuracy(self.model)
 
     @property

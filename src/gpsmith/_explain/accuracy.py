@@ -19,7 +19,7 @@ _FEW, _BROKEN = 4, 2.5  # normal errors put two of four so far past their reach 
 _CLEAR = 3.0  # the gain in log likelihood from which predictions beat the mean
 
 
-class Accuracy(NamedTuple):
+class HeldOutAccuracy(NamedTuple):
     sentence: str
     beats_mean: bool
 
@@ -30,7 +30,7 @@ def beats(errors: Floats, baseline: Floats) -> bool:
     return bool(len(errors) / 2 * np.log(ratio) > _CLEAR)
 
 
-def accuracy(model: Model) -> Accuracy:
+def accuracy(model: Model) -> HeldOutAccuracy:
     dataset, validation = model.dataset, validation_for(model.dataset)
     X, y = dataset.observed[:2]
     if not isinstance(validation, LeaveOneOut) and len(np.unique(X[:, dataset.schema.time])) < len(
@@ -45,7 +45,7 @@ def accuracy(model: Model) -> Accuracy:
             f"Two rows in three are predicted from {others} to within {own}, and by their mean "
             f"to within {plain}."
         )
-        return Accuracy(sentence, beats(errors, np.full(len(errors), y.std())))
+        return HeldOutAccuracy(sentence, beats(errors, np.full(len(errors), y.std())))
     (errors, sd), (rows, leads) = _mixed(model, validation), validation.forecasts
     near, far = (
         _now(errors[leads == lead], sd[leads == lead]) * gain
@@ -59,7 +59,9 @@ def accuracy(model: Model) -> Accuracy:
             " one step ahead." if leads.max() == 1 else f" up to {leads.max():,} steps ahead."
         )
     baseline = y[-len(np.unique(rows)) :] - y.mean()
-    return Accuracy(sentence, beats(errors[leads == 1], np.resize(baseline, np.sum(leads == 1))))
+    return HeldOutAccuracy(
+        sentence, beats(errors[leads == 1], np.resize(baseline, np.sum(leads == 1)))
+    )
 
 
 def _gains(model: Model, longest: int) -> list[float]:

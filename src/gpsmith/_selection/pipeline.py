@@ -8,6 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from gpsmith._data.dataset import Dataset
+from gpsmith._gp.likelihoods.gaussian import Gaussian
+from gpsmith._gp.likelihoods.student import Student
 from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.expression import Kernel, is_flat
 from gpsmith._model.gp import GP
@@ -115,12 +117,16 @@ def _parts_beside(offers: list[Offer], request: Request, deadline: float) -> lis
     is_series = (
         dataset.schema.is_series and dataset.schema.is_curve and len(dataset.rows) >= _LEAST_TIMES
     )
-    if not is_series or request.include or is_flat(best.kernel) or best.problem.needs_refining:
+    is_plain = not best.problem.needs_refining
+    is_heavy = isinstance(best.likelihood, Student) and request.assumed.likelihood == "auto"
+    if not is_series or request.include or is_flat(best.kernel) or not (is_plain or is_heavy):
         return []
     known = Knowledge(_distinct_periods(best), seeks_periods=False)
-    plain = Request(assumed=Assumptions(best.likelihood.name), seed=request.seed, parts=known)
+    likelihood = Gaussian(warping) if is_heavy else type(best.likelihood)(warping)
+    assumed = Assumptions("auto" if is_heavy else likelihood.name)  # which sets far rows aside
+    plain = Request(assumed=assumed, seed=request.seed, parts=known)
     with suppress(FitError, KeyboardInterrupt):
-        parts = search_parts(dataset, plain, deadline, [type(best.likelihood)(warping)]).offers
+        parts = search_parts(dataset, plain, deadline, [likelihood]).offers
         odds = sum(offer.prior for offer in offers) / sum(offer.prior for offer in parts)
         return [offer._replace(prior=odds * offer.prior) for offer in parts]
     return []

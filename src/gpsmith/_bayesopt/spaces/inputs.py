@@ -25,7 +25,7 @@ _IN_OWN_TERMS, _IN_JOINT_TERM = (0.4, 0.4), (0.5, 0.5)
 _STEEPNESS = 2.0  # a step at random then changes the height by about its own length, whatever D is
 
 
-class Inputs:
+class ModelInputs:
     """For each column, the `variable` behind it and the `lengthscale` that it uses.
 
     The last column, at the index `height`, has neither.

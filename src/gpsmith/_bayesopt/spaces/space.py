@@ -16,7 +16,7 @@ import numpy as np
 from gpsmith._bayesopt.graphs.graph import Graph
 from gpsmith._bayesopt.spaces.candidates import Columns, encode_columns
 from gpsmith._bayesopt.spaces.forbidden import Combination
-from gpsmith._bayesopt.spaces.inputs import Inputs
+from gpsmith._bayesopt.spaces.inputs import ModelInputs
 from gpsmith._bayesopt.spaces.linear import LinearRule, Polytope
 from gpsmith._bayesopt.spaces.reading import Condition, read_variables
 from gpsmith._bayesopt.spaces.variables import Choices, Interval, Variable
@@ -50,7 +50,7 @@ class Space:
             )
         self.names, self.variables = list(variables), list(variables.values())
         self.dimension = len(variables)
-        self.inputs = Inputs(self.variables)
+        self.inputs = ModelInputs(self.variables)
         self.categorical = self.inputs.categorical[: self.dimension]
         self.continuous = np.array([isinstance(v, Interval) for v in self.variables])
         self.is_discrete = candidates is not None or not self.continuous.any()
