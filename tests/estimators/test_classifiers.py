@@ -46,7 +46,7 @@ def test_the_probabilities_are_near_the_truth(model):
 
 def test_the_words_name_what_matters(model):
     text = model.describe()
-    assert "influence: dose" in text
+    assert "independent): dose" in text
     assert "site (" in text
     assert "as dose goes from" in text
     assert "idle (" not in text

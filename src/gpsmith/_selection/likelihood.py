@@ -38,6 +38,9 @@ from gpsmith._stats.robust import robust_std
 _JUDGED_ROWS = 20_000  # that a pilot is judged on, so that a rare outlier is seen
 _WARP_PENALTY = 2.0  # minus the log prior odds of a warping
 _TAIL_PENALTY = 4.0  # in log score. Gaussian noise gains as much from Student's t 1 time in 400
+# Degrees of freedom. A pilot is dragged towards a far row, and a robust score would take its
+# neighbours' errors for a noise that varies.
+_LIGHT_TAILS = 15.0
 _SMALL_COUNT = 50.0  # above it, a Poisson count is normal to within 0.5% of probability
 _ROOT_SERVES = 10.0  # a median of counts from which a square root does as well
 _BLUNDER, _FEW = 20.0, 5.0  # times the usual highest count; which may be 0, with lumps of a few
@@ -226,9 +229,8 @@ def _has_tails(gaussian: Pilot) -> bool:
     [data] = member.likelihood.first_sites(member.dataset.observed.take(gaussian.judged))
     places = Places.of(member.dataset).take(gaussian.judged)._replace(mean=latent.mean[0])
     doubt = latent.variance[0] + data.noise(0 * errors)
-    noise = latent.noise * fit_effects(member.dataset, places, errors, doubt, latent.noise).factor(
-        places
-    )
+    effects = fit_effects(member.dataset, places, errors, doubt, latent.noise, _LIGHT_TAILS)
+    noise = latent.noise * effects.factor(places)
     squares = (errors**2 / (doubt + noise))[member.warping.side(gaussian.y) == 0]
     if not squares.any():
         return False

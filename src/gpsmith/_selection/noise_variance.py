@@ -21,7 +21,12 @@ _STEPS = 8
 
 
 def fit_effects(
-    dataset: Dataset, places: Places, errors: Floats, doubt: Floats, fitted: Floats
+    dataset: Dataset,
+    places: Places,
+    errors: Floats,
+    doubt: Floats,
+    fitted: Floats,
+    degrees: float = _DEGREES,
 ) -> Noise:
     """Fit errors ~ N(0, doubt + fitted·exp(Σ effects)), with a normal prior on each effect.
 
@@ -35,13 +40,13 @@ def fit_effects(
     design, weights = np.full((len(errors), 1), _SPREADS[-1]), np.zeros(1)
     while True:
         for _ in range(_STEPS):
-            score, information = _score(errors, doubt, fitted * np.exp(design @ weights))
+            score, information = _score(errors, doubt, fitted * np.exp(design @ weights), degrees)
             H = np.eye(len(weights)) + design.T @ (information[:, None] * design)
             step = np.linalg.solve(H, design.T @ score - weights)
             weights = weights + step / max(1.0, np.abs(design @ step).max() / 1.5)
         if not options or len(chosen) == _MOST_EFFECTS:
             break
-        score, information = _score(errors, doubt, fitted * np.exp(design @ weights))
+        score, information = _score(errors, doubt, fitted * np.exp(design @ weights), degrees)
         factors = [
             _log_bayes_factors(basis @ root, score, information) for _, basis, root in options
         ]
@@ -63,14 +68,14 @@ def fit_effects(
     return Noise(tuple(effects), float(_SPREADS[-1] * level[0]) + change)
 
 
-def _score(errors: Floats, doubt: Floats, noise: Floats) -> tuple[Floats, Floats]:
+def _score(errors: Floats, doubt: Floats, noise: Floats, degrees: float) -> tuple[Floats, Floats]:
     """Return each row's quasi-score and information for its log noise, under Student's t.
 
     So a few spikes neither hide an effect nor pass for one.
     """
     share, squares = noise / (doubt + noise), errors**2 / (doubt + noise)
-    pulls = (_DEGREES + 1) * squares / (_DEGREES + squares)
-    slope = max(float(np.mean(pulls * _DEGREES / (_DEGREES + squares))), 0.1)
+    pulls = (degrees + 1) * squares / (degrees + squares)
+    slope = max(float(np.mean(pulls * degrees / (degrees + squares))), 0.1)
     spread = max(float(pulls.var()), 2 * slope**2)  # no row tells more than a normal one
     return share * (pulls - 1) * slope / spread, (share * slope) ** 2 / spread
 

@@ -34,6 +34,7 @@ from gpsmith._selection.sum_of_parts import search_parts
 _MOST_MEMBERS = 10
 _LEAST_TIMES = 12  # for a sum of parts to stand beside a kernel search's finalists
 _SAME_PERIOD = 0.02
+_LIGHT_TAILS = 0.25  # the prior odds of Gaussian parts, where heavy tails won the pilots
 
 
 def select_model(dataset: Dataset, request: Request, started: float) -> Selection:
@@ -123,11 +124,11 @@ def _parts_beside(offers: list[Offer], request: Request, deadline: float) -> lis
         return []
     known = Knowledge(_distinct_periods(best), seeks_periods=False)
     likelihood = Gaussian(warping) if is_heavy else type(best.likelihood)(warping)
-    assumed = Assumptions("auto" if is_heavy else likelihood.name)  # which sets far rows aside
-    plain = Request(assumed=assumed, seed=request.seed, parts=known)
+    plain = Request(assumed=Assumptions(likelihood.name), seed=request.seed, parts=known)
     with suppress(FitError, KeyboardInterrupt):
         parts = search_parts(dataset, plain, deadline, [likelihood]).offers
         odds = sum(offer.prior for offer in offers) / sum(offer.prior for offer in parts)
+        odds *= _LIGHT_TAILS if is_heavy else 1.0
         return [offer._replace(prior=odds * offer.prior) for offer in parts]
     return []
 

@@ -12,7 +12,7 @@ import numpy as np
 import scipy  # which imports its parts when they are first used
 
 from gpsmith._runtime.arrays import Floats
-from gpsmith._stats.spectrum import Peak, main_stretch
+from gpsmith._stats.spectrum import Peak, is_harmonic, main_stretch
 
 _HARMONICS, _ENVELOPES = 6, 3
 _MULTIPLES = 4
@@ -59,11 +59,14 @@ def best_periods(x: Floats, y: Floats, resolution: float, peaks: list[Peak]) -> 
     pair = max(pairs, key=lambda pair: sum(wave.evidence for wave in pair))
     # In bits, the evidence is about a lone peak's power over the median.
     found = [Peak(w.evidence / math.log(2), float(span / w.cycles)) for w in pair if w.evidence > 0]
-    return found + [
-        peak
-        for peak in peaks
-        if all(abs(span / peak.period - span / other.period) > 1 for other in found)
-    ]
+
+    def is_new(peak: Peak) -> bool:
+        count, others = span / peak.period, (span / other.period for other in found)
+        return not any(
+            is_harmonic(count, of, resolution=1, error=_STEP, highest=_HARMONICS) for of in others
+        )
+
+    return found + list(filter(is_new, peaks))
 
 
 def _least_squares_peaks(t: Floats, y: Floats, fastest: float) -> list[float]:
