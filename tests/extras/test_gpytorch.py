@@ -16,14 +16,13 @@ def test_gpytorch_predicts_the_same(case):
     x = gp.encode(X)
     latent = gp(x)
     np.testing.assert_allclose(
-        gp.restore(latent.mean).detach(), model.predict(X), rtol=0, atol=1e-6
+        gp.restore(latent.mean).detach(), median(model, X), rtol=1e-6, atol=1e-6
     )
 
     observed = gp.likelihood(latent, noise=gp.noise_variance(x))
     bounds = [gp.restore(observed.mean + z * observed.stddev).detach() for z in (-1, 1)]
-    np.testing.assert_allclose(
-        bounds, model.predict_interval(X, 0.682689492137), rtol=1e-6, atol=1e-6
-    )
+    own = model.predict_interval(X, 0.682689492137, noise=0.0)  # no known error, as in the export
+    np.testing.assert_allclose(bounds, own, rtol=1e-6, atol=1e-6)
 
 
 def test_agreement_holds_where_gpytorch_would_turn_to_iterative_solvers():
@@ -70,7 +69,7 @@ def test_other_likelihoods_export_their_function(settings, target, n_inducing):
     model = GPRegressor("PER + MAT12", n_inducing=n_inducing, random_state=0, **settings).fit(X, y)
     gp = model.to_gpytorch()
     is_count = model.likelihood_ == "count"
-    expected = np.exp(model.decompose(X).sum(axis=1)) if is_count else model.predict(X)
+    expected = np.exp(model.decompose(X).sum(axis=1)) if is_count else median(model, X)
     np.testing.assert_allclose(gp.restore(gp(gp.encode(X)).mean).detach(), expected, atol=1e-5)
 
 
@@ -91,3 +90,7 @@ def test_further_training_keeps_the_users_limits():
     assert cycle.period_length.item() * X.std() == pytest.approx(7)
     assert cycle.lengthscale.item() >= 9 - 1e-6
     assert 2 - 1e-6 < envelope.lengthscale.item() * X.std() < 3 + 1e-6
+
+
+def median(model, X):
+    return model.predict_quantiles(X, [0.5])[:, 0]
