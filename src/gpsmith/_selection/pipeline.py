@@ -8,8 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from gpsmith._data.dataset import Dataset
-from gpsmith._gp.likelihoods.gaussian import Gaussian
-from gpsmith._gp.likelihoods.student import Student
 from gpsmith._gp.linalg import FitError
 from gpsmith._kernels.expression import Kernel, is_flat
 from gpsmith._model.gp import GP
@@ -34,7 +32,6 @@ from gpsmith._selection.sum_of_parts import search_parts
 _MOST_MEMBERS = 10
 _LEAST_TIMES = 12  # for a sum of parts to stand beside a kernel search's finalists
 _SAME_PERIOD = 0.02
-_LIGHT_TAILS = 0.25  # the prior odds of Gaussian parts, where heavy tails won the pilots
 
 
 def select_model(dataset: Dataset, request: Request, started: float) -> Selection:
@@ -118,17 +115,13 @@ def _parts_beside(offers: list[Offer], request: Request, deadline: float) -> lis
     is_series = (
         dataset.schema.is_series and dataset.schema.is_curve and len(dataset.rows) >= _LEAST_TIMES
     )
-    is_plain = not best.problem.needs_refining
-    is_heavy = isinstance(best.likelihood, Student) and request.assumed.likelihood == "auto"
-    if not is_series or request.include or is_flat(best.kernel) or not (is_plain or is_heavy):
+    if not is_series or request.include or is_flat(best.kernel) or best.problem.needs_refining:
         return []
     known = Knowledge(_distinct_periods(best), seeks_periods=False)
-    likelihood = Gaussian(warping) if is_heavy else type(best.likelihood)(warping)
-    plain = Request(assumed=Assumptions(likelihood.name), seed=request.seed, parts=known)
+    plain = Request(assumed=Assumptions(best.likelihood.name), seed=request.seed, parts=known)
     with suppress(FitError, KeyboardInterrupt):
-        parts = search_parts(dataset, plain, deadline, [likelihood]).offers
+        parts = search_parts(dataset, plain, deadline, [type(best.likelihood)(warping)]).offers
         odds = sum(offer.prior for offer in offers) / sum(offer.prior for offer in parts)
-        odds *= _LIGHT_TAILS if is_heavy else 1.0
         return [offer._replace(prior=odds * offer.prior) for offer in parts]
     return []
 

@@ -48,7 +48,7 @@ def make_grammar(
     words: Sequence[str] = (_SERIES if len(numeric) == 1 else _TABLE) if rich else PAPER_FACTORS
     words = tuple(word for word in words if word != "WN" or whole.likelihood.fits_noise)
     factors = parse_factors([*(words if numeric else ["C"]), *(["CAT"] if levels else [])])
-    starts = _cycle_openings(geometry) if len(names) == len(numeric) == 1 else ()
+    starts = _cycle_openings(geometry, rich) if len(names) == len(numeric) == 1 else ()
     if not rich or dataset.schema.is_curve:
         return Grammar(factors, X, names, levels, starts=starts)
     periodic = () if is_table and is_wide(dataset) else periodic_columns(dataset, geometry)
@@ -68,10 +68,12 @@ def make_grammar(
     )
 
 
-def _cycle_openings(geometry: Geometry) -> tuple[Kernel, ...]:
-    """Edits seldom reach a wave that grows, or two waves, as a short SE beats the steps there."""
+def _cycle_openings(geometry: Geometry, has_steps: bool) -> tuple[Kernel, ...]:
+    """Edits seldom reach a wave that grows or changes, or two waves: the way there is downhill."""
     count = sum(peak.strength > NOISE_STRENGTH for peak in geometry.peaks[0][:2])
-    return tuple(map(Kernel.parse, ("LIN * PER + SE", "PER + PER + SE")[:count]))
+    texts = ["LIN * PER + SE", "PER + PER + SE"][:count]
+    texts += ["PER * BEFORE + PER * AFTER"] if count and has_steps else []
+    return tuple(map(Kernel.parse, texts))
 
 
 def _class_openings(X: Floats, numeric: list[str], levels: Sequence[str]) -> tuple[Kernel, ...]:
