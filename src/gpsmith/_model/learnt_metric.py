@@ -63,6 +63,10 @@ class _Scores(msgspec.Struct, array_like=True):
         shares = np.interp(knots, values, (counts.cumsum() - counts / 2) / len(x))
         return cls(knots.tolist(), ndtri(shares).tolist())
 
+    @property
+    def n_features(self) -> int:
+        return 1 if self.scores else len(self.knots)
+
     def features(self, x: Floats) -> Floats:
         if self.scores:
             return np.asarray(np.interp(x, self.knots, self.scores))[:, None]
@@ -91,7 +95,7 @@ class LearntMetric(Member):
             return []
         pairs = zip(X.T, dataset.inputs, strict=True)
         columns = [_Scores.of(x, column.kind == "category") for x, column in pairs]
-        size = sum(1 if each.scores else len(each.knots) for each in columns)
+        size = sum(each.n_features for each in columns)
         if size < 2 or len(X) < max(_LEAST_ROWS, _ROWS_PER_FEATURE * size):
             return []
         with suppress(FitError):
@@ -183,7 +187,7 @@ class LearntMetric(Member):
     @classmethod
     def restore(cls, dataset: Dataset, state: dict[str, Any]) -> Self:
         saved = msgspec.convert(state, _State)
-        size = sum(1 if each.scores else len(each.knots) for each in saved.columns)
+        size = sum(each.n_features for each in saved.columns)
         is_sound = all(len(each.scores) in (0, len(each.knots)) for each in saved.columns)
         is_sound &= len(saved.columns) == len(dataset.inputs) and len(saved.theta) == 3
         if not (is_sound and dataset.schema.classes and np.shape(saved.root) == (size, size)):

@@ -73,9 +73,10 @@ class Geometry:
 
 def _less_effects(X: Floats, y: Floats) -> Floats:
     """Take a cubic in each column off the target, as one column's effect hides another's wave."""
-    basis = np.column_stack([np.ones(len(y)), X, X**2, X**3])
-    if X.shape[1] == 1 or len(y) < 4 * basis.shape[1]:
+    n_terms = 1 + 3 * X.shape[1]
+    if X.shape[1] == 1 or len(y) < 4 * n_terms:
         return y
+    basis = np.column_stack([np.ones(len(y)), X, X**2, X**3])
     return np.asarray(y - basis @ np.linalg.lstsq(basis, y)[0])
 
 
