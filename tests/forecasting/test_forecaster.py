@@ -81,12 +81,29 @@ def test_a_saved_file_forecasts_the_same_and_serves_as_a_regressor(tmp_path):
     assert_frame_equal(again.backtest(3), model.backtest(3))
     assert again.describe() == model.describe()
     X, y = table[100:].drop(columns="sales"), table["sales"][100:]
-    assert_allclose(again.predict_mean(X), expected["mean"], atol=1.0)  # which also has windows
-    beyond_windows = expected[["lower", "upper"]][-2:].T
-    assert_allclose(np.array(again.predict_interval(X))[:, -2:], beyond_windows, rtol=1e-6)
+    assert again._model.by_lead
+    assert_allclose(again.predict_mean(X), expected["mean"], rtol=1e-6)
+    assert_allclose(again.predict_interval(X), expected[["lower", "upper"]].T, rtol=1e-6)
     assert again.score(X, y) > 0.9
     assert again.decompose(X).shape == (10, 1 + len(again.components_))
     assert len(again.update(X, y).backtest(3).merge(X, left_on="time", right_on="day")) > 9
+
+
+@pytest.mark.parametrize("has_dates", [True, False])
+def test_predictions_at_the_next_steps_are_the_forecast_in_any_order(has_dates):
+    table = priced() if has_dates else priced().assign(day=np.arange(110) / 10)
+    model = Forecaster(time="day", max_evaluations=4, random_state=0).fit(table[:100])
+    assert model._model.by_lead
+    cheap = table[100:].drop(columns="sales")
+    dear = cheap.assign(price=cheap.price + 1)
+    expected = np.concatenate([model.forecast(10, each)["mean"] for each in (cheap, dear)])
+    rows = pd.concat([cheap[::-1], table[:3], dear])
+    mean, std = model.predict(rows, return_std=True)
+    assert_allclose(np.r_[mean[9::-1], mean[13:]], expected, rtol=1e-6)
+    assert_allclose(mean[10:13], model.predict(table[:3]), rtol=1e-6)
+    draws = model.sample_y(rows, 4000, random_state=0)
+    assert_allclose(draws.std(axis=1), std, rtol=0.1)
+    assert (abs(draws.mean(axis=1) - mean) < 0.1 * std).all()
 
 
 def test_the_sample_file_opens():

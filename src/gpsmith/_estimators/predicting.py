@@ -1,13 +1,17 @@
 """What can be asked of a fitted model. The estimators and the Forecaster share it."""
 
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from gpsmith._estimators.arguments import as_level, as_noise, as_quantiles
+from gpsmith._gp.likelihoods.distributions import Distribution, usable_mean
 from gpsmith._kernels.expression import Kernel
+from gpsmith._model import forecasts
 from gpsmith._model.components import Component
+from gpsmith._model.forecasts import Run
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import check_choice, check_count, resolve_seed
@@ -66,6 +70,31 @@ class PredictsNumbers(HasModel):
         """The kernel's terms, the largest first. They are put into words when first asked for."""
         return list(self._account.components.values())
 
+    def _runs(self, X: Any) -> Iterator[Run]:
+        """Yield the rows that continue a series, which are predicted as its forecast is."""
+        return iter(())
+
+    def _summarised(
+        self, X: Any, values: Floats, summary: Callable[[Distribution], Floats]
+    ) -> Floats:
+        """Return the model's `values`, but the `summary` of the forecast where there is one."""
+        for rows, places, steps in self._runs(X):
+            values[rows] = forecasts.summarise(self._model, steps, summary)[places]
+        return values
+
+    def _mean(self, X: Any, inputs: Floats) -> Floats:
+        return self._summarised(X, self._model.mean(inputs), usable_mean)
+
+    def _quantiles(
+        self, X: Any, levels: Sequence[float], of_mean: bool, noise: Any = None
+    ) -> Floats:
+        inputs = self._inputs(X)
+        known = as_noise(noise, pd.Series(np.zeros(len(inputs))))
+        values = self._model.quantiles(inputs, levels, of_mean=of_mean, noise=known)
+        if of_mean or known is not None:
+            return values
+        return self._summarised(X, values, lambda d: d.quantiles(levels))
+
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """Return the mean of a new observation, in the target's own units. Means add up.
 
@@ -77,8 +106,11 @@ class PredictsNumbers(HasModel):
             Also return the standard deviation of a new observation, noise included.
         """
         inputs = self._inputs(X)
-        prediction = self._model.mean(inputs)
-        return (prediction, self._model.std(inputs)) if return_std else prediction
+        prediction = self._mean(X, inputs)
+        if not return_std:
+            return prediction
+        std = self._summarised(X, self._model.std(inputs), lambda d: np.sqrt(d.variance()))
+        return prediction, std
 
     def predict_mean(
         self, X: Any, return_std: bool = False, return_cov: bool = False
@@ -96,7 +128,7 @@ class PredictsNumbers(HasModel):
         if return_std and return_cov:
             raise ValueError("return_std and return_cov are both True. Ask for one of them.")
         inputs = self._inputs(X)
-        mean = self._model.mean(inputs)
+        mean = self._mean(X, inputs)
         if return_cov:
             return mean, self._model.covariance(_few(inputs))
         return (mean, self._model.std(inputs, of_mean=True)) if return_std else mean
@@ -112,8 +144,7 @@ class PredictsNumbers(HasModel):
         of : "observation" or "mean"
             "mean" gives those of the curve, without the noise.
         """
-        levels, inputs = as_quantiles(quantiles), self._inputs(X)
-        return self._model.quantiles(inputs, levels, of_mean=_is_of_mean(of))
+        return self._quantiles(X, as_quantiles(quantiles), _is_of_mean(of))
 
     def predict_interval(
         self, X: Any, level: float = 0.95, *, of: str = "observation", noise: Any = None
@@ -129,12 +160,10 @@ class PredictsNumbers(HasModel):
         noise : float or array of shape (n,), optional
             The new rows' known variance. By default they are as noisy as the training rows.
         """
-        level, of_mean, inputs = as_level(level), _is_of_mean(of), self._inputs(X)
+        level, of_mean = as_level(level), _is_of_mean(of)
         if of_mean and noise is not None:
             raise ValueError("of is 'mean', whose band holds no noise. Leave out noise.")
-        known = as_noise(noise, pd.Series(np.zeros(len(inputs))))
-        levels = [(1 - level) / 2, (1 + level) / 2]
-        lower, upper = self._model.quantiles(inputs, levels, of_mean=of_mean, noise=known).T
+        lower, upper = self._quantiles(X, [(1 - level) / 2, (1 + level) / 2], of_mean, noise).T
         return lower, upper
 
     def sample_y(
@@ -146,7 +175,11 @@ class PredictsNumbers(HasModel):
         """
         inputs, rng = _few(self._inputs(X)), np.random.default_rng(resolve_seed(random_state))
         size = check_count("n_samples", n_samples)
-        return self._model.sample(inputs, size, rng, of_mean=_is_of_mean(of))
+        of_mean = _is_of_mean(of)
+        draws = self._model.sample(inputs, size, rng, of_mean=of_mean)
+        for rows, places, steps in () if of_mean else self._runs(X):
+            draws[rows] = forecasts.sample(self._model, steps, size, rng)[places]
+        return draws
 
     def decompose(
         self, X: Any, return_std: bool = False

@@ -1,5 +1,6 @@
 """A Forecaster of one series answers as a regressor does, so that its file serves `predict`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from gpsmith._estimators.summary import FitSummary, summarise
 from gpsmith._forecasting.frames import encode_covariates, read_times
 from gpsmith._forecasting.series import Roles, Series
 from gpsmith._forecasting.series_model import SeriesModel
+from gpsmith._model.forecasts import Run
 from gpsmith._search.result import Selection
 from gpsmith._search.trials import Candidate
 
@@ -74,12 +76,19 @@ class LoneSeries(PredictsNumbers):
         frame = matching_frame(X, self._columns, True, "Forecaster")
         return frame.set_axis([column.name for column in self._columns], axis=1)
 
+    def _rows(self, frame: pd.DataFrame) -> Series:
+        roles = self._lone.inputs.roles
+        stamps = read_times(roles.time, frame[roles.time.name])
+        return Series(None, stamps, np.zeros(len(frame)), encode_covariates(frame, roles))
+
+    def _runs(self, X: Any) -> Iterator[Run]:
+        if self._model.by_lead:
+            yield from self._lone.runs(self._rows(self._user_rows(X)))
+
     def _frame(self, X: Any) -> pd.DataFrame:
         frame, fitted = self._user_rows(X), self._lone
-        roles, schema = fitted.inputs.roles, fitted.model.dataset.schema
-        stamps = read_times(roles.time, frame[roles.time.name])
-        rows = Series(None, stamps, np.zeros(len(frame)), encode_covariates(frame, roles))
-        encoded = fitted.inputs.encoded(schema, rows, fitted.series, fitted.clock)
+        schema = fitted.model.dataset.schema
+        encoded = fitted.inputs.encoded(schema, self._rows(frame), fitted.series, fitted.clock)
         columns = {c.name: c.decode(x) for c, x in zip(schema.columns, encoded.T, strict=True)}
         return pd.DataFrame(columns).set_axis(frame.index)
 

@@ -1,17 +1,19 @@
 """One series with its fitted model: forecasts, sample paths and updates."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from gpsmith._data.calendar.clock import Calendar, Clock
 from gpsmith._forecasting.inputs import Inputs
 from gpsmith._forecasting.series import Series, spell
 from gpsmith._gp.likelihoods.distributions import usable_mean
 from gpsmith._model import forecasts
+from gpsmith._model.forecasts import Run
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats, Ints
 from gpsmith._search.result import Selection
@@ -74,10 +76,28 @@ class SeriesModel:
             times = given.times[:horizon]
         covariates = np.full((len(times), series.covariates.shape[1]), np.nan)
         if len(given.y) and covariates.size:
-            near = None if clock.has_dates else 1e-3 * clock.step  # numbers may have been rounded
-            found = given.times.get_indexer(times, "nearest" if near else None, tolerance=near)
+            found = self._find(times, among=given.times)
             covariates[found >= 0] = given.covariates[given.starts[1:] - 1][found[found >= 0]]
         return Series(series.name, times, np.full(len(times), np.nan), covariates)
+
+    def runs(self, rows: Series) -> Iterator[Run]:
+        """Find the rows, in any order, that the members by lead can forecast.
+
+        A time may come again with other covariates, so its n-th row belongs to the n-th run.
+        """
+        clock, reach = self.clock, max(entry.member.reach for entry in self.model.by_lead)
+        furthest = np.nanmax(clock.place(rows.stamps) - clock.places[-1], initial=0) / clock.step
+        places = self._find(rows.stamps, clock.future(min(int(furthest) + 2, reach + len(rows.y))))
+        on = np.argsort(places, kind="stable")[np.sum(places < 0) :]
+        turns = np.arange(len(on)) - np.searchsorted(places[on], places[on])
+        for turn in np.unique(turns[places[on] < reach]):
+            own = on[turns == turn]
+            yield Run(own, places[own], self.at(self.ahead(places[own[-1]] + 1, rows.take(own))))
+
+    def _find(self, times: pd.Index, among: pd.Index) -> Ints:
+        """Return the place of each time, or -1. Numbers may have been rounded."""
+        near = None if self.clock.has_dates else 1e-3 * self.clock.step
+        return among.get_indexer(times, "nearest" if near else None, tolerance=near)
 
     def check(self, rows: Series) -> Series:
         """Return the rows, if they have every covariate that the model reads."""

@@ -4,12 +4,21 @@ The rows of X are those steps, from the first on.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from gpsmith._gp.likelihoods.distributions import Distribution, RowMixture
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats, Ints
+
+
+class Run(NamedTuple):
+    """Some rows of a table that lie on a series' next steps."""
+
+    rows: Ints
+    places: Ints  # of those rows among the steps
+    steps: Floats  # standardised, from the first on
 
 
 def summarise(model: Model, X: Floats, summary: Callable[[Distribution], Floats]) -> Floats:
