@@ -20,7 +20,7 @@ LEAST_KNOWN_REPEATS, LEAST_REPEATS = 1.5, 2.5
 _KNOWN_PENALTY, _FREE_PENALTY = 0.5, 1.5
 _HARMONICS, _ALIASED = 32, 8  # at most; and those that may pass the rows' own frequency
 _WEEK_HARMONICS = 84  # which give each hour of the week its own value
-_DRIFTS = 32  # half-waves over the span, in which a shape may change
+_DRIFTS, _OVERTONE_DRIFTS = 32, 8  # half-waves over the span, in which a shape may change
 _PADDING, _BINS = 8, 2**17
 
 
@@ -55,16 +55,21 @@ def cycle(rows: Rows, clock: Floats, frequency: float, known: Sequence[float]) -
         if own:
             basis = _waves(t, frequency * np.array(own))
             blocks.append(Block("shape", basis, FIRST if own == (1,) else FURTHER, own))
-    for block in blocks[: 5 if is_known else 4]:  # all that twelve months can show
-        blocks.append(
-            Block("growth", block.basis * (2 * rows.t[:, None] - 1), 3.0, block.harmonics)
-        )
-    for group in list(octaves(min(_DRIFTS, int(frequency / 2)), 1))[1:]:
-        slow = np.cos(np.pi * np.outer(rows.t, group))
-        basis = (blocks[0].basis[:, :, None] * slow[:, None]).reshape(len(rows), -1)
-        blocks.append(Block("drift", basis, 3.0, (1,)))
+    shapes, most = list(blocks), min(_DRIFTS, int(frequency / 2))
+    for shape in shapes[: 5 if is_known else 4]:  # all that twelve months can show
+        blocks.append(_changing("growth", shape, 2 * rows.t[:, None] - 1))
+    drifting = [(shapes[0], group) for group in list(octaves(most, 1))[1:]]
+    if not is_known and most > 1:  # where a period drifts, its overtones drift the more
+        drifting += [(shape, range(1, min(most, _OVERTONE_DRIFTS) + 1)) for shape in shapes[1:4]]
+    for shape, orders in drifting:
+        blocks.append(_changing("drift", shape, np.cos(np.pi * np.outer(rows.t, orders))))
     penalty = _KNOWN_PENALTY if is_known else _FREE_PENALTY + math.log(frequency * _octaves(rows))
     return Claim("cycle", (rows.time,), penalty, tuple(blocks), frequency, is_known=is_known)
+
+
+def _changing(name: str, shape: Block, envelopes: Floats) -> Block:
+    basis = (shape.basis[:, :, None] * envelopes[:, None]).reshape(len(envelopes), -1)
+    return Block(name, basis, 3.0, shape.harmonics)
 
 
 def _octaves(rows: Rows) -> float:
@@ -101,6 +106,8 @@ def is_taken(split: Breakdown, frequency: float) -> bool:
     for claim in cycles:
         blocks = split.blocks(claim)
         reach = BAND * claim.place if any(b.name != "shape" for b in blocks) else 0.0
+        if any(block.name == "drift" and block.harmonics != (1,) for block in blocks):
+            reach *= 2  # as the side peaks of its second harmonic do
         highest = 2 * max(k for block in blocks for k in block.harmonics) + 2
         if is_harmonic(frequency, claim.place, resolution=max(reach, SAME), highest=highest):
             return True

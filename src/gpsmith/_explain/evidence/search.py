@@ -11,7 +11,7 @@ import numpy as np
 from gpsmith._explain.evidence import claims, columns, cycles, jumps
 from gpsmith._explain.evidence.background import Background
 from gpsmith._explain.evidence.breakdown import Breakdown, ClaimPool
-from gpsmith._explain.evidence.claims import Claim
+from gpsmith._explain.evidence.claims import NEAR, SAME, Claim
 from gpsmith._explain.evidence.rows import Rows
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.workers import one_thread
@@ -101,9 +101,8 @@ class _Weighing:
         rows = self.split.rows
         if rows.time is None:
             return
-        for period in self.leads.periods.get(rows.time, ()) if self.leads.clock is not None else ():
-            if 0.5 / rows.gap < rows.span / period:  # too quick for the spectrum, at uneven times
-                self._adopt(self._with_cycle(self.split, rows.span / period))
+        for frequency in self._led():
+            self._adopt(self._with_cycle(self.split, frequency, is_led=True))
         self._release_cycles()
         for _ in range(2 * _MOST_FOUND):
             if not self._adopt(self._with_peak(self.split), self._with_shift()):
@@ -118,6 +117,18 @@ class _Weighing:
         if self.trend not in self.split.claims:  # a walk that was fitted without it hides it
             self._adopt(self.split.adding(self.trend).refitted(self.trend))
         self._add_beats()
+
+    def _led(self) -> list[float]:
+        """Return the model's own frequencies. A spectrum may show only their side bands."""
+        rows, found = self.split.rows, list[float]()
+        for period in (
+            self.leads.periods.get(rows.time or 0, ()) if self.leads.clock is not None else ()
+        ):
+            frequency = rows.span / period
+            is_new = all(abs(frequency - f) > max(SAME, NEAR * f) for f in found)
+            if is_new and frequency >= cycles.LEAST_REPEATS:
+                found.append(frequency)
+        return found
 
     def _release_cycles(self) -> None:
         """Try another peak in place of each cycle, whose drift or harmonics may hide one."""
@@ -176,11 +187,12 @@ class _Weighing:
         return self._with_cycle(self.split.among(rest), frequency, least)
 
     def _with_cycle(
-        self, base: Breakdown, frequency: float, least: float = -math.inf
+        self, base: Breakdown, frequency: float, least: float = -math.inf, *, is_led: bool = False
     ) -> Breakdown | None:
         """Return `base` with a cycle at this frequency, or None if it does not hold up.
 
-        Its fundamental must be there, or any two cycles would share one period.
+        Unless the model has it, its fundamental must be there, or any two cycles would share one
+        period.
         """
         if cycles.is_taken(base, frequency) or self._is_calendars(frequency):
             return None
@@ -199,7 +211,8 @@ class _Weighing:
             return None
         split = split.refitted(claim)
         orders = {block.harmonics for block in split.blocks(claim)}
-        return split if claim.blocks[0] in split.variances or orders == {(1,)} else None
+        is_whole = claim.blocks[0] in split.variances or orders == {(1,)}
+        return split if is_whole or is_led else None
 
     def _is_calendars(self, frequency: float) -> bool:
         """Say whether it is a known frequency, or a harmonic of one whose cycle is in use."""

@@ -76,9 +76,9 @@ def cycle(analysis: ModelAnalysis, claim: Claim) -> Statement:
         every = time.scale.every(length, 6)
     phases = _phases(analysis, name, frequency)
     shape = _shape(split, [claim], phases)
-    times, levels, sizes = _sizes(analysis, claim, frequency, shape)
+    levels, sizes = _sizes(analysis, claim, frequency, shape)
     doubt, size = _doubt(analysis, claim, shape), float(np.median(sizes))
-    swing, label = _swing(times, levels, sizes, doubt), "Cycle"
+    swing, label = _swing(levels, sizes, doubt), "Cycle"
     sentence = f"{analysis.name} repeats {every}, with a swing from trough to peak {swing}"
     if shape and doubt < _CLEAR:
         sentence += _peaks(analysis, name, claim, shape)
@@ -117,11 +117,10 @@ def _doubt(analysis: ModelAnalysis, claim: Claim, shape: _Shape | None) -> float
 
 
 def _sizes(analysis: ModelAnalysis, claim: Claim, frequency: float, shape: _Shape | None) -> Floats:
-    """Return the time, the level and the swing, in stretches of whole repeats."""
+    """Return the level and the swing, in stretches of whole repeats."""
     split, t = analysis.split, analysis.rows.t
-    part, repeats = analysis.part(claim), math.ceil(frequency / _WINDOWS)
-    steady = split.part(claim, "shape")
-    windows = np.minimum(t * frequency // repeats, max(frequency // repeats - 1, 0))
+    part, steady = analysis.part(claim), split.part(claim, "shape")
+    windows = _stretches(np.minimum(t * frequency // 1, max(frequency // 1 - 1, 0)))
     found = []
     for window in np.unique(windows):
         rows = windows == window
@@ -129,19 +128,23 @@ def _sizes(analysis: ModelAnalysis, claim: Claim, frequency: float, shape: _Shap
         if shape and (usual := steady[rows].std()):  # the rows may miss the peak
             ends = np.array([shape.curve.min(), shape.curve.max()]) * part[rows].std() / usual
         level = analysis.level[rows].mean()
-        found.append(
-            (t[rows].mean(), analysis.restore(level), np.ptp(analysis.restore(level + ends)))
-        )
+        found.append((analysis.restore(level), np.ptp(analysis.restore(level + ends))))
     return np.array(found, dtype=np.float64).T
 
 
-def _swing(times: Floats, levels: Floats, sizes: Floats, doubt: float) -> str:
+def _stretches(repeats: Floats) -> Floats:
+    """Join the rows' repeats into stretches with about equal numbers of rows."""
+    middles = np.searchsorted(repeats, repeats) + np.searchsorted(repeats, repeats, "right")
+    return _WINDOWS * middles // (2 * len(repeats))
+
+
+def _swing(levels: Floats, sizes: Floats, doubt: float) -> str:
     ends = max(1, len(sizes) // 8)
     first, last = float(sizes[:ends].mean()), float(sizes[-ends:].mean())
     low, middle, high = np.quantile(sizes, [0.1, 0.5, 0.9])
     error = max(doubt, 0.03) * middle  # a stretch's own is less sure than the whole's
     is_steady = max(first, last) < _GROWTH * min(first, last) or abs(last - first) < 4 * error
-    if not is_steady and abs(_correlation(times, sizes)) > 0.8:
+    if not is_steady and abs(_correlation(np.arange(float(len(sizes))), sizes)) > 0.8:
         verb = "grows" if last > first else "shrinks"
         cause = " with the level" if _follows(levels, sizes) else ""
         return f"that {verb}{cause}, {from_to(first, last, 2 * error)}"
