@@ -55,4 +55,6 @@ def select(
     names = set(kind._get_param_names()) - {"kernel", "max_iter", "random_state"}
     shared = {name: settings[name] for name in names & settings.keys()}
     single = kind(kernel=member.kernel, random_state=selection.seed, **shared)
-    return single._adopt(Selection(alone(replace(member, is_modest=False)), selection.seed), named)
+    return single._adopt(
+        Selection(alone(replace(member, is_modest=False, unrest=1.0)), selection.seed), named
+    )

@@ -7,6 +7,7 @@ import numpy as np
 from gpsmith._explain.words import number
 from gpsmith._model.member import Member
 from gpsmith._model.model import Model
+from gpsmith._model.unrest import at_leads
 from gpsmith._model.validation import LeadByLead, LeaveOneOut, Validation, validation_for
 from gpsmith._runtime.arrays import Floats
 from gpsmith._selection.stacking import optimism
@@ -15,7 +16,6 @@ _SHARE = 2 / 3  # of the errors, that the stated reach holds
 _MIXED = 3  # members, the weightiest; each costs a factorisation
 _RECENT, _LATEST = 100, 12  # forecasts that give the errors' shape, and their present size
 _LIKE, _GROWN = 2.5, 1.15  # the ratios within which two leads, and two errors, are alike
-_FEW, _BROKEN = 4, 2.5  # normal errors put two of four so far past their reach 1 time in 700
 _CLEAR = 3.0  # the gain in log likelihood from which predictions beat the mean
 
 
@@ -47,9 +47,11 @@ def accuracy(model: Model) -> HeldOutAccuracy:
         )
         return HeldOutAccuracy(sentence, beats(errors, np.full(len(errors), y.std())))
     (errors, sd), (rows, leads) = _mixed(model, validation), validation.forecasts
+    ends = np.array([1, leads.max()])
+    gains = np.sqrt(at_leads(model.lead_member.unrest, ends)) * _gains(model, leads.max())
     near, far = (
         _now(errors[leads == lead], sd[leads == lead]) * gain
-        for lead, gain in zip((1, leads.max()), _gains(model, leads.max()), strict=True)
+        for lead, gain in zip(ends, gains, strict=True)
     )
     sentence = f"Two times in three, a forecast is off by less than {number(near, 2)}"
     if leads.max() > 1 and far > _GROWN * near:
@@ -103,7 +105,5 @@ def _reach(errors: Floats) -> float:
 
 
 def _now(errors: Floats, sd: Floats) -> float:
-    """Return the reach of the errors at the present level; or the last few, if far larger."""
-    errors = (errors / (sd + 1e-300))[-_RECENT:] * np.median(sd[-_LATEST:])
-    usual, last = _reach(errors), float(np.sort(np.abs(errors[-_FEW:]))[-2:][0])
-    return last if last > _BROKEN * usual else usual
+    """Return the reach of the errors at the series' present level."""
+    return _reach((errors / (sd + 1e-300))[-_RECENT:] * np.median(sd[-_LATEST:]))

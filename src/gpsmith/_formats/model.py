@@ -167,6 +167,7 @@ def _gp(member: GPMember) -> model_v3.SavedGP:
         gp.names,
         member.noise,
         member.is_modest,
+        member.unrest,
     )
 
 

@@ -70,6 +70,7 @@ class SavedGP(msgspec.Struct):
     names: tuple[str, ...] = ()
     noise: Noise | None = None
     is_modest: bool = False
+    unrest: Annotated[float, msgspec.Meta(ge=1, le=1e6)] = 1.0
 
 
 class SavedMember(msgspec.Struct, omit_defaults=True):

@@ -122,7 +122,8 @@ def _likelihood(saved: SavedLikelihood) -> Likelihood:
 
 def _member(saved: SavedMember, dataset: Dataset) -> Member:
     if saved.gp is not None:
-        return GPMember(_gp(saved.gp, dataset), saved.gp.noise, saved.gp.is_modest)
+        gp = saved.gp
+        return GPMember(_gp(gp, dataset), gp.noise, gp.is_modest, gp.unrest)
     return _of_kind(saved, dataset)
 
 

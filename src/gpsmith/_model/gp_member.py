@@ -15,6 +15,7 @@ from gpsmith._model.gp import GP
 from gpsmith._model.member import Member
 from gpsmith._model.noise import Noise, Places
 from gpsmith._model.paths import correlated_normals
+from gpsmith._model.unrest import at_leads
 from gpsmith._model.validation import HeldOut, LeadByLead, LeaveGroupsOut, LeaveOneOut, Validation
 from gpsmith._runtime.arrays import Floats, Ints
 
@@ -49,6 +50,7 @@ class GPMember(Member):
     gp: GP
     noise: Noise | None = None
     is_modest: bool = False
+    unrest: float = 1.0  # the factor on the variance of a series' next row
 
     @property
     def dataset(self) -> Dataset:  # type: ignore[override]
@@ -87,7 +89,19 @@ class GPMember(Member):
         change, doubt = latent.mean - mean, np.maximum(latent.variance - variance, 0.0)
         room = 1 + np.maximum(change**2 - _SURE**2 * doubt, 0.0)
         lost = doubt / (room + doubt)
-        return Latent(latent.mean - lost * change, latent.variance - lost * doubt, latent.noise)
+        ahead = self._room_ahead(X)
+        variance = ahead * (latent.variance - lost * doubt)
+        return Latent(latent.mean - lost * change, variance, ahead * latent.noise)
+
+    def _room_ahead(self, X: Floats) -> Floats | float:
+        if self.unrest == 1:
+            return 1.0
+        time = self.dataset.schema.time
+        seen = np.unique(self.dataset.observed.X[:, time])
+        return at_leads(self.unrest, (X[:, time] - seen[-1]) / np.median(np.diff(seen)))
+
+    def with_unrest(self, unrest: float) -> Self:
+        return replace(self, unrest=unrest) if self.is_modest else self
 
     def _within_range(self, latent: Latent) -> Latent:
         """Keep a mean beyond all of a table's values only as far as the rows make sure of it."""

@@ -65,6 +65,10 @@ class Member(ABC):
         """Return the member that does the predicting, and the map from rows to its inputs."""
         return self, np.asarray
 
+    def with_unrest(self, unrest: float) -> Self:
+        """Return a member whose next rows vary so much more, if it can allow for that."""
+        return self
+
     def takes(self, y: Floats) -> np.ndarray:
         """Say which new values the member can be conditioned on."""
         return np.ones(len(y), dtype=bool)

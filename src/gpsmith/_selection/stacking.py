@@ -16,7 +16,14 @@ from gpsmith._gp.likelihoods.protocol import Latent
 from gpsmith._model.gp_member import GPMember
 from gpsmith._model.member import Forecasting, Member
 from gpsmith._model.model import ByLead, Model, Weighted
-from gpsmith._model.validation import HeldOut, LeaveOneOut, Validation, validation_for
+from gpsmith._model.unrest import unrest
+from gpsmith._model.validation import (
+    HeldOut,
+    LeaveOneOut,
+    RollingOrigins,
+    Validation,
+    validation_for,
+)
 from gpsmith._runtime.arrays import Floats, Ints
 
 # Of an independent held-out prediction, against one nat of the weights' prior. Cross-validation
@@ -28,6 +35,7 @@ _LOG_SCORE_ROWS = 5
 _LEAST_WEIGHT = 0.03  # for which a member is worth its time in every prediction
 _USUAL_ROWS = 10  # the fitted spread counts for so many held-out rows
 _LARGEST_SCORE = 4.0  # so that one blunder does not widen every interval
+_MEAN_SIZE = math.sqrt(2 / math.pi)  # of a standard normal
 _MOST_FITTED = 1 / 3  # parameters for each row; beyond that, their priors hold them
 
 
@@ -49,16 +57,19 @@ def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
     With `most`, it keeps at most so many, and none whose weight is too small to matter.
     """
     validation = validation_for(offers[0].member.dataset)
-    held_out, scales = [], []
+    members, held_out, scales = [], [], []
     for member, _, held, _ in offers:
         held = held or member.held_out(validation)
+        if isinstance(validation, RollingOrigins) and len(held.scores):
+            scores = held.scores[validation.forecasts[1] == 1]
+            member = member.with_unrest(unrest(scores, _usual_size(held, validation) * _MEAN_SIZE))
+        members.append(member)
         held, scale = calibrate(held, validation, member.n_parameters / member.n_rows)
         held_out.append(held)
         scales.append(scale)
     priors = np.array([offer.prior for offer in offers])
-    if is_table := isinstance(
-        validation, LeaveOneOut
-    ):  # a series' priors already follow its evidence
+    is_table = isinstance(validation, LeaveOneOut)
+    if is_table:  # a series' priors already follow its evidence
         priors = priors * _relative_odds(held_out, len(offers[0].member.dataset.inputs))
     n_independent = validation.n_independent(held_out[0]) * _evenness(held_out)
     weigh = partial(stack, n_independent=n_independent, scores_mean=is_table)
@@ -71,7 +82,7 @@ def mix(offers: Sequence[Offer], most: int | None = None) -> Model:
         if len(kept) < len(offers):
             weights = weigh([held_out[i] for i in kept], priors[kept])
     entries = (
-        Weighted(offers[i].member, float(weight), scales[i], offers[i].prior)
+        Weighted(members[i], float(weight), scales[i], offers[i].prior)
         for i, weight in zip(kept, weights, strict=True)
     )
     return Model(tuple(entries))
@@ -139,12 +150,17 @@ def optimism(fitted_share: float) -> float:
 def calibrate(held: HeldOut, validation: Validation, fitted_share: float) -> tuple[HeldOut, float]:
     """Return the predictions as they should be on new rows, and the scale of their variances."""
     factor, scale = optimism(fitted_share), 1.0
-    if len(held.scores):  # their mean size, as that is what a quantile loses
-        weights = validation.nearest(len(held.scores))
-        sizes = np.fmin(np.abs(held.scores), _LARGEST_SCORE) * math.sqrt(math.pi / 2)
-        scale = factor * ((weights @ sizes + _USUAL_ROWS) / (weights.sum() + _USUAL_ROWS)) ** 2
+    if len(held.scores):
+        scale = factor * _usual_size(held, validation) ** 2
     errors, sd = held.errors * math.sqrt(factor), held.sd * math.sqrt(scale)
     return held._replace(errors=errors, sd=sd), float(scale)
+
+
+def _usual_size(held: HeldOut, validation: Validation) -> float:
+    """Return the scores' mean size over a normal's, as that is what a quantile loses."""
+    weights = validation.nearest(len(held.scores))
+    sizes = np.fmin(np.abs(held.scores), _LARGEST_SCORE) / _MEAN_SIZE
+    return float((weights @ sizes + _USUAL_ROWS) / (weights.sum() + _USUAL_ROWS))
 
 
 def stack(
