@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import dct
@@ -29,31 +30,40 @@ _RECENT = 1 / 4  # of the span; a change that has lasted longer is taken to stay
 _EXPONENTS, _HEIGHTS = np.arange(5.0), np.geomspace(1e-5, 1, 16)
 
 
+class Gapped(NamedTuple):
+    """The fit to the rows that are no episode."""
+
+    spec: Spec
+    scorer: PartsScorer
+    gain: float  # in log posterior, for each row
+
+
 def without_episodes(
     spec: Spec, scorer: PartsScorer, departures: Sequence[Departure], deadline: float
-) -> Dataset | None:
-    """Return the rows with no target in those departures that the evidence takes for episodes."""
+) -> Gapped | None:
+    """Make gaps of those departures that the evidence takes for episodes."""
     member = scorer.members[spec]
     dataset, n = member.dataset, len(member.dataset.rows)
     ended = [each for each in departures if each.stop <= n - LEAST_LENGTH]
     if not ended or member.problem.needs_refining:
         return None
     x, step = _times(dataset), np.ptp(_times(dataset)) / n
-    found, best, credit = None, _log_posterior(spec, member), 0.0
+    found, first, credit = None, _log_posterior(spec, member), 0.0
     for start, stop in ended[:_MOST_EPISODES]:
         if time.time() > deadline:
             break
-        y = (found or dataset).y.copy()
+        y = member.dataset.y.copy()
         y[dataset.rows[start:stop]] = np.nan
         within = x[start] - LEAST_LENGTH * step, x[stop - 1] + LEAST_LENGTH * step
         kept = (p for p in spec.parts if not (_is_shift(p) and within[0] < _place(p) < within[1]))
-        rest, gapped = replace(spec, parts=tuple(kept)), replace(dataset, y=y)
+        rest, gapped = replace(spec, parts=tuple(kept)), scorer.on(replace(dataset, y=y))
         with suppress(FitError):
-            gp = scorer.on(gapped).fit(rest, spec, deadline, before=member)
+            gp = gapped.fit(rest, spec, deadline, before=member)
             X, values = (part[start:stop] for part in dataset.observed[:2])
             own = _log_density(gp, X, values) - _PENALTY - 2 * math.log(n)
-            if (score := _log_posterior(rest, gp) + credit + own) > best:
-                found, best, credit, spec, member = gapped, score, credit + own, rest, gp
+            gain = (_log_posterior(rest, gp) + credit + own - first) / n
+            if gain > (found.gain if found else 0.0):
+                found, credit, spec, member = Gapped(rest, gapped, gain), credit + own, rest, gp
     return found
 
 

@@ -43,7 +43,13 @@ _EVEN_ODDS_ROWS, _MOST_ODDS = 20, 4.0
 # The chance that a far last row starts a change. Of 31 such rows within the tuning series, 14 did,
 # and this share lowered their quantile loss by 14%.
 _CHANGE = 0.35
-_PASSES = 0.35
+_PASSES = 0.35  # likewise that a shock which still holds will pass; it has not been tuned
+# The gain for each row, in log posterior, from which episodes may have hidden a part or chosen the
+# warping. It is that of a tenth less noise. Below it, a second search found the same parts.
+_BENT = 0.1
+# Times the root of the rows, as a score scatters. Two markets' prices had warpings this far behind,
+# which took a quarter of the fit's time and lowered no error.
+_OUT_OF_REACH = 5.0
 
 
 class Parts(NamedTuple):
@@ -66,8 +72,10 @@ def search_parts(
     if run.ending in ("exhausted", "time"):
         try:
             if gapped := without_episodes(best, scorer, departures, searched):
-                catalogue = replace(catalogue, dataset=gapped)
-                best, scorer, variants, run = _select(catalogue, request, options, searched)
+                best, scorer, gain = gapped
+                catalogue = replace(catalogue, dataset=scorer.members[best].dataset)
+                if gain > _BENT:
+                    best, scorer, variants, run = _select(catalogue, request, options, searched)
                 specs, departures = [best], find_departures(catalogue)
             if run.ending == "interrupt":
                 raise KeyboardInterrupt
@@ -77,7 +85,8 @@ def search_parts(
                 rivals |= {believer: _CHANGE} if believer else {}
             for spec in _others(specs[0], catalogue, variants, shared):
                 with suppress(FitError):
-                    if time.time() < deadline and scorer.fit(spec, specs[0], deadline):
+                    start = next((s for s in specs if s.likelihood == spec.likelihood), specs[0])
+                    if time.time() < deadline and scorer.fit(spec, start, deadline):
                         specs.append(spec)
             if catalogue.known.seeks_episodes and time.time() < deadline:
                 fading = passing(specs[0], scorer.members[specs[0]], catalogue, departures)
@@ -99,6 +108,7 @@ def _select(
     options = options or likelihood_options(dataset, request.assumed, avoids_sites=True)
     variants = _variants(options, shared)
     first = _first_spec(catalogue, scorer, variants, shared, (time.time() + deadline) / 2)
+    variants = _within_reach(variants, scorer, first, len(dataset.rows))
     strategy = ForwardSelection(catalogue, scorer, first, explores=not shared, caution=caution)
     plan = Plan(
         max_evaluations=request.max_evaluations,
@@ -134,6 +144,15 @@ def _variants(
     variants = [(style, likelihood) for style in STYLES for likelihood in options]
     ranks = {variant: i for i, variant in enumerate(shared.variants if shared else ())}
     return sorted(variants, key=lambda pair: ranks.get((pair[0], label(pair[1])), math.inf))
+
+
+def _within_reach(
+    variants: list[tuple[str, Likelihood]], scorer: PartsScorer, first: Spec, n_rows: int
+) -> list[tuple[str, Likelihood]]:
+    """Drop the likelihoods whose pilots, the only fits in `scorer`, fell far behind the first."""
+    scores = {spec.likelihood: scorer.outcome(spec).score for spec in scorer.members}
+    least = scores.get(first.likelihood, 0.0) - _OUT_OF_REACH * math.sqrt(n_rows)
+    return [pair for pair in variants if scores.get(pair[1], math.inf) >= least]
 
 
 def _first_spec(

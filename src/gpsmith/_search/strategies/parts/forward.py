@@ -48,11 +48,11 @@ class ForwardSelection:
             place = find_jump(self._member, self.caution)
             if place is None or not (yield from self._add(catalogue.shift(number, place), context)):
                 break
-        # These come late, since each makes every later fit on a lattice much slower.
-        for part in catalogue.slopes_by_hour() if self.explores else ():
-            yield from self._add(part, context)
         if seeks_periods and catalogue.periods:
             yield from self._add_cycles(context)
+        # These come last, since each makes every later fit on a lattice much slower.
+        for part in catalogue.slopes_by_hour() if self.explores else ():
+            yield from self._add(part, context)
 
     @property
     def _member(self) -> GP:
