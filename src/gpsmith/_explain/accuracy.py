@@ -7,9 +7,9 @@ import numpy as np
 from gpsmith._explain.words import number
 from gpsmith._model.member import Member
 from gpsmith._model.model import Model
-from gpsmith._model.unrest import at_leads
+from gpsmith._model.unrest import at_leads, unrest
 from gpsmith._model.validation import LeadByLead, LeaveOneOut, Validation, validation_for
-from gpsmith._runtime.arrays import Floats
+from gpsmith._runtime.arrays import Floats, Ints
 from gpsmith._selection.stacking import optimism
 
 _SHARE = 2 / 3  # of the errors, that the stated reach holds
@@ -47,12 +47,10 @@ def accuracy(model: Model) -> HeldOutAccuracy:
         )
         return HeldOutAccuracy(sentence, beats(errors, np.full(len(errors), y.std())))
     (errors, sd), (rows, leads) = _mixed(model, validation), validation.forecasts
-    ends = np.array([1, leads.max()])
-    gains = np.sqrt(at_leads(model.lead_member.unrest, ends)) * _gains(model, leads.max())
-    near, far = (
-        _now(errors[leads == lead], sd[leads == lead]) * gain
-        for lead, gain in zip(ends, gains, strict=True)
-    )
+    ends, scores = np.array([1, leads.max()]), (errors / (sd + 1e-300))[leads == 1]
+    room = at_leads(unrest(scores, np.nanmean(np.abs(scores)) + 1e-300), ends)
+    lately = np.sqrt(room) * [_now(errors[leads == lead], sd[leads == lead]) for lead in ends]
+    near, far = np.fmax(lately, _expected(model, ends)) * _gains(model, leads.max())
     sentence = f"Two times in three, a forecast is off by less than {number(near, 2)}"
     if leads.max() > 1 and far > _GROWN * near:
         sentence += f" one step ahead, and by less than {number(far, 2)} at {leads.max():,} steps."
@@ -64,6 +62,14 @@ def accuracy(model: Model) -> HeldOutAccuracy:
     return HeldOutAccuracy(
         sentence, beats(errors[leads == 1], np.resize(baseline, np.sum(leads == 1)))
     )
+
+
+def _expected(model: Model, leads: Ints) -> Floats:
+    """Return the reach of the model's own intervals, which see a turn that has only just begun."""
+    X, time = model.dataset.observed.X, model.dataset.schema.time
+    ahead = np.repeat(X[-1:], len(leads), axis=0)
+    ahead[:, time] += leads * np.median(np.diff(X[:, time]))
+    return np.ptp(model.quantiles(ahead, [(1 - _SHARE) / 2, (1 + _SHARE) / 2]), axis=1) / 2
 
 
 def _gains(model: Model, longest: int) -> list[float]:

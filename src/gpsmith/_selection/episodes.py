@@ -21,7 +21,8 @@ from gpsmith._model.spec import Part, Spec
 from gpsmith._runtime.arrays import Floats
 from gpsmith._search.strategies.parts.catalogue import SHIFT, Catalogue, with_part
 from gpsmith._search.strategies.parts.departures import LEAST_LENGTH, Departure
-from gpsmith._search.strategies.parts.scorer import PartsScorer
+from gpsmith._search.strategies.parts.diagnostics import find_turn
+from gpsmith._search.strategies.parts.scorer import DENSE_ROWS, PartsScorer
 
 _MOST_EPISODES = 3  # where more stretches stand out, they are the series' nature
 _PENALTY = 3.0  # as for a jump; and the log of the number of places for each of its two ends
@@ -86,6 +87,18 @@ def passing(
         if stop == len(x) and x[start] > recent:
             return with_part(spec, catalogue.episode(x[start], is_sudden=False))
     return None
+
+
+def turning(
+    spec: Spec, member: GP, catalogue: Catalogue, departures: Sequence[Departure], caution: float
+) -> Spec | None:
+    """If the latest rows are leaving the series' course, return the spec in which they go on."""
+    x = catalogue.x
+    if len(x) > DENSE_ROWS or member.problem.needs_refining:  # as no lattice can hold a turn
+        return None
+    ages = [stop - start for start, stop in departures if stop == len(x)]
+    age = find_turn(member, int(_RECENT * len(x)), caution) or min(ages, default=None)
+    return with_part(spec, catalogue.turn(x[-age])) if age else None
 
 
 def _times(dataset: Dataset) -> Floats:

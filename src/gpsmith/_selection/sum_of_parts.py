@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from gpsmith._data.dataset import Dataset
 from gpsmith._gp.likelihoods.protocol import Likelihood
@@ -28,7 +29,7 @@ from gpsmith._search.strategies.parts.forward import ForwardSelection
 from gpsmith._search.strategies.parts.scorer import PartsScorer
 from gpsmith._search.strategies.parts.shared_priors import SharedPriors, label
 from gpsmith._search.trials import Evaluation
-from gpsmith._selection.episodes import passing, without_episodes
+from gpsmith._selection.episodes import passing, turning, without_episodes
 from gpsmith._selection.far_rows import doubt_far_rows
 from gpsmith._selection.likelihood import Pilot, choose_likelihood, likelihood_options
 from gpsmith._selection.request import Request
@@ -44,6 +45,7 @@ _EVEN_ODDS_ROWS, _MOST_ODDS = 20, 4.0
 # and this share lowered their quantile loss by 14%.
 _CHANGE = 0.35
 _PASSES = 0.35  # likewise that a shock which still holds will pass; it has not been tuned
+_GOES_ON = 0.8
 # The gain for each row, in log posterior, from which episodes may have hidden a part or chosen the
 # warping. It is that of a tenth less noise. Below it, a second search found the same parts.
 _BENT = 0.1
@@ -79,8 +81,8 @@ def search_parts(
                 specs, departures = [best], find_departures(catalogue)
             if run.ending == "interrupt":
                 raise KeyboardInterrupt
+            caution = (_SHARED if shared else _ALONE)[-1]
             if request.assumed.likelihood == "auto" and time.time() < deadline:
-                caution = (_SHARED if shared else _ALONE)[-1]
                 specs[0], believer = doubt_far_rows(best, scorer, caution, deadline)
                 rivals |= {believer: _CHANGE} if believer else {}
             for spec in _others(specs[0], catalogue, variants, shared):
@@ -93,6 +95,11 @@ def search_parts(
                 with suppress(FitError):
                     if fading and scorer.fit(fading, specs[0], deadline):
                         rivals[fading] = _PASSES
+                turn = turning(specs[0], scorer.members[specs[0]], catalogue, departures, caution)
+                with suppress(FitError):
+                    if turn and scorer.fit(turn, specs[0], deadline):
+                        gain = scorer.outcome(turn).score - scorer.outcome(specs[0]).score
+                        rivals[turn] = min(expit(gain), _GOES_ON)
         except KeyboardInterrupt:
             run = run._replace(ending="interrupt")
     return _offered(specs, rivals, scorer, run)

@@ -21,7 +21,7 @@ from gpsmith._model.spec import Learnt, Normal, Part, Spec
 
 STYLES = ("drift", "damped")  # a trend that goes on, and one that fades
 FOUND_CYCLE = "other cycle"  # with a number, the name of one that the calendar did not give
-SHIFT, EPISODE = "shift", "episode"
+SHIFT, EPISODE, TURN = "shift", "episode", "turn"
 BY_HOUR = ", by hour"  # after a column's name
 MOST_SHIFTS = 8
 
@@ -37,6 +37,7 @@ _PRIORS = {
     "plateau": (Normal(2.0, 2.0), 3.0),
     "shift": (Normal(-1.0, 2.0), 3.0),  # and the log of the number of places
     EPISODE: (Normal(-1.0, 2.0), 3.0),
+    TURN: (Normal(2.0, 2.0), 3.0),
     "cycle": (Normal(-2.0, 2.0), 1.0),
     "cycle near a peak": (Normal(-2.0, 2.0), 2.0),
     "cycle of whole steps": (Normal(-2.0, 2.0), 3.0),
@@ -264,6 +265,15 @@ class Catalogue:
         before, after = self.on_time("BEFORE", "AFTER")
         factors = [before._replace(step=MOST_SHIFTS + 2), after._replace(step=MOST_SHIFTS + 3)]
         return _part(EPISODE, factors, **fall)._replace(of_last=tuple(rise.items()))  # type: ignore[arg-type]
+
+    def turn(self, onset: float) -> Part:
+        """Return a rise or fall that is under way: the first half of an S-shaped curve."""
+        last, age = self.x[-1], self.x[-1] - onset + self.step
+        place = Normal(last, age / 2, last - age / 2, last + age)
+        width = Normal(math.log(age / 2), 0.7, math.log(2 * self.step), math.log(4 * age))
+        size, after = self.on_time("MAT32", "AFTER")
+        factors = [size, after._replace(step=MOST_SHIFTS + 4)]
+        return _part(TURN, factors, place=place, width=width, lengthscale=_length(2 * age))
 
     def _by_hour(self, column: str, day: float) -> Part:
         factors = [*self.on_time("PER"), Factor("LIN", (column,))]

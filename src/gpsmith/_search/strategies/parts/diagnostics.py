@@ -1,4 +1,4 @@
-"""Residual diagnostics, which suggest the next part to try: a jump, a delay or a cycle."""
+"""Residual diagnostics, which suggest the next part to try: a jump, a turn, a delay or a cycle."""
 
 from collections.abc import Collection
 
@@ -14,6 +14,7 @@ LEAST_ROWS = 8
 
 _JUMP = 4.0  # robust standard deviations
 SETTLED = 3  # rows after a jump, without which it may as well be an outlier
+_TURN = 2.5  # standard errors, which noise reaches in about 1 series of 15; the evidence decides
 _DELAY = 3.0  # standard errors; chance gives that at one of 7 delays 1 time in 50
 _LABELS = 50  # of a delayed category, that are looked at
 _PEAK = 6.0  # a strength that noise often reaches; the evidence then decides
@@ -36,6 +37,20 @@ def find_jump(member: GP, caution: float) -> float | None:
     sizes[1:][np.diff(x) == 0] = sizes[:SETTLED] = sizes[1 - SETTLED :] = 0.0
     i = int(sizes.argmax())
     return float(x[i - 1] + x[i]) / 2 if sizes[i] > caution * _JUMP else None
+
+
+def find_turn(member: GP, longest: int, caution: float) -> int | None:
+    """Return how many of the latest rows have kept falling on one side of their forecasts.
+
+    That is a cumulative sum test (Page 1954), in which no one row counts for more than is asked.
+    """
+    errors = member.posterior.left_out().innovations
+    if errors is None or len(errors) < LEAST_ROWS or longest < SETTLED:
+        return None
+    errors = np.clip(errors / (robust_std(errors, 0.8) + 1e-150), -_TURN, _TURN)[::-1][:longest]
+    sizes = np.abs(np.cumsum(errors)) / np.sqrt(1 + np.arange(len(errors)))
+    sizes[: SETTLED - 1] = 0.0
+    return int(sizes.argmax()) + 1 if sizes.max() > caution * _TURN else None
 
 
 def find_delay(member: GP, names: Collection[str]) -> str | None:

@@ -22,7 +22,7 @@ from gpsmith._search.rows import is_toeplitz, on_rows
 from gpsmith._search.trials import Job, Outcome, Status
 
 _TOEPLITZ_ROWS = 10_000  # the latest, on which hyperparameters are fitted: over a year of hours
-_DENSE_ROWS = 700  # likewise where the times are uneven, thinned towards the past
+DENSE_ROWS = 700  # likewise where the times are uneven, thinned towards the past
 SITE_ROWS = 400  # and where each fit takes several turns
 
 
@@ -120,7 +120,7 @@ class PartsScorer:
             whole, n = pose(dataset, scaled(spec.likelihood, dataset)), len(dataset.rows)
             rows = np.arange(n)[-_TOEPLITZ_ROWS:]
             if not is_toeplitz(whole):
-                rows = n - thinning(n, SITE_ROWS if whole.needs_refining else _DENSE_ROWS)[::-1]
+                rows = n - thinning(n, SITE_ROWS if whole.needs_refining else DENSE_ROWS)[::-1]
             problem = on_rows(whole, rows)
             self._settings[key] = _Setting(
                 dataset,
