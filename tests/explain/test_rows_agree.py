@@ -12,6 +12,7 @@ from scipy.signal import lfilter
 from gpsmith import Forecaster, GPRegressor
 from gpsmith._explain.account import Account
 from gpsmith._explain.course import smoothed, turns
+from gpsmith._explain.term_words import _clear_slopes
 from gpsmith._explain.timeline import Hints
 
 
@@ -198,3 +199,19 @@ def test_legs_alternate_and_smoothing_keeps_a_line(seed):
         assert len(legs) <= (most or 200)
         assert (legs[1:] * legs[:-1] < 0).all()
     np.testing.assert_allclose(smoothed(t, 3 * t - 1), 3 * t - 1, atol=1e-6)
+
+
+def test_a_cycle_of_sharp_overtones_at_uneven_times_is_told_by_its_period():
+    x = np.sort(np.random.default_rng(0).uniform(-3, 3, 135))
+    phase = 2 * np.pi * x / 0.7
+    y = 0.3 * np.sin(phase) + np.sin(2 * phase) + np.cos(3 * phase) + 0.1 * noise(135)
+    [cycle] = stated(fit("PER(period=0.7) + MAT32", pd.DataFrame({"time": x}), y), "cycle")
+    assert cycle.period == pytest.approx(0.7, rel=0.01)
+
+
+def test_a_large_term_is_not_credited_with_a_faint_finding_by_chance():
+    faint, large = 0.01 * noise(400), 50 * noise(400, seed=1)
+    A = np.column_stack([np.ones(400), faint])
+    assert abs(np.linalg.lstsq(A, large)[0][1]) > 1
+    slopes = _clear_slopes(A, np.column_stack([large, faint + 0.001 * noise(400, seed=2)]))
+    assert slopes[1] == pytest.approx([0, 1], abs=0.02)

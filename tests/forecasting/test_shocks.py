@@ -68,6 +68,30 @@ def test_a_shock_may_pass_or_last_and_the_intervals_close_after_it():
     assert width(model.update(rows[125:150]).forecast(12)) < 1.5 * before
 
 
+@pytest.mark.parametrize(
+    "course",
+    [lambda t: 60 * np.exp((t - 79) / 5), lambda t: -3.0 * np.maximum(t - 70, 0)],
+    ids=["take-off", "kink"],
+)
+def test_a_series_that_has_turned_may_go_on(course):
+    truth = 100 + course(np.arange(81.0))
+    model = Forecaster(random_state=0).fit(series((truth + noise(81))[:78], "YS", "1940-01-01"))
+    table = model.forecast(3)
+    assert (table["lower"] < truth[78:]).all()
+    assert (truth[78:] < table["upper"]).all()
+    assert abs(table["mean"][0] - truth[78]) < abs(truth[77] - truth[78])
+    assert any("has turned" in note for note in model.notes_)
+
+
+def test_a_run_of_large_errors_widens_the_next_steps_most():
+    calm = series(100 + noise(150), "MS")
+    wild = 100 + (calm - 100) * np.where(np.arange(150) < 140, 1, 4)
+    tables = (Forecaster(random_state=0).fit(rows).forecast(60) for rows in (calm, wild))
+    usual, widened = ((table["upper"] - table["lower"]).to_numpy() for table in tables)
+    assert widened[0] > 1.5 * usual[0]
+    assert widened[-1] < widened[0]
+
+
 def test_an_update_learns_the_yearly_cycle():
     rows = series(500 + 200 * np.sin(2 * np.pi * np.arange(57) / 12) + noise(57, 10), "MS")
     table = Forecaster().fit(rows[:10]).update(rows[10:45]).forecast(12)

@@ -218,3 +218,15 @@ def test_the_draws_of_a_new_series_have_its_moments():
 def test_mistakes_are_named(settings, words):
     with pytest.raises(ValueError, match=words):
         Forecaster(**settings).fit(TABLE)
+
+
+def test_the_description_tells_of_the_totals_apart_from_their_parts():
+    table = business()
+    growth = (table["region"] == "S") * 5.0 * (np.arange(len(table)) % 48)
+    table["sales"] += growth
+    model = Forecaster(series=["region", "shop", "item"], totals=[[], ["region"]], random_state=0)
+    text = model.fit(table).describe()
+    assert text.startswith("In all, sales rises by about ")
+    assert "Of the 6 series, 6 have a yearly cycle" in text
+    assert "Total of S: sales rises" in text
+    assert "Total of N: sales has no clear pattern" in text

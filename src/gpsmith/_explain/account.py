@@ -218,6 +218,14 @@ class Account(BaseAccount):
         return described(self.unworded, self.terms, response, self.statements)
 
     @property
+    def gist(self) -> str:
+        """The summary's patterns alone."""
+        name = self.dataset.target_name
+        return (
+            summary(name, self.shown, "") if self.has_structure else f"{name} has no clear pattern."
+        )
+
+    @property
     def summary(self) -> str:
         name, y = self.dataset.target_name, self.dataset.observed.y
         if self.has_structure:

@@ -16,6 +16,7 @@ _SHARE = 2 / 3  # of the errors, that the stated reach holds
 _MIXED = 3  # members, the weightiest; each costs a factorisation
 _RECENT, _LATEST = 100, 12  # forecasts that give the errors' shape, and their present size
 _LIKE, _GROWN = 2.5, 1.15  # the ratios within which two leads, and two errors, are alike
+_FAR = 4.0  # times the reach; a larger error counts for no more in the usual size
 _CLEAR = 3.0  # the gain in log likelihood from which predictions beat the mean
 
 
@@ -48,7 +49,8 @@ def accuracy(model: Model) -> HeldOutAccuracy:
         return HeldOutAccuracy(sentence, beats(errors, np.full(len(errors), y.std())))
     (errors, sd), (rows, leads) = _mixed(model, validation), validation.forecasts
     ends, scores = np.array([1, leads.max()]), (errors / (sd + 1e-300))[leads == 1]
-    room = at_leads(unrest(scores, np.nanmean(np.abs(scores)) + 1e-300), ends)
+    usual = np.fmin(np.abs(scores), _FAR * _reach(scores)).mean()
+    room = at_leads(unrest(scores, usual + 1e-300), ends)
     lately = np.sqrt(room) * [_now(errors[leads == lead], sd[leads == lead]) for lead in ends]
     near, far = np.fmax(lately, _expected(model, ends)) * _gains(model, leads.max())
     sentence = f"Two times in three, a forecast is off by less than {number(near, 2)}"

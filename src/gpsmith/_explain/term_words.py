@@ -14,9 +14,11 @@ from gpsmith._explain.scales import Scale
 from gpsmith._explain.terms import Terms
 from gpsmith._explain.words import listed, plus_minus
 from gpsmith._model.components import Component
+from gpsmith._runtime.arrays import Floats
 
 _LEAST_CYCLE = 1.5  # times a part's least variance, as a period is picked from many
 _CARRIED = 0.2  # of a finding, that a term must hold to have a part in it
+_CLEAR = 3.0  # standard errors
 _SMALL = "Too small to tell from the noise."
 
 
@@ -51,12 +53,15 @@ def _of_series(analysis: ModelAnalysis, found: list[Statement]) -> dict[int, str
     terms, rows = analysis.terms, analysis.probes
     means = terms.member.posterior.term_means(analysis.rows.X[rows])
     parts = np.array([np.ones(len(rows)), *(each.part[rows] for each in found)])
-    held = np.linalg.lstsq(parts.T, means.T)[0][1:]  # (findings, terms)
+    held = _clear_slopes(parts.T, means.T)[1:]  # (findings, terms)
     texts = {}
     for t in terms.signal:
         carried = [(each, row) for each, row in zip(found, held, strict=True) if row[t] >= _CARRIED]
         if owned := [each.finding.text for each, row in carried if row.argmax() == t]:
             texts[t] = " ".join(owned)
+        elif "PER" in terms.names(t) and (others := set(terms.columns(t)) - {analysis.rows.time}):
+            names = listed([analysis.names[j] for j in sorted(others)])
+            texts[t] = f"Lets the effect of {names} follow a cycle."
         elif carried:
             texts[t] = (
                 f"Adds to the {listed(list(dict.fromkeys(s.finding.kind for s, _ in carried)))}."
@@ -65,6 +70,14 @@ def _of_series(analysis: ModelAnalysis, found: list[Statement]) -> dict[int, str
             size = plus_minus(analysis.warping, float(means[t].std()))
             texts[t] = f"Moves {analysis.name} by about {size}, in no pattern that stands out."
     return texts
+
+
+def _clear_slopes(A: Floats, Y: Floats) -> Floats:
+    """Return 0 where a slope may be chance, as that of a large term on a small finding often is."""
+    weights = np.linalg.pinv(A)
+    slopes = weights @ Y
+    errors = np.outer(np.linalg.norm(weights, axis=1), (Y - A @ slopes).std(axis=0))
+    return np.where(np.abs(slopes) > _CLEAR * errors, slopes, 0.0)
 
 
 def _of_table(influence: Influence) -> dict[int, str]:

@@ -6,14 +6,16 @@ from typing import Any
 from gpsmith._explain.account import Account
 from gpsmith._explain.findings import LIKELY, Line
 from gpsmith._explain.timeline import Hints
-from gpsmith._explain.words import listed
+from gpsmith._explain.words import counted, listed
 from gpsmith._forecasting import features
 from gpsmith._forecasting.naming import title
+from gpsmith._forecasting.series import ALL
 from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._gp.data import sample_rows
 
 _READ_SERIES = 40  # of many, for a description; a share is then right to about 8 points
 _LISTED, _LED = 12, 3  # patterns, in the lines and in the summary
+_TOTALS = 6  # that get a line
 _OCCASIONS: dict[str, tuple[str | None, list[str]]] = {
     features.HOLIDAY: (features.ORDINARY, [features.DAY_OFF]),
     features.NEAR_HOLIDAY: (features.ORDINARY, []),
@@ -46,8 +48,26 @@ def account_of(fitted: SeriesModel, periods: Any) -> Account:
 def of_many(
     fits: dict[Any, SeriesModel], account: Callable[[Any], Account]
 ) -> tuple[str, list[Line]]:
+    """Say what the grand total does, what the series share, and what the largest totals do."""
+    roles = next(iter(fits.values())).inputs.roles
+    summary, lines = _shared([name for name in fits if not roles.is_total(name)], account)
+    totals = sorted(
+        filter(roles.is_total, fits),
+        key=lambda name: (-sum(roles.level(name)), -abs(fits[name].series.observed.y.mean())),
+    )
+    if totals and all(roles.level(totals[0])):
+        summary = f"In all, {account(totals.pop(0)).gist} {summary}"
+    for name in totals[:_TOTALS]:
+        kept = tuple(label for label in roles.labels(name) if label != ALL)
+        lines.append(Line(f"Total of {title(kept)}: {account(name).gist}"))
+    if rest := len(totals[_TOTALS:]):
+        lines.append(Line(f"findings_ also has {counted(rest, 'smaller total')}."))
+    return summary, lines
+
+
+def _shared(names: list[Any], account: Callable[[Any], Account]) -> tuple[str, list[Line]]:
     """Name the series that share each pattern; of very many, in a random sample."""
-    names, holders = list(fits), dict[str, list[str]]()
+    holders = dict[str, list[str]]()
     read = [names[i] for i in sample_rows(len(names), _READ_SERIES)]
     for name in read:
         stated = [each for each in account(name).statements if each.finding.confidence >= LIKELY]

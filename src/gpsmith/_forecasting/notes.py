@@ -14,7 +14,7 @@ from gpsmith._forecasting.series import spell
 from gpsmith._forecasting.series_model import SeriesModel
 from gpsmith._forecasting.siblings import Loan
 from gpsmith._model.notes import bounds_hint, model_notes
-from gpsmith._search.strategies.parts.catalogue import BY_HOUR, EPISODE
+from gpsmith._search.strategies.parts.catalogue import BY_HOUR, EPISODE, TURN
 
 _NAMED, _EXAMPLES = 5, 3  # outliers, and series
 _LATEST = 336  # rows: two weeks of hours, or a day of five minutes
@@ -144,7 +144,7 @@ def _outlier_notes(fitted: SeriesModel) -> list[str]:
 
 
 def _episode_notes(fitted: SeriesModel) -> list[str]:
-    """Name the episodes that were set aside, and one that may still pass."""
+    """Name the episodes that were set aside, one that may still pass, and a turn."""
     model, series, notes = fitted.model, fitted.series.observed, []
     dataset, places = model.dataset, fitted.clock.place(series.stamps)
     for run, rows in fitted.episodes:
@@ -156,6 +156,11 @@ def _episode_notes(fitted: SeriesModel) -> list[str]:
             f"{number(rows.y[i], 3)}, where {number(usual[i], 3)} was usual."
         )
     for gp, weight in model.gps:
+        if TURN in gp.names:
+            notes.append(
+                f"{dataset.target_name} has turned from its earlier course in the latest rows. The "
+                f"forecast gives {percent(weight)} to that going on for a while."
+            )
         if EPISODE in gp.names:
             onset = gp.cov.slots[gp.names.index(EPISODE)][-1]["place"][0]
             row = np.searchsorted(places, dataset.inputs[0].restore(gp.kernel_theta[onset]))

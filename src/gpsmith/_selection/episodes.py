@@ -1,7 +1,7 @@
 """Episodes: stretches, such as a lockdown or a boom, in which a series is not its usual self.
 
 One that has ended is made a gap, so that it neither comes back as a season nor widens the
-intervals. One that goes on may pass or last, and the mixture is offered both.
+intervals. One that goes on may pass, last or grow, and the mixture is offered each.
 """
 
 import math

@@ -267,7 +267,7 @@ class Catalogue:
         return _part(EPISODE, factors, **fall)._replace(of_last=tuple(rise.items()))  # type: ignore[arg-type]
 
     def turn(self, onset: float) -> Part:
-        """Return a rise or fall that is under way: the first half of an S-shaped curve."""
+        """Return a rise or fall that is under way: half an S-shaped curve, of uncertain size."""
         last, age = self.x[-1], self.x[-1] - onset + self.step
         place = Normal(last, age / 2, last - age / 2, last + age)
         width = Normal(math.log(age / 2), 0.7, math.log(2 * self.step), math.log(4 * age))
