@@ -215,3 +215,11 @@ def test_a_large_term_is_not_credited_with_a_faint_finding_by_chance():
     assert abs(np.linalg.lstsq(A, large)[0][1]) > 1
     slopes = _clear_slopes(A, np.column_stack([large, faint + 0.001 * noise(400, seed=2)]))
     assert slopes[1] == pytest.approx([0, 1], abs=0.02)
+
+
+def test_a_shift_is_as_large_as_a_plot_shows_it_beside_a_take_off():
+    t = np.arange(100)
+    y = 280 - (t >= 80) * (8 + 4 * np.exp(-abs(t - 80) / 1.5)) + 90 * np.exp((t - 99) / 3)
+    y += lfilter([0.3], [1, -0.9], noise(100))
+    [shift] = stated(fit("MAT12", MONTHS[:100], y), "shift")
+    assert shift.size == pytest.approx(y[80:83].mean() - y[77:80].mean(), rel=0.12)

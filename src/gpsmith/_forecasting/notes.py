@@ -18,6 +18,7 @@ from gpsmith._search.strategies.parts.catalogue import BY_HOUR, EPISODE, TURN
 
 _NAMED, _EXAMPLES = 5, 3  # outliers, and series
 _LATEST = 336  # rows: two weeks of hours, or a day of five minutes
+_TOLD = 1 / 3  # a turn's weight, from which it bends the forecast enough to be named
 _CHANCE = 0.01  # that any ordinary row of a series is called an outlier
 
 
@@ -156,7 +157,7 @@ def _episode_notes(fitted: SeriesModel) -> list[str]:
             f"{number(rows.y[i], 3)}, where {number(usual[i], 3)} was usual."
         )
     for gp, weight in model.gps:
-        if TURN in gp.names:
+        if TURN in gp.names and weight >= _TOLD:
             notes.append(
                 f"{dataset.target_name} has turned from its earlier course in the latest rows. The "
                 f"forecast gives {percent(weight)} to that going on for a while."

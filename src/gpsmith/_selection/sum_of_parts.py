@@ -51,8 +51,8 @@ _GOES_ON = 0.8
 # The gain for each row, in log posterior, from which episodes may have hidden a part or chosen the
 # warping. It is that of a tenth less noise. Below it, a second search found the same parts.
 _BENT = 0.1
-# Times the root of the rows, as a score scatters. Two markets' prices had warpings this far behind,
-# which took a quarter of the fit's time and lowered no error.
+# Times the root of the rows, as a score scatters. Prices have warpings this far behind, whose
+# variants took a quarter of the fit's time. Yet held-out rows may give the nearest half the weight.
 _OUT_OF_REACH = 5.0
 
 
@@ -172,10 +172,13 @@ def _variants(
 def _within_reach(
     variants: list[tuple[str, Likelihood]], scorer: PartsScorer, first: Spec, n_rows: int
 ) -> list[tuple[str, Likelihood]]:
-    """Drop the likelihoods whose pilots, the only fits in `scorer`, fell far behind the first."""
+    """Keep one variant of those whose pilots, the only fits in `scorer`, fell far behind."""
     scores = {spec.likelihood: scorer.outcome(spec).score for spec in scorer.members}
     least = scores.get(first.likelihood, 0.0) - _OUT_OF_REACH * math.sqrt(n_rows)
-    return [pair for pair in variants if scores.get(pair[1], math.inf) >= least]
+    behind = [pair for pair in variants if scores.get(pair[1], math.inf) < least]
+    alike = [pair for pair in behind if type(pair[1]) is type(first.likelihood)]
+    nearest = max(alike, key=lambda pair: scores[pair[1]], default=None)
+    return [pair for pair in variants if pair not in behind or pair == nearest]
 
 
 def _first_spec(

@@ -78,10 +78,18 @@ def shifts(analysis: ModelAnalysis, yardstick: Yardstick) -> Iterator[Statement]
 
 
 def _ends(analysis: ModelAnalysis, claim: Claim) -> tuple[float, float]:
-    """Return the level before a shift and after it, in the target's units."""
-    part, t = analysis.split.part(claim), analysis.rows.t
-    nearest = np.argsort(np.abs(t - claim.place), kind="stable")[: 2 * SETTLED]
-    before, after = analysis.restore((analysis.level - part)[nearest].mean() + part[[0, -1]])
+    """Return the level just before a shift and just after it, in the target's units.
+
+    Other parts may take some of the split's step back at once, so this reads the whole level, less
+    its usual slope in the rows around.
+    """
+    z, t = analysis.level, analysis.rows.t - claim.place
+    first, end = np.searchsorted(t, np.array([-0.5, 0.5]) * claim.width)
+    sides = np.arange(max(first, 1))[::-1], np.arange(min(end, len(t) - 1), len(t))
+    around = np.sort(np.concatenate([side[: 2 * SETTLED] for side in sides]))
+    moves, gaps = np.diff(z[around]), np.diff(t[around])
+    z = z - t * (np.median(moves[gaps > 0] / gaps[gaps > 0]) if gaps[1:].any() else 0.0)
+    before, after = analysis.restore(np.array([z[side[:SETTLED]].mean() for side in sides]))
     return float(before), float(after)
 
 

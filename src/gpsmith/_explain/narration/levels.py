@@ -214,17 +214,17 @@ def _outlook(analysis: ModelAnalysis, pace: float) -> str:
         return ""
     period = max((1 / claim.place for claim in analysis.claims("cycle")), default=rows.gap)
     length = period * math.ceil(_AHEAD / period)
-    X = rows.X[rows.t > 1 - length]
+    X = rows.X[rows.t > 1 - period]
     X, means = X[sample_rows(len(X), _ROWS)], []
-    for _ in range(2):
-        X[:, time] += length * rows.span
+    for move in period, length:
+        X[:, time] += move * rows.span
         means.append(analysis.model.mean(X).mean())
-    share, move = (means[1] - means[0]) / length / pace, "rise" if pace > 0 else "fall"
+    share, way = (means[1] - means[0]) / length / pace, "rise" if pace > 0 else "fall"
     if abs(share) < _LEVEL:
         return " The forecast is about level."
     if share < 0:
-        return f" The forecast does not carry the {move} on."
-    return f" The forecast carries the {move} on{', more slowly' if share < _SLOWER else ''}."
+        return f" The forecast does not carry the {way} on."
+    return f" The forecast carries the {way} on{', more slowly' if share < _SLOWER else ''}."
 
 
 def _spell(t: Floats, part: Floats) -> float:

@@ -269,11 +269,11 @@ class Catalogue:
     def turn(self, onset: float) -> Part:
         """Return a rise or fall that is under way: half an S-shaped curve, of uncertain size."""
         last, age = self.x[-1], self.x[-1] - onset + self.step
-        place = Normal(last, age / 2, last - age / 2, last + age)
+        place = Normal(last, age / 2, last - age / 4, last + age)
         width = Normal(math.log(age / 2), 0.7, math.log(2 * self.step), math.log(4 * age))
         size, after = self.on_time("MAT32", "AFTER")
         factors = [size, after._replace(step=MOST_SHIFTS + 4)]
-        return _part(TURN, factors, place=place, width=width, lengthscale=_length(2 * age))
+        return _part(TURN, factors, place=place, width=width, lengthscale=_length(4 * age))
 
     def _by_hour(self, column: str, day: float) -> Part:
         factors = [*self.on_time("PER"), Factor("LIN", (column,))]
