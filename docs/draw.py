@@ -6,6 +6,8 @@ from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from matplotlib import pyplot
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -15,6 +17,7 @@ def run_page(page, folder):
     shutil.copytree(ROOT / "examples", Path(folder, "examples"))
     with chdir(folder):
         exec(script, {})
+    pyplot.close("all")  # or the next page would draw on this one's figure
     return re.findall(r"print\(.*  # (.*)", script)
 
 

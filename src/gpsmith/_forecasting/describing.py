@@ -61,7 +61,7 @@ def of_many(
         kept = tuple(label for label in roles.labels(name) if label != ALL)
         lines.append(Line(f"Total of {title(kept)}: {account(name).gist}"))
     if rest := len(totals[_TOTALS:]):
-        lines.append(Line(f"findings_ also has {counted(rest, 'smaller total')}."))
+        lines.append(Line(f"Left out here: {counted(rest, 'smaller total')}."))
     return summary, lines
 
 

@@ -55,7 +55,8 @@ def explained_sections(account: BaseAccount) -> list[Section]:
     base, values, panels = unit * base, unit * values, []
     for title, row, parts in zip(_PICKED, rows[picked], values, strict=True):
         actual = f"“{classes[int(dataset.y[row])]}”" if classes else number(dataset.y[row])
-        caption = f"Row {row + 1} is predicted at {number(base + parts.sum())}, and was {actual}."
+        predicted = number(base + parts.sum()) + "%" * bool(classes)
+        caption = f"Row {row + 1} is predicted at {predicted}, and was {actual}."
         cells = (c.decode(dataset.X[[row], j]).iloc[0] for j, c in enumerate(dataset.columns))
         names = account.attribution.function.names
         labels = [f"{short(n, 16)} = {_cell(v)}" for n, v in zip(names, cells, strict=False)]
