@@ -223,3 +223,16 @@ def test_a_shift_is_as_large_as_a_plot_shows_it_beside_a_take_off():
     y += lfilter([0.3], [1, -0.9], noise(100))
     [shift] = stated(fit("MAT12", MONTHS[:100], y), "shift")
     assert shift.size == pytest.approx(y[80:83].mean() - y[77:80].mean(), rel=0.12)
+
+
+def test_shifts_that_lie_close_together_each_have_their_own_size():
+    y = 100 + 20 * (STEPS >= 50) + 20 * (STEPS >= 52) + 0.5 * noise()
+    sizes = [shift.size for shift in stated(fit("MAT12", MONTHS, y), "shift")]
+    assert sizes == pytest.approx([20, 20], rel=0.1)
+
+
+def test_the_headline_does_not_follow_the_last_rows_covariate():
+    price = np.append(np.random.default_rng(0).uniform(1, 2, 119), 4)
+    rows = MONTHS.assign(price=price, y=np.exp(3 + price + 0.05 * noise()))
+    [reach] = figures("off by less than #", Forecaster(random_state=0).fit(rows))
+    assert reach < 12

@@ -196,3 +196,10 @@ def test_settings_follow_the_conventions_of_scikit_learn():
         check_is_fitted(model)
     with pytest.raises(ValueError, match="no setting 'holiday'"):
         model.set_params(holiday="FR")
+
+
+def test_a_row_without_a_time_gets_no_prediction():
+    days = pd.date_range("2024-01-01", periods=30)
+    model = Forecaster().fit(pd.DataFrame({"day": days, "y": np.arange(30.0) % 7}))
+    with pytest.raises(ValueError, match="Row 2 has no 'day'"):
+        model.predict(pd.DataFrame({"day": [days[0], pd.NaT]}))

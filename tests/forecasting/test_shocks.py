@@ -81,6 +81,7 @@ def test_a_series_that_has_turned_may_go_on(course):
     assert (truth[78:] < table["upper"]).all()
     assert abs(table["mean"][0] - truth[78]) < abs(truth[77] - truth[78])
     assert any("has turned" in note for note in model.notes_)
+    assert not any("to its lasting" in note for note in model.notes_)
 
 
 def test_a_run_of_large_errors_widens_the_next_steps_most():

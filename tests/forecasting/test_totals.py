@@ -228,5 +228,5 @@ def test_the_description_tells_of_the_totals_apart_from_their_parts():
     text = model.fit(table).describe()
     assert text.startswith("In all, sales rises by about ")
     assert "Of the 6 series, 6 have a yearly cycle" in text
-    assert "Total of S: sales rises" in text
-    assert "Total of N: sales has no clear pattern" in text
+    assert "Total of region S: sales rises" in text
+    assert "Total of region N: sales has no clear pattern" in text

@@ -10,6 +10,7 @@ from gpsmith._model.model import Model
 from gpsmith._model.unrest import at_leads, unrest
 from gpsmith._model.validation import LeadByLead, LeaveOneOut, Validation, validation_for
 from gpsmith._runtime.arrays import Floats, Ints
+from gpsmith._search.strategies.parts.catalogue import EPISODE, TURN
 from gpsmith._selection.stacking import optimism
 
 _SHARE = 2 / 3  # of the errors, that the stated reach holds
@@ -67,10 +68,12 @@ def accuracy(model: Model) -> HeldOutAccuracy:
 
 
 def _expected(model: Model, leads: Ints) -> Floats:
-    """Return the reach of the model's own intervals, which see a turn that has only just begun."""
+    """After a shock, return the reach of the model's intervals, as past errors do not show it."""
+    if not any({TURN, EPISODE}.intersection(gp.names) for gp, _ in model.gps):
+        return np.zeros(len(leads))
     X, time = model.dataset.observed.X, model.dataset.schema.time
-    ahead = np.repeat(X[-1:], len(leads), axis=0)
-    ahead[:, time] += leads * np.median(np.diff(X[:, time]))
+    ahead = np.tile(np.quantile(X[-_LATEST:], 0.5, axis=0, method="lower"), (len(leads), 1))
+    ahead[:, time] = X[-1, time] + leads * np.median(np.diff(X[:, time]))
     return np.ptp(model.quantiles(ahead, [(1 - _SHARE) / 2, (1 + _SHARE) / 2]), axis=1) / 2
 
 

@@ -58,8 +58,9 @@ def of_many(
     if totals and all(roles.level(totals[0])):
         summary = f"In all, {account(totals.pop(0)).gist} {summary}"
     for name in totals[:_TOTALS]:
-        kept = tuple(label for label in roles.labels(name) if label != ALL)
-        lines.append(Line(f"Total of {title(kept)}: {account(name).gist}"))
+        pairs = zip(roles.keys, roles.labels(name), strict=True)
+        kept = listed([f"{key} {label}" for key, label in pairs if label != ALL])
+        lines.append(Line(f"Total of {kept}: {account(name).gist}"))
     if rest := len(totals[_TOTALS:]):
         lines.append(Line(f"Left out here: {counted(rest, 'smaller total')}."))
     return summary, lines

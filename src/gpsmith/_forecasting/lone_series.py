@@ -79,6 +79,11 @@ class LoneSeries(PredictsNumbers):
     def _rows(self, frame: pd.DataFrame) -> Series:
         roles = self._lone.inputs.roles
         stamps = read_times(roles.time, frame[roles.time.name])
+        if stamps.hasnans:
+            raise ValueError(
+                f"Row {stamps.isna().argmax() + 1:,} has no {roles.time.name!r}. Give its time, or "
+                "remove it."
+            )
         return Series(None, stamps, np.zeros(len(frame)), encode_covariates(frame, roles))
 
     def _runs(self, X: Any) -> Iterator[Run]:

@@ -156,19 +156,23 @@ def _episode_notes(fitted: SeriesModel) -> list[str]:
             f"is not expected again. At its height {dataset.target_name} was "
             f"{number(rows.y[i], 3)}, where {number(usual[i], 3)} was usual."
         )
-    for gp, weight in model.gps:
-        if TURN in gp.names and weight >= _TOLD:
-            notes.append(
-                f"{dataset.target_name} has turned from its earlier course in the latest rows. The "
-                f"forecast gives {percent(weight)} to that going on for a while."
-            )
-        if EPISODE in gp.names:
-            onset = gp.cov.slots[gp.names.index(EPISODE)][-1]["place"][0]
-            row = np.searchsorted(places, dataset.inputs[0].restore(gp.kernel_theta[onset]))
-            notes.append(
-                f"A shock began about {spell(series.stamps[min(row, len(places) - 1)])}. The "
-                f"forecast gives {percent(weight)} to its passing, and the rest to its lasting."
-            )
+    turning = sum(weight for gp, weight in model.gps if TURN in gp.names)
+    passing = [(gp, weight) for gp, weight in model.gps if EPISODE in gp.names]
+    if turning >= _TOLD:
+        notes.append(
+            f"{dataset.target_name} has turned from its earlier course. The forecast gives "
+            f"{percent(turning)} to a turn that may go on or level off"
+            + "".join(f", and {percent(weight)} to its passing" for _, weight in passing)
+            + "."
+        )
+        return notes
+    for gp, weight in passing:
+        onset = gp.cov.slots[gp.names.index(EPISODE)][-1]["place"][0]
+        row = np.searchsorted(places, dataset.inputs[0].restore(gp.kernel_theta[onset]))
+        notes.append(
+            f"A shock began about {spell(series.stamps[min(row, len(places) - 1)])}. The "
+            f"forecast gives {percent(weight)} to its passing, and the rest to its lasting."
+        )
     return notes
 
 

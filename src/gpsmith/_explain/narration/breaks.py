@@ -81,9 +81,11 @@ def _ends(analysis: ModelAnalysis, claim: Claim) -> tuple[float, float]:
     """Return the level just before a shift and just after it, in the target's units.
 
     Other parts may take some of the split's step back at once, so this reads the whole level, less
-    its usual slope in the rows around.
+    other shifts and its usual slope in the rows around.
     """
-    z, t = analysis.level, analysis.rows.t - claim.place
+    t, others = analysis.rows.t - claim.place, (c for c in analysis.claims("shift") if c != claim)
+    steps = sum(map(analysis.split.part, others), np.zeros(len(t)))
+    z = analysis.level - steps + np.interp(0, t, steps)
     first, end = np.searchsorted(t, np.array([-0.5, 0.5]) * claim.width)
     sides = np.arange(max(first, 1))[::-1], np.arange(min(end, len(t) - 1), len(t))
     around = np.sort(np.concatenate([side[: 2 * SETTLED] for side in sides]))
