@@ -273,7 +273,7 @@ class Catalogue:
         width = Normal(math.log(age / 2), 0.7, math.log(2 * self.step), math.log(4 * age))
         size, after = self.on_time("MAT32", "AFTER")
         factors = [size, after._replace(step=MOST_SHIFTS + 4)]
-        return _part(TURN, factors, place=place, width=width, lengthscale=_length(4 * age))
+        return _part(TURN, factors, place=place, width=width, lengthscale=_length(2 * age))
 
     def _by_hour(self, column: str, day: float) -> Part:
         factors = [*self.on_time("PER"), Factor("LIN", (column,))]
