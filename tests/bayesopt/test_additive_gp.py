@@ -220,7 +220,7 @@ def test_values_are_warped_only_when_that_fits_better(rng):
     L = cholesky(CliqueModel(Space.cube(2)).gram(X))[0]
     assert_allclose(likeliest_warp(1e6 * smooth + 1e9, L).z, stats.zscore(smooth), atol=1e-9)
     steep = 10 ** (4 * smooth)
-    z, restore, apply = likeliest_warp(steep, L)
+    z, restore, apply, _ = likeliest_warp(steep, L)
     assert_allclose(list(map(apply, steep)), z, atol=1e-9)
     assert apply(-steep.max()) < apply(0.0) < z.min()
     assert np.corrcoef(steep, smooth)[0, 1] < 0.6 < 0.8 < np.corrcoef(z, smooth)[0, 1]

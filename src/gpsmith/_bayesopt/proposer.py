@@ -25,7 +25,10 @@ from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.workers import one_thread
 
 _MAX_PENDING = 500
-_POOL_EXPLORATION = 1.0
+# Listed points are ranked on a logarithmic scale, which spreads out the best results, so that one
+# bad result does not condemn each of its settings. With the wider deviations, that lowered the
+# regret on the tables for tuning by an eighth or more. Knees of 0.15 to 0.5 ranges did alike.
+_POOL_KNEE, _POOL_EXPLORATION = 0.25, 1.5
 # A run has converged when a step's expected gain, in standard deviations of the results, is below
 # this. A restart costs more with more variables, so the threshold falls with the coverage.
 _CONVERGED = 1e-3
@@ -68,7 +71,9 @@ class Proposer:
             begun = len(history) + len(history.pending) >= design_size(space)
             if begun and _can_model(history):
                 learnt = self._updated(history, learnt)
-                posterior = self._posterior(space, history, learnt)
+                is_ranked = space.pool is not None and self._goal.n_objectives == 1
+                knee = _POOL_KNEE if is_ranked else None
+                posterior = self._posterior(space, history, learnt, knee)
             if space.pool is not None:
                 ranked = self._rank_pool(space, space.pool, history, posterior, turn, rng)
                 return Suggestion(first_apart(space, ranked, history.pending), 0, learnt)
@@ -144,14 +149,16 @@ class Proposer:
             return [m.with_graph(random_forest(self._space.dimension, rng), {}) for m in models]
         return models
 
-    def _posterior(self, space: Space, history: History, learnt: Learnt) -> StudyPosterior:
+    def _posterior(
+        self, space: Space, history: History, learnt: Learnt, knee: float | None = None
+    ) -> StudyPosterior:
         part = replace(history.modelled(self._goal), pending=history.pending[-_MAX_PENDING:])
         models, success = self._models(history, learnt), None
         if part.failed.any():
             success = chance_of_success(part, self._learner.failure_model(learnt))
         if success is None:  # then a failure says nothing, as if it had been cancelled
             part = part.take(np.flatnonzero(~np.isnan(part.Y).all(axis=1)))
-        return StudyPosterior(space, self._goal, part, models, [success] if success else [])
+        return StudyPosterior(space, self._goal, part, models, [success] if success else [], knee)
 
     def _search(
         self, history: History, posterior: StudyPosterior, rng: np.random.Generator

@@ -17,7 +17,7 @@ from gpsmith._bayesopt.history import Goal, History, Limit
 from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._bayesopt.surrogate.models import AdditiveModel
 from gpsmith._bayesopt.surrogate.posterior import Change, SurrogatePosterior
-from gpsmith._bayesopt.surrogate.warping import Warped
+from gpsmith._bayesopt.surrogate.warping import Warped, logarithmic
 from gpsmith._gp.linalg import cholesky
 from gpsmith._runtime.arrays import Floats
 
@@ -36,6 +36,8 @@ class StudyPosterior:
 
     Every trial informs the models, but only those in the space's context are `rivals`. Until one
     of those is feasible, all are, each by its `standing`: its means once moved into the context.
+
+    With a `knee`, the first outcome gets a logarithm even if its model has no need of one.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class StudyPosterior:
         history: History,
         models: Sequence[AdditiveModel],
         success: Sequence[Feasibility],
+        knee: float | None = None,
     ):
         self.goal, self.history, self.success = goal, history, success
         self.space = space
@@ -57,8 +60,11 @@ class StudyPosterior:
             known, n = ~np.isnan(y), (~np.isnan(y)).sum()
             order = np.argsort(np.append(2 * ~known, np.ones(len(history.pending))), kind="stable")
             L = cholesky(model.gram(self.points[order]))[0]
-            self.warps.append(model.warp(history.X[known], y[known], L[:n, :n]))
-            self.outcomes.append(SurrogatePosterior(model, self.points[order], self.warps[-1].z, L))
+            warp = model.warp(history.X[known], y[known], L[:n, :n])
+            if knee and not self.warps and not warp.logarithms:
+                warp = logarithmic(y[known], knee)
+            self.warps.append(warp)
+            self.outcomes.append(SurrogatePosterior(model, self.points[order], warp.z, L))
             self._places.append(np.argsort(order))
         self.means = np.column_stack(
             [posterior.means[at] for posterior, at in zip(self.outcomes, self._places, strict=True)]

@@ -6,7 +6,7 @@ from gpsmith._bayesopt.spaces.space import Space
 from gpsmith._runtime.arrays import Floats
 
 _SIZE, _PER_BRANCH, _LARGEST = 10, 3, 30  # three results are the fewest that show a curve
-# A discrete space starts with a trial for each variable, but at least this many. On the tables for
+# A coarse space starts with a trial for each variable, but at least this many. On the tables for
 # tuning, five in place of ten lowered the rank of the best result by a sixth.
 _SMALLEST = 5
 _MOST_INWARDS = 0.7  # of the way across, so that a point does not end on the far boundary instead
@@ -15,17 +15,26 @@ _MOST_INWARDS = 0.7  # of the way across, so that a point does not end on the fa
 def design_size(space: Space) -> int:
     """Return the size of the initial design, which grows with each conditional branch."""
     branches = {repr(condition) for condition in space.conditions.values()}
-    size = min(max(space.dimension, _SMALLEST), _SIZE) if space.is_discrete else _SIZE
+    size = min(max(space.dimension, _SMALLEST), _SIZE) if space.is_coarse else _SIZE
     return min(size + _PER_BRANCH * len(branches), _LARGEST)
 
 
 def first_design(space: Space, rng: np.random.Generator) -> Floats:
-    """Return the centre, then a Latin hypercube."""
+    """Return the centre, then a Latin hypercube. No choice recurs before all have had a turn."""
     shape = design_size(space) - 1, space.dimension
     cells = rng.random(shape).argsort(axis=0)
     centre = np.full(space.dimension, 0.5)
     centre = space.polytope.project(centre) if space.polytope else centre
-    return np.vstack([centre, _spread(space, (cells + rng.random(shape)) / shape[0], rng)])
+    points = np.vstack([centre, _spread(space, (cells + rng.random(shape)) / shape[0], rng)])
+    for i in np.flatnonzero(space.categorical):
+        points[:, i] = _in_turn(int(space.variables[i].size), len(points), rng)
+    return points
+
+
+def _in_turn(size: int, count: int, rng: np.random.Generator) -> Floats:
+    """Return `count` codes of `size` choices, in shuffled rounds that start at the middle one."""
+    turns = np.concatenate([rng.permutation(size) for _ in range(0, count, size)])[:count]
+    return ((turns - turns[0] + size // 2) % size + 0.5) / size
 
 
 def nearest_first(space: Space, pool: Floats, rows: Floats, aim: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 A described choice keeps its own column, on which the kernel only asks whether two codes are equal.
 So the kernel is a blend of one that follows the descriptors and one that takes the choices to be
-unrelated, and the two lengthscales let the results decide between them.
+unrelated. The number of choices sets the prior, and two lengthscales let the results decide.
 
 The height is the squared distance of the numbers from their centre, so it lifts the box onto a
 paraboloid. There a kernel with long lengthscales is nearly linear, and stands for a bowl whose
@@ -18,10 +18,11 @@ from gpsmith._bayesopt.spaces.descriptors import FEW, features
 from gpsmith._bayesopt.spaces.variables import Choices, Variable
 from gpsmith._runtime.arrays import Floats
 
-# The squared distance between two described choices that a lengthscale is measured against: that
-# of their being different, and on average that of their features. Unrelated choices are 1 apart.
-# On the tables for tuning, trusting the features more, or less, found worse results.
-_IN_OWN_TERMS, _IN_JOINT_TERM = (0.4, 0.4), (0.5, 0.5)
+# A few choices can each be tried, so little is lost by taking them to be unrelated, while of
+# hundreds only the descriptors can tell. With this many, the two views have equal shares of the
+# squared distance. On the tables for tuning, a fixed share predicted worse at one end or the other.
+_EVEN_CHOICES = 20
+_BY_FEATURES = 0.4  # shrinks their share: on libraries of molecules, 1 predicted worse
 _STEEPNESS = 2.0  # a step at random then changes the height by about its own length, whatever D is
 
 
@@ -30,14 +31,13 @@ class ModelInputs:
 
     The last column, at the index `height`, has neither.
 
-    Principal components share a lengthscale. `stretch` and `joint_stretch` are added to its
-    logarithm, in a term of few variables and in the term of all.
+    Principal components share a lengthscale. Each column's `stretch` is added to the logarithm.
     """
 
     def __init__(self, variables: Sequence[Variable]):
         D = len(variables)
         variable, lengthscale = list(range(D)), list(range(D))
-        distances = [np.ones(2)] * D
+        distances = [1.0] * D  # squared, on average, between two choices
         self._features: dict[int, Floats] = {}
         for i, v in enumerate(variables):
             if isinstance(v, Choices) and v.descriptors and (F := features(v.descriptors)).size:
@@ -45,11 +45,11 @@ class ModelInputs:
                 variable += [i] * count
                 is_few = len(v.descriptors[0]) <= FEW
                 lengthscale += range(first, first + count) if is_few else [first] * count
-                distances[i], of_features = np.transpose([_IN_OWN_TERMS, _IN_JOINT_TERM])
-                distances += [of_features] * count
+                distances[i] = _EVEN_CHOICES / (_EVEN_CHOICES + v.size)
+                distances += [_BY_FEATURES * (1 - distances[i])] * count
         self.variable, self.lengthscale = np.array(variable), np.array(lengthscale)
         self.n_lengthscales = max(lengthscale) + 1
-        self.stretch, self.joint_stretch = -0.5 * np.log(distances).T
+        self.stretch = -0.5 * np.log(distances)
         is_choice = [isinstance(v, Choices) and not v.ordered for v in variables]
         self.height = len(variable)
         self.categorical = np.append(is_choice, np.zeros(self.height + 1 - D, dtype=bool))

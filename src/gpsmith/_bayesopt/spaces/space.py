@@ -25,6 +25,9 @@ from gpsmith._runtime.checks import suggestion
 
 MAX_VARIABLES = 500
 _MOST_POOLED = 10_000  # points, which take about as long to score as a trust region to search
+# With up to this many levels of each number, a space is modelled as a table of experiments is. On
+# grids of 20 and of 100 levels, the priors of a table doubled the regret.
+_FEW_LEVELS = 12
 _RESTING = 0.5
 _FARTHEST = 1e4  # the code of a value far outside its range, whose square must not overflow
 
@@ -53,7 +56,9 @@ class Space:
         self.inputs = ModelInputs(self.variables)
         self.categorical = self.inputs.categorical[: self.dimension]
         self.continuous = np.array([isinstance(v, Interval) for v in self.variables])
-        self.is_discrete = candidates is not None or not self.continuous.any()
+        sizes = np.array([v.size for v in self.variables], dtype=float)
+        is_listed = candidates is not None or math.prod(sizes.tolist()) <= _MOST_POOLED
+        self.is_coarse = is_listed or bool((sizes[~self.categorical] <= _FEW_LEVELS).all())
         self.conditions = _parents_first(conditions or {})
         position = {name: i for i, name in enumerate(self.names)}
         self._gates = [  # a variable, one that it depends on, and the codes that it needs there

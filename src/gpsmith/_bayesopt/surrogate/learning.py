@@ -101,7 +101,7 @@ class GraphLearner:
         X, y = X[~np.isnan(y)], y[~np.isnan(y)]
         if y.min() == y.max():
             return model
-        if isinstance(model, LayeredModel) and not self.space.is_discrete:
+        if isinstance(model, LayeredModel) and not self.space.is_coarse:
             model = choose_joint(model, X, model.warp(X, y).z, effort)
         return self._or_noisy(model, X, y) if len(y) > 3 * self.space.dimension else model
 

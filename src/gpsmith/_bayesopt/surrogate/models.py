@@ -24,9 +24,9 @@ from gpsmith._runtime.arrays import Floats
 _TAILS = 4.0  # the degrees of freedom of each Student's t
 _LENGTHSCALE, _LENGTHSCALE_SPREAD, _SCALE_SPREAD = 0.4, 0.3, 0.7
 _JOINT_LENGTHSCALE, _JOINT_SPREAD = 0.5, 0.4  # of the term over all variables; the first times √D
-# A discrete space has no fine detail near its optimum for a logarithm to bring out, so only values
+# A coarse space has no fine detail near its optimum for a logarithm to bring out, so only values
 # that span magnitudes get one. Milder ones raised the best result's rank in a table by a tenth.
-_DISCRETE_KNEE = 0.1
+_COARSE_KNEE = 0.1
 
 
 class Group(NamedTuple):
@@ -135,9 +135,7 @@ class AdditiveModel(ABC):
     def warp(self, X: Floats, y: Floats, L: Floats | None = None) -> Warped:
         """Return the values on the scale that suits this model. L factorises `gram(X)`."""
         L = cholesky(self.gram(X))[0] if L is None else L
-        return (
-            likeliest_warp(y, L, _DISCRETE_KNEE) if self.space.is_discrete else likeliest_warp(y, L)
-        )
+        return likeliest_warp(y, L, _COARSE_KNEE) if self.space.is_coarse else likeliest_warp(y, L)
 
     def additive_share(self, rng: np.random.Generator) -> float:
         """Return the share of the prior's variation over the space that its additive terms hold."""
@@ -227,13 +225,15 @@ class PairwiseModel(AdditiveModel):
         return [*singles, *map(Term, sorted(self.graph)), Term(())]
 
     def groups(self) -> list[Group]:
-        noise, *own = super().groups()
-        if self.space.is_discrete:
-            # Neighbours are far apart, so what varies between them acts as noise, which the results
-            # can hardly pin down. A centre of −2.5 did slightly worse on the tables for tuning.
-            noise = noise._replace(centre=-4.5, doubt=1.0)
+        noise, lengthscales, scales = super().groups()
+        if self.space.is_coarse:
+            # Neighbours are far apart, so what varies between them acts as noise, and no variance
+            # is pinned down. These priors, with the joint term's, best predicted the untried rows
+            # of the tables for tuning. Looser ones let a few trials rule out a variable.
+            noise = noise._replace(centre=-3.0, doubt=1.0)
+            scales = scales._replace(centre=scales.centre - 0.5, doubt=0.5, spread=0.5)
         edges = Group(len(self.graph), -math.log(self.space.dimension), 4.0, 1.5, -22.0, 9.0)
-        return [noise, *own, edges]
+        return [noise, lengthscales, scales, edges]
 
     def weights(self, theta: Floats) -> Floats:
         return np.append(theta, 0.0)[self._source] + self._stretch
@@ -265,7 +265,7 @@ class PairwiseModel(AdditiveModel):
 
     @cached_property
     def _stretch(self) -> Floats:
-        stretch = self.space.inputs.stretch[self.kernel.member]
+        stretch = np.append(self.space.inputs.stretch, 0.0)[self.kernel.member]  # 0 for the height
         return np.append(np.zeros(len(self.kernel.terms)), stretch)
 
 
@@ -308,9 +308,9 @@ class LayeredModel(PairwiseModel):
         joint = Group(1, -1.0, 3.0, 1.0, -22.0, 12.0)
         centre = math.log(_JOINT_LENGTHSCALE * math.sqrt(D))
         lengthscales = Group(count, centre, 1.0, _JOINT_SPREAD, math.log(0.02), math.log(1e4))
-        if self.space.is_discrete:  # no pair of near points pins the term down
-            joint = joint._replace(centre=-0.5, doubt=1.0)
-            lengthscales = lengthscales._replace(centre=centre - 0.4, doubt=0.4)
+        if self.space.is_coarse:  # no pair of near points pins the term down
+            joint = joint._replace(centre=-0.5, doubt=0.5)
+            lengthscales = lengthscales._replace(centre=centre - 0.5, doubt=0.3, spread=0.3)
         groups = [*super().groups(), joint, lengthscales]
         return [*groups, lengthscales._replace(size=1)] if self.joint.lifted else groups
 
@@ -328,10 +328,3 @@ class LayeredModel(PairwiseModel):
         shared = self.lengthscales.start + inputs.lengthscale[self.kernel.member[: -len(own)]]
         variances = np.arange(self.scales.start, joint)
         return np.concatenate([variances, [size], shared, joint + own])
-
-    @cached_property
-    def _stretch(self) -> Floats:
-        inputs = self.space.inputs
-        own = np.append(inputs.joint_stretch, 0.0) if self.joint.lifted else inputs.joint_stretch
-        shared = inputs.stretch[self.kernel.member[: -len(own)]]
-        return np.concatenate([np.zeros(len(self.kernel.terms)), shared, own])

@@ -19,6 +19,7 @@ class Warped(NamedTuple):
     z: Floats  # of mean 0 and variance 1, unless constant
     restore: Callable[[Floats], Floats]  # maps the scale of z back to that of y
     apply: Callable[[float], float]  # and a value on the scale of y to that of z
+    logarithms: int
 
 
 def penalties(y: Floats) -> np.ndarray:
@@ -35,6 +36,11 @@ def penalties(y: Floats) -> np.ndarray:
 
 def standardised(y: Floats) -> Warped:
     return _warped(y, 1.0, 0)
+
+
+def logarithmic(y: Floats, knee: float) -> Warped:
+    """Return ln(y − min y + knee), standardised. The knee is a fraction of the range."""
+    return _warped(y, knee, 1)
 
 
 def likeliest_warp(y: Floats, L: Floats, mildest: float = 10.0) -> Warped:
@@ -91,7 +97,7 @@ def _warped(y: Floats, knee: float, logarithms: int) -> Warped:
         u = min(max((float(value) / 2 - low / 2) / half_range, -1e6), 1e6)  # far enough
         return float((bend(np.array(max(u / knee, -1e6))) - centre) / spread)
 
-    return Warped((w - centre) / spread, restore, apply)
+    return Warped((w - centre) / spread, restore, apply, logarithms)
 
 
 def _unit_range(y: Floats) -> Floats:
