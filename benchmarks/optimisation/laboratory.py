@@ -16,6 +16,7 @@ import pandas as pd
 
 import gpsmith
 from benchmarks.store import Store, markdown
+from gpsmith._optimizer.optimizer import analysis_of
 
 RUNS, EARLIER, LATER = 50, 60, 10
 
@@ -58,6 +59,17 @@ def bests(found):
     return {"after 30": np.nanmax(found[:30]), "after 50": np.nanmax(found)}
 
 
+def with_outlook(study, table, batch=1):
+    """Return the bests, and after 30 runs the expected gain in all beside the true one."""
+    found = campaign(study, table, 30, batch)
+    recommended = next(t.value for t in study.trials if t.params == study.recommend())
+    gains = {
+        "expected gain": analysis_of(study).outlook.in_all,
+        "true gain": table["result"].max() - recommended,
+    }
+    return bests(np.append(found, campaign(study, table, RUNS - 30, batch))) | gains
+
+
 def reagents(folder):
     names = ("base", "ligand", "solvent")
     files = (Path(folder) / "optimisation" / f"arylation_{name}s.csv" for name in names)
@@ -67,7 +79,7 @@ def reagents(folder):
 def arylation(folder, seed, described=True):
     table = read(folder, "arylation")
     study = start(seed, grid(table, reagents(folder) if described else None))
-    scores = bests(campaign(study, table, RUNS, batch=5))
+    scores = with_outlook(study, table, batch=5)
     pairs = {frozenset(pair) for pair in study.graph}
     true = frozenset(("ligand", "solvent"))
     return scores | {"names ligand with solvent": true in pairs, "other pairs": len(pairs - {true})}
@@ -75,7 +87,7 @@ def arylation(folder, seed, described=True):
 
 def barrel(folder, seed):
     table = read(folder, "crossed_barrel")
-    return bests(campaign(start(seed, candidates=table), table, RUNS))
+    return with_outlook(start(seed, candidates=table), table)
 
 
 def barrel_as_grid(folder, seed):

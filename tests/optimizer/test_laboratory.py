@@ -92,6 +92,30 @@ def test_choices_with_equal_descriptors_are_still_told_apart():
     assert study.predict({"c": "b", "x": 0.5})["value"][0] == pytest.approx(2.5, abs=0.1)
 
 
+def test_a_choice_that_is_described_like_a_bad_one_is_not_passed_over():
+    names = [f"L{i}" for i in range(8)]
+    described = dict(zip(names, [[i] for i in [0, 1, 2, 3, 4, 5, 6, 0.1]], strict=True))
+    space = {"ligand": {"choices": names, "descriptors": described}}
+    space |= {name: {"choices": [0, 1, 2], "ordered": True} for name in "abc"}
+    table = pd.DataFrame(itertools.product(names[:7], [0, 2], [0, 2], [1]), columns=list(space))
+
+    def loss(p):
+        return p["a"] + p["b"] + p["c"] - 2 * names.index(p["ligand"])
+
+    study = Optimizer(space, random_state=0)
+    study.add(table[::3], table[::3].apply(loss, axis=1))
+    for _ in range(15):
+        study.tell(trial := study.ask(), loss(trial.params))
+    assert study.best.params["ligand"] == "L7"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_first_design_gives_each_choice_a_turn(seed):
+    space = {"few": {"choices": list("abcde")}, "many": {"choices": list(range(11))}, "x": UNIT}
+    first = pd.DataFrame(t.params for t in Optimizer(space, random_state=seed).ask_batch(10))
+    assert (first["few"][:5].nunique(), first["many"].nunique()) == (5, 10)
+
+
 def test_the_best_point_on_the_border_of_what_is_forbidden():
     space = {"solvent": {"choices": ["THF", "DMF", "water"]}, "temp": {"low": 20, "high": 150}}
     forbidden = [{"solvent": "THF", "temp": {"low": 66}}, {"solvent": ["water"]}]

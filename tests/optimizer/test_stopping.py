@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from gpsmith import Optimizer, minimize
 from gpsmith._optimizer import stopping
@@ -67,3 +68,13 @@ def test_the_expected_gain_is_in_the_users_units_and_runs_out():
     (early, left), (late, _) = gains
     assert left / 3 < early < 3 * left
     assert late < early / 20
+
+
+def test_little_is_expected_once_the_best_results_crowd_under_a_ceiling():
+    rng = np.random.default_rng(0)
+    effects = rng.normal(0, 3, (4, 6))
+    study = Optimizer({name: {"choices": list(range(6))} for name in "abcd"}, random_state=0)
+    for row in rng.integers(6, size=(40, 4)).tolist():
+        study.add(dict(zip("abcd", row, strict=True)), 100 * expit(effects[range(4), row].sum()))
+    assert study.best.value < 0.1
+    assert 0 < analysis_of(study).outlook.in_all < 2

@@ -14,6 +14,10 @@ from gpsmith._runtime.arrays import Floats
 
 _RANDOM_POINTS = 1000
 _SHORTLIST, _DRAWS = 400, 2000  # of points, and of their values: a few percent of sampling error
+# A Gaussian knows of no ceiling, such as a yield of 100%, but the best results crowd under one. So
+# no draw gains more than this many of them span. On the tables for tuning that halved the squared
+# error of the gain; 3 did as well there, but worse on functions of real numbers.
+_LEADERS = 5
 
 
 class Outlook(NamedTuple):
@@ -37,7 +41,8 @@ def outlook(posterior: StudyPosterior, rng: np.random.Generator) -> Outlook:
     for success in posterior.success:
         is_feasible &= success(points) > success.power * np.log(0.5)
     with np.errstate(over="ignore", invalid="ignore"):
-        gains = np.nan_to_num(np.maximum(values[:, :1] - values[:, 1:], 0.0) * is_feasible) / _DRAWS
+        gains = np.clip(values[:, :1] - values[:, 1:], 0.0, _headroom(posterior))
+        gains = np.nan_to_num(gains * is_feasible) / _DRAWS
         return Outlook(float(gains.sum(axis=0).max()), float(gains.max(axis=1).sum()))
 
 
@@ -48,6 +53,13 @@ def best_guess(posterior: StudyPosterior, rng: np.random.Generator) -> Floats | 
         return None
     doubt = -np.minimum(Acquisition(posterior.limits)(points), np.log(0.5))
     return points[np.lexsort((posterior.predict(0, points)[0], doubt))[0]]
+
+
+def _headroom(posterior: StudyPosterior) -> float:
+    """Return the span of the best few distinct results, or infinity while there are too few."""
+    history = posterior.history
+    levels = np.unique(history.Y[posterior.feasible[: len(history)], 0])
+    return levels[_LEADERS - 1] - levels[0] if len(levels) >= _LEADERS else np.inf
 
 
 def _promising(posterior: StudyPosterior, rng: np.random.Generator) -> Floats:

@@ -64,7 +64,9 @@ def write_study_page(
         if front and is_single:
             lines = _condition_lines(front[0], found.recommended(), lines[0])
         if text := gain_text(found.outlook, found.n_untried, first):
-            lines.append(Line(text, "by the model, which knows of no ceiling or floor"))
+            lines.append(
+                Line(text, "a rough guide, by the model and the spread of the best results")
+            )
         if len(found.feasible) < len(done):
             count = f"{len(found.feasible):,} of {counted(len(done), 'result')}"
             lines.append(Line(f"{count} lie within the space and meet the constraints."))
