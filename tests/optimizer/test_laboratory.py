@@ -245,3 +245,9 @@ def test_a_frame_goes_out_and_comes_back_corrected():
     assert [trial.value for trial in study.trials] == [81, 2, 3, 4, None]
     predicted = study.predict(sheet[1:3])
     assert (list(predicted), list(predicted.index)) == (["mean", "std"], [1, 2])
+
+
+def test_a_table_of_choices_starts_with_each_of_them():
+    space = {"ligand": {"choices": list(range(12))}, "base": {"choices": list(range(4))}}
+    study = minimize(lambda p: p["ligand"] + p["base"], space, max_evaluations=12, random_state=0)
+    assert study.to_frame()["ligand"].nunique() == 12

@@ -25,10 +25,10 @@ from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.workers import one_thread
 
 _MAX_PENDING = 500
-# Listed points are ranked on a logarithmic scale, which spreads out the best results, so that one
-# bad result does not condemn each of its settings. With the wider deviations, that lowered the
-# regret on the tables for tuning by an eighth or more. Knees of 0.15 to 0.5 ranges did alike.
-_POOL_KNEE, _POOL_EXPLORATION = 0.25, 1.5
+# Listed points with choices are ranked on a logarithmic scale, so that one bad result does not
+# condemn each of its choices. With the wider deviations, that lowered the regret on the tables for
+# tuning by an eighth, alike for knees of 0.15 to 0.5 ranges. Tables of numbers gained nothing.
+_CHOICE_KNEE, _CHOICE_EXPLORATION = 0.25, 1.5
 # A run has converged when a step's expected gain, in standard deviations of the results, is below
 # this. A restart costs more with more variables, so the threshold falls with the coverage.
 _CONVERGED = 1e-3
@@ -71,8 +71,7 @@ class Proposer:
             begun = len(history) + len(history.pending) >= design_size(space)
             if begun and _can_model(history):
                 learnt = self._updated(history, learnt)
-                is_ranked = space.pool is not None and self._goal.n_objectives == 1
-                knee = _POOL_KNEE if is_ranked else None
+                knee = _CHOICE_KNEE if self._ranks_choices(space) else None
                 posterior = self._posterior(space, history, learnt, knee)
             if space.pool is not None:
                 ranked = self._rank_pool(space, space.pool, history, posterior, turn, rng)
@@ -119,6 +118,10 @@ class Proposer:
     def _design(self, space: Space, turn: int) -> Floats:
         return first_design(space, np.random.default_rng([self._seed, 1]))[turn:]
 
+    def _ranks_choices(self, space: Space) -> bool:
+        has_choices = bool((space.categorical & space.adjustable).any())
+        return has_choices and space.pool is not None and self._goal.n_objectives == 1
+
     def _rank_pool(
         self,
         space: Space,
@@ -132,7 +135,8 @@ class Proposer:
             raise nothing_allowed(space)
         rows = open_rows(pool, history)
         if posterior is not None:
-            return posterior.acquisition(_POOL_EXPLORATION, rng).best_first(rows)
+            exploration = _CHOICE_EXPLORATION if self._ranks_choices(space) else 1.0
+            return posterior.acquisition(exploration, rng).best_first(rows)
         design = self._design(space, turn)
         return nearest_first(space, pool, rows, design[0]) if len(design) else rng.permutation(rows)
 

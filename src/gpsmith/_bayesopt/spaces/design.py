@@ -9,14 +9,25 @@ _SIZE, _PER_BRANCH, _LARGEST = 10, 3, 30  # three results are the fewest that sh
 # A coarse space starts with a trial for each variable, but at least this many. On the tables for
 # tuning, five in place of ten lowered the rank of the best result by a sixth.
 _SMALLEST = 5
+# It also tries every choice of a variable that has up to this many. On those tables that lowered
+# the regret after 30 to 50 trials by about 7%, and raised it after 20. With 22 choices it did harm.
+_MOST_COVERED = 15
 _MOST_INWARDS = 0.7  # of the way across, so that a point does not end on the far boundary instead
 
 
 def design_size(space: Space) -> int:
     """Return the size of the initial design, which grows with each conditional branch."""
     branches = {repr(condition) for condition in space.conditions.values()}
-    size = min(max(space.dimension, _SMALLEST), _SIZE) if space.is_coarse else _SIZE
+    size = _coarse_size(space) if space.is_coarse else _SIZE
     return min(size + _PER_BRANCH * len(branches), _LARGEST)
+
+
+def _coarse_size(space: Space) -> int:
+    size, free = min(max(space.dimension, _SMALLEST), _SIZE), space.adjustable
+    if free.sum() < 2:  # to try every choice would be the whole search
+        return size
+    counts = [int(space.variables[i].size) for i in np.flatnonzero(free & space.categorical)]
+    return max([size, *(count for count in counts if count <= _MOST_COVERED)])
 
 
 def first_design(space: Space, rng: np.random.Generator) -> Floats:
