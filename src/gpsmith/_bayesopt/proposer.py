@@ -119,8 +119,7 @@ class Proposer:
         return first_design(space, np.random.default_rng([self._seed, 1]))[turn:]
 
     def _ranks_choices(self, space: Space) -> bool:
-        has_choices = bool((space.categorical & space.adjustable).any())
-        return has_choices and space.pool is not None and self._goal.n_objectives == 1
+        return space.is_screen and space.pool is not None and self._goal.n_objectives == 1
 
     def _rank_pool(
         self,

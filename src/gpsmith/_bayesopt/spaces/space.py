@@ -227,6 +227,11 @@ class Space:
         ]
         return ~self.fixed & ~np.array(is_name)
 
+    @property
+    def is_screen(self) -> bool:
+        """Say whether the space is coarse and has unordered choices to set, such as reagents."""
+        return self.is_coarse and bool((self.categorical & self.adjustable).any())
+
     @cached_property
     def pool(self) -> Floats | None:
         """Every point that may be suggested, if there are candidates or few enough to list."""

@@ -227,10 +227,13 @@ class PairwiseModel(AdditiveModel):
     def groups(self) -> list[Group]:
         noise, lengthscales, scales = super().groups()
         if self.space.is_coarse:
-            # Neighbours are far apart, so what varies between them acts as noise, and no variance
-            # is pinned down. These priors, with the joint term's, best predicted the untried rows
-            # of the tables for tuning. Looser ones let a few trials rule out a variable.
-            noise = noise._replace(centre=-3.0, doubt=1.0)
+            # Neighbours are far apart, so what varies between them acts as noise, which the results
+            # can hardly pin down.
+            noise = noise._replace(centre=-4.5, doubt=1.0)
+        if self.space.is_screen:
+            # A few trials must not rule out a variable. These priors, with the joint term's, best
+            # predicted the untried rows of the screens for tuning. On numbers they found no more.
+            noise = noise._replace(centre=-3.0)
             scales = scales._replace(centre=scales.centre - 0.5, doubt=0.5, spread=0.5)
         edges = Group(len(self.graph), -math.log(self.space.dimension), 4.0, 1.5, -22.0, 9.0)
         return [noise, lengthscales, scales, edges]
@@ -309,7 +312,10 @@ class LayeredModel(PairwiseModel):
         centre = math.log(_JOINT_LENGTHSCALE * math.sqrt(D))
         lengthscales = Group(count, centre, 1.0, _JOINT_SPREAD, math.log(0.02), math.log(1e4))
         if self.space.is_coarse:  # no pair of near points pins the term down
-            joint = joint._replace(centre=-0.5, doubt=0.5)
+            joint = joint._replace(centre=-0.5, doubt=1.0)
+            lengthscales = lengthscales._replace(centre=centre - 0.4, doubt=0.4)
+        if self.space.is_screen:
+            joint = joint._replace(doubt=0.5)
             lengthscales = lengthscales._replace(centre=centre - 0.5, doubt=0.3, spread=0.3)
         groups = [*super().groups(), joint, lengthscales]
         return [*groups, lengthscales._replace(size=1)] if self.joint.lifted else groups
