@@ -36,7 +36,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=list(REPORTED))
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=["gpsmith", *PEERS])
-    parser.add_argument("--seeds", nargs="+", type=int, default=range(5))
+    parser.add_argument("--seeds", nargs="+", type=int, default=range(10))
     parser.add_argument("--evaluations", type=int, default=200)
     options = parser.parse_args()
     for seed, name, method in itertools.product(options.seeds, options.problems, options.methods):

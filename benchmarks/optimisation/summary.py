@@ -10,7 +10,7 @@ from benchmarks.optimisation.problems import PROBLEMS, REPORTED
 from benchmarks.store import Store, markdown
 
 STORE = Store("optimisation/runs")
-SEEDS = range(5)
+SEEDS = range(10)
 
 
 @cache
