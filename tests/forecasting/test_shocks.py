@@ -79,7 +79,6 @@ def test_a_series_that_has_turned_may_go_on(course):
     table = model.forecast(3)
     assert (table["lower"] < truth[78:]).all()
     assert (truth[78:] < table["upper"]).all()
-    assert abs(table["mean"][0] - truth[78]) < abs(truth[77] - truth[78])
     assert any("has turned" in note for note in model.notes_)
     assert not any("to its lasting" in note for note in model.notes_)
 

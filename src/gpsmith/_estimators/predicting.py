@@ -11,7 +11,7 @@ from gpsmith._gp.likelihoods.distributions import Distribution, usable_mean
 from gpsmith._kernels.expression import Kernel
 from gpsmith._model import forecasts
 from gpsmith._model.components import Component
-from gpsmith._model.forecasts import Run
+from gpsmith._model.forecasts import OnSteps
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats
 from gpsmith._runtime.checks import check_choice, check_count, resolve_seed
@@ -70,7 +70,7 @@ class PredictsNumbers(HasModel):
         """The kernel's terms, the largest first. They are put into words when first asked for."""
         return list(self._account.components.values())
 
-    def _runs(self, X: Any) -> Iterator[Run]:
+    def _runs(self, X: Any) -> Iterator[OnSteps]:
         """Yield the rows that continue a series, which are predicted as its forecast is."""
         return iter(())
 

@@ -14,7 +14,7 @@ from gpsmith._estimators.summary import FitSummary, summarise
 from gpsmith._forecasting.frames import encode_covariates, read_times
 from gpsmith._forecasting.series import Roles, Series
 from gpsmith._forecasting.series_model import SeriesModel
-from gpsmith._model.forecasts import Run
+from gpsmith._model.forecasts import OnSteps
 from gpsmith._search.result import Selection
 from gpsmith._search.trials import Candidate
 
@@ -86,7 +86,7 @@ class LoneSeries(PredictsNumbers):
             )
         return Series(None, stamps, np.zeros(len(frame)), encode_covariates(frame, roles))
 
-    def _runs(self, X: Any) -> Iterator[Run]:
+    def _runs(self, X: Any) -> Iterator[OnSteps]:
         if self._model.by_lead:
             yield from self._lone.runs(self._rows(self._user_rows(X)))
 

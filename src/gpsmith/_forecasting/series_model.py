@@ -13,7 +13,7 @@ from gpsmith._forecasting.inputs import Inputs
 from gpsmith._forecasting.series import Series, spell
 from gpsmith._gp.likelihoods.distributions import usable_mean
 from gpsmith._model import forecasts
-from gpsmith._model.forecasts import Run
+from gpsmith._model.forecasts import OnSteps
 from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats, Ints
 from gpsmith._search.result import Selection
@@ -80,7 +80,7 @@ class SeriesModel:
             covariates[found >= 0] = given.covariates[given.starts[1:] - 1][found[found >= 0]]
         return Series(series.name, times, np.full(len(times), np.nan), covariates)
 
-    def runs(self, rows: Series) -> Iterator[Run]:
+    def runs(self, rows: Series) -> Iterator[OnSteps]:
         """Find the rows, in any order, that the members by lead can forecast.
 
         A time may come again with other covariates, so its n-th row belongs to the n-th run.
@@ -92,7 +92,9 @@ class SeriesModel:
         turns = np.arange(len(on)) - np.searchsorted(places[on], places[on])
         for turn in np.unique(turns[places[on] < reach]):
             own = on[turns == turn]
-            yield Run(own, places[own], self.at(self.ahead(places[own[-1]] + 1, rows.take(own))))
+            yield OnSteps(
+                own, places[own], self.at(self.ahead(places[own[-1]] + 1, rows.take(own)))
+            )
 
     def _find(self, times: pd.Index, among: pd.Index) -> Ints:
         """Return the place of each time, or -1. Numbers may have been rounded."""

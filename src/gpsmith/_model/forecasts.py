@@ -13,7 +13,7 @@ from gpsmith._model.model import Model
 from gpsmith._runtime.arrays import Floats, Ints
 
 
-class Run(NamedTuple):
+class OnSteps(NamedTuple):
     """Some rows of a table that lie on a series' next steps."""
 
     rows: Ints

@@ -57,6 +57,8 @@ def check_writable(path: PathLike, kind: str | None = None) -> None:
     """
     with writing(path):
         given = Path(path)
+        with suppress(FileNotFoundError):
+            given.stat()  # which refuses a name that is too long, where `exists` may not
         if given.is_dir():
             raise IsADirectoryError(f"{given} is a folder. Give the name of a file.")
         if given.exists() and not os.access(given, os.W_OK):

@@ -96,6 +96,9 @@ def turning(
     x = catalogue.x
     if len(x) > DENSE_ROWS or member.problem.needs_refining:  # as no lattice can hold a turn
         return None
+    shifts = map(_place, filter(_is_shift, spec.parts))
+    if any(place > x[-1] - _RECENT * catalogue.span for place in shifts):
+        return None  # what follows a sudden shock is its lasting or its passing
     ages = [stop - start for start, stop in departures if stop == len(x)]
     age = find_turn(member, int(_RECENT * len(x)), caution) or min(ages, default=None)
     return with_part(spec, catalogue.turn(x[-age])) if age else None

@@ -45,9 +45,9 @@ _EVEN_ODDS_ROWS, _MOST_ODDS = 20, 4.0
 # and this share lowered their quantile loss by 14%.
 _CHANGE = 0.35
 _PASSES = 0.35  # likewise that a shock which still holds will pass; it has not been tuned
-# The most that the evidence may give to a turn's going on, as its shape was fitted to few rows. On
-# 780 short tuning series, turns lowered the loss by 0.2%, and changed the forecasts of 28.
-_GOES_ON = 0.8
+# The most that the evidence may give to a turn, whose shape was fitted to few rows. Turns lower the
+# short tuning series' loss by 0.3%. After made-up shocks they raise it by 0.8%, and by 2% at 0.8.
+_GOES_ON = 0.5
 # The gain for each row, in log posterior, from which episodes may have hidden a part or chosen the
 # warping. It is that of a tenth less noise. Below it, a second search found the same parts.
 _BENT = 0.1

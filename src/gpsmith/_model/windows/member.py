@@ -269,5 +269,5 @@ def _sizes(errors: Floats, ended: Ints) -> Floats:
 
 def _running_mean(values: Floats, half_life: float) -> Floats:
     ages = np.arange(len(values))
-    weights = toeplitz(0.5 ** (ages / half_life), ages == 0)
+    weights = toeplitz(0.5 ** (ages / half_life), 1.0 * (ages == 0))
     return weights @ values / weights.sum(axis=1, keepdims=True)
