@@ -112,7 +112,7 @@ def score(path):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--round", type=int, default=3)
+    parser.add_argument("--round", type=int, default=4)
     parser.add_argument("--accuracy", action="store_true", help="test the headlines on new rows")
     parser.add_argument("--score", type=Path, metavar="VERDICTS")
     arguments = parser.parse_args()
