@@ -236,3 +236,9 @@ def test_the_headline_does_not_follow_the_last_rows_covariate():
     rows = MONTHS.assign(price=price, y=np.exp(3 + price + 0.05 * noise()))
     [reach] = figures("off by less than #", Forecaster(random_state=0).fit(rows))
     assert reach < 12
+
+
+def test_a_rise_that_starts_late_is_not_told_from_below_zero():
+    y = np.interp(STEPS, [0, 26, 56, 82, 119], [6, 7, 105, 148, 225])
+    y += lfilter([4], [1, -0.9], noise()) * (STEPS > 26)
+    assert "from 6 to 23" in stated(fit("MAT12", MONTHS, y), "trend")[0].text

@@ -39,6 +39,7 @@ _TOLD = 0.6  # of the level's variance, that a drift's legs must hold
 _LEFT_OVER = 2.0  # times the scatter; less wandering is only what the smoothing of a course left
 _FAINT, _SLOW = 0.01, 0.15  # of the variance and the span: such wandering is only a trend's misfit
 _READ = 0.02  # the doubt in a course that is read off the rows, as a share of its range
+_BEYOND = 0.05  # of the course's range; a trend that ends so far past every row is no summary
 _AHEAD, _ROWS = 0.1, 100  # the share of the span, and the rows, that give the forecast's pace
 _LEVEL, _SLOWER = 0.1, 2 / 3  # of the last leg's pace
 
@@ -73,6 +74,10 @@ def of_level(analysis: ModelAnalysis, breaks: list[Statement]) -> Iterator[State
             analysis.restore(z - z.mean() + analysis.level.mean()) for z in (trend, course)
         )
         is_astray = np.abs(own - read).max() > slack * np.ptp(read)
+        seen = analysis.dataset.observed.y
+        is_astray |= not stated and np.abs(
+            own - np.clip(own, seen.min(), seen.max())
+        ).max() > _BEYOND * np.ptp(read)
         doubt = analysis.doubt(claim)
         if varies and is_astray and len(turns(course)) <= MOST_LEGS + 1:
             trend, doubt = course, _READ
