@@ -36,9 +36,8 @@ def parse_with_format(cells: Cells, form: str) -> Dates:
     if "%q" in form:  # so far read as a month
         months = dates.astype("datetime64[M]")
         quarters = months.astype(np.int64) % 12
-        return np.where(quarters < 4, months + 2 * quarters, np.datetime64("NaT")).astype(
-            dates.dtype
-        )
+        starts = months + (2 * quarters).astype("timedelta64[M]")
+        return np.where(quarters < 4, starts, np.datetime64("NaT", "M")).astype(dates.dtype)
     return _with_years(dates) if lacks_year(form) else dates
 
 

@@ -61,18 +61,24 @@ def _xlsx(file: io.BytesIO) -> Iterator[_Sheet]:
 def _others(file: io.BytesIO) -> Iterator[_Sheet]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+    has_merges = not _is_ods(file.getvalue())
     book = CalamineWorkbook.from_filelike(file)
     for about in (each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet):
-        sheet = book.get_sheet_by_name(about.name)
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=has_merges)
         rows = enumerate(sheet.to_python(skip_empty_area=False))
         filled = {(i, j): value for i, row in rows for j, value in enumerate(row) if value != ""}
-        merged = [(*first, last[0]) for first, last in sheet.merged_cell_ranges or ()]
+        ranges = sheet.merged_cell_ranges if has_merges else ()
+        merged = [(*first, last[0]) for first, last in ranges]
         yield _Sheet(about.name, about.visible == SheetVisibleEnum.Visible, filled, merged)
+
+
+def _is_ods(content: bytes) -> bool:
+    return b"opendocument.spreadsheet" in content[:200]
 
 
 def _is_ods_with_merged_rows(content: bytes) -> bool:
     """calamine does not say where they are."""
-    if b"opendocument.spreadsheet" not in content[:200]:
+    if not _is_ods(content):
         return False
     cells = zipfile.ZipFile(io.BytesIO(content)).read("content.xml")
     return bool(re.search(rb'number-rows-spanned="(?!1")', cells))
