@@ -1,7 +1,5 @@
 """What the Forecaster's models know: the calendar, covariates, and how far a trend goes."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,7 +28,7 @@ def test_the_first_and_the_last_day_of_each_month():
     truth = pd.Series(100 + 80.0 * days.is_month_start + 40 * days.is_month_end, days)
     model = Forecaster().fit(truth[:540] + noise(540, 4))
     assert_allclose(model.forecast(60)["mean"], truth[540:], atol=6)
-    assert re.search("Day 1 of the month: y is about (79|80|81) higher", model.describe())
+    assert "Day 1 of the month: y is about 80 higher" in model.describe()
     assert "outliers" not in model.describe()
 
 
