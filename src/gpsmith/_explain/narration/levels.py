@@ -75,9 +75,8 @@ def of_level(analysis: ModelAnalysis, breaks: list[Statement]) -> Iterator[State
         )
         is_astray = np.abs(own - read).max() > slack * np.ptp(read)
         seen = analysis.dataset.observed.y
-        is_astray |= not stated and np.abs(
-            own - np.clip(own, seen.min(), seen.max())
-        ).max() > _BEYOND * np.ptp(read)
+        overshoot = max(seen.min() - own.min(), own.max() - seen.max())
+        is_astray |= not stated and overshoot > _BEYOND * np.ptp(read)
         doubt = analysis.doubt(claim)
         if varies and is_astray and len(turns(course)) <= MOST_LEGS + 1:
             trend, doubt = course, _READ
