@@ -19,7 +19,7 @@ from gpsmith._forecasting.backtest import Backtest, backtest_all, covariate_line
 from gpsmith._forecasting.describing import account_of, of_many
 from gpsmith._forecasting.fitted_panel import FitAll, FittedPanel
 from gpsmith._forecasting.frames import learnt_by, read_series, with_levels
-from gpsmith._forecasting.gathering import in_periods
+from gpsmith._forecasting.futures import count_actuals, read_futures
 from gpsmith._forecasting.holiday_evidence import aligned
 from gpsmith._forecasting.holidays import Holidays
 from gpsmith._forecasting.inputs import Inputs
@@ -330,7 +330,7 @@ class Forecaster(LoneSeries, Settings):
             lines.append(
                 "The kernel is the model's own. If all the rows chose it, this flatters it."
             )
-        lines += covariate_lines(self._inputs_given(self._futures(future)).roles)
+        lines += covariate_lines(self._inputs_given(read_futures(future, self._panel)).roles)
         table.attrs["summary"] = "\n".join(lines)
         return table
 
@@ -474,7 +474,7 @@ class Forecaster(LoneSeries, Settings):
         return account_of(self._fitted[name].fresh(), self.periods)
 
     def _backtests(self, horizon: int, future: Any, level: float) -> dict[Any, Backtest]:
-        inputs = self._inputs_given(self._futures(future))
+        inputs = self._inputs_given(read_futures(future, self._panel))
 
         def fit(early: dict[Any, Series]) -> tuple[Recipe, Outcomes]:
             # The number of rows depends on the horizon, so it is part of a journal's name.
@@ -492,30 +492,6 @@ class Forecaster(LoneSeries, Settings):
             found = backtest_all(whole, fit, *limits, self.n_jobs)
         return self._cache.setdefault(key, found)
 
-    def _futures(self, future: Any) -> dict[Any, Series]:
-        roles, ledger = self._panel.inputs.roles, self._panel.ledger
-        if future is None:
-            return {}
-        table = as_table(future, "future")
-        if "time" in table and roles.time.name not in table:
-            table = table.rename(columns={"time": roles.time.name})
-        roles = with_levels(roles, table)
-        futures = read_series(table, roles, is_future=True, known=ledger.rows)
-        return in_periods(futures, roles, ledger.log.values()) if ledger.log else futures
-
-    def _count_actuals(self, future: pd.DataFrame) -> int:
-        """Return how many rows have a target that is later than their series' last.
-
-        If all have one, it is a test set, whose values must not be used.
-        """
-        roles, panel = self._panel.inputs.roles, self._panel.ledger.panel
-        targets = future[[name for name in roles.wide or [roles.target] if name in future]]
-        if (is_actual := targets.notna().any(axis=1)).nunique() < 2:
-            return 0
-        ends = {name: s.observed.stamps[-1] for name, s in panel.items() if len(s.observed.y)}
-        last, actuals = max(ends.values()), self._futures(future[is_actual])
-        return sum(int(np.sum(s.stamps > ends.get(name, last))) for name, s in actuals.items())
-
     def _inputs_given(self, futures: dict[Any, Series]) -> Inputs:
         """Mark the covariates that the user did not name, and that have no future at all."""
         inputs, fits = self._panel.inputs, self._fitted.values()
@@ -529,8 +505,8 @@ class Forecaster(LoneSeries, Settings):
     def _prospect(self, horizon: int, future: Any) -> PanelProspect:
         if check_count("horizon", horizon) > MAX_HORIZON:
             raise ValueError(f"horizon is {horizon:,}. Use {MAX_HORIZON:,} at most.")
-        fitted, futures = self._panel, self._futures(future)
-        if future is not None and (n := self._count_actuals(as_table(future))):
+        fitted, futures = self._panel, read_futures(future, self._panel)
+        if future is not None and (n := count_actuals(as_table(future), fitted)):
             warnings.warn(
                 f"future has {n:,} actual values of {fitted.inputs.roles.target!r}, which this "
                 "forecast does not use. To forecast from them, give them to update first.",
